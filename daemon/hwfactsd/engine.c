@@ -16,7 +16,6 @@ struct engine {
     struct MHD_Daemon *daemon;
     sd_event_source *readable;
     sd_event_source *again;
-    const struct arrival *arriving; /* during engine_adopt() */
 };
 
 struct connection {
@@ -31,17 +30,23 @@ static struct connection *connection_of(struct MHD_Connection *handle)
     return MHD_get_connection_info(handle, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
 }
 
+/* Takes all from the handle, because libmicrohttpd may announce a connection at any time after it was added. */
 static struct connection *connection_new(const struct engine *engine, struct MHD_Connection *handle)
 {
-    const struct arrival *arrival = engine->arriving;
+    int fd = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+    const struct sockaddr *address = MHD_get_connection_info(handle, MHD_CONNECTION_INFO_CLIENT_ADDRESS)->client_addr;
     struct connection *connection = malloc(sizeof *connection);
 
     if (!connection) {
-        shutdown(arrival->fd, SHUT_RDWR);
+        shutdown(fd, SHUT_RDWR);
         return NULL;
     }
-    *connection = (struct connection){.place = {.fd = arrival->fd, .peer = arrival->peer}, .is_unix = arrival->is_unix};
-    pool_join(arrival->pool, &connection->place, hwf_monotonic_usec());
+    *connection = (struct connection){
+        .place = {.fd = fd, .peer = pool_peer_of(address)},
+        .is_unix = address->sa_family == AF_UNIX,
+    };
+    pool_join(connection->is_unix ? &engine->context->control : &engine->context->network, &connection->place,
+              hwf_monotonic_usec());
     if (engine->speaks_tls) {
         connection->tls = tls_ref(engine->context->tls);
         tls_apply(connection->tls, MHD_get_connection_info(handle, MHD_CONNECTION_INFO_GNUTLS_SESSION)->tls_session);
@@ -200,11 +205,8 @@ void engine_free(struct engine *engine)
     free(engine);
 }
 
-void engine_adopt(struct engine *engine, const struct arrival *arrival)
+void engine_adopt(struct engine *engine, int fd, const struct sockaddr *address, socklen_t address_length)
 {
-    engine->arriving = arrival;
-    MHD_add_connection(engine->daemon, arrival->fd, (const struct sockaddr *)&arrival->address,
-                       arrival->address_length);
-    engine->arriving = NULL;
+    MHD_add_connection(engine->daemon, fd, address, address_length);
     run(engine);
 }

@@ -10,16 +10,9 @@ struct engine_context {
     sd_event *event;
     struct hwf_node *node;
     struct representations representations;
+    struct pool network;
+    struct pool control; /* of unix sockets */
     struct tls *tls; /* for new TCP connections; NULL without TLS */
-};
-
-struct arrival {
-    int fd;
-    struct sockaddr_storage address;
-    socklen_t address_length;
-    struct in6_addr peer;
-    struct pool *pool;
-    bool is_unix;
 };
 
 struct engine;
@@ -29,4 +22,4 @@ int engine_new(struct engine_context *context, bool speaks_tls, struct engine **
 void engine_free(struct engine *engine);
 
 /* Takes the descriptor, and joins the connection to its pool. */
-void engine_adopt(struct engine *engine, const struct arrival *arrival);
+void engine_adopt(struct engine *engine, int fd, const struct sockaddr *address, socklen_t address_length);

@@ -7,6 +7,17 @@
 /* In a full pool, this much waiting costs a connection its place. A client that means to ask needs less. */
 #define GRACE_USEC HWF_SECOND
 
+struct in6_addr pool_peer_of(const struct sockaddr *address)
+{
+    struct in6_addr peer = {0};
+
+    if (address->sa_family == AF_INET6)
+        peer = ((const struct sockaddr_in6 *)address)->sin6_addr;
+    else if (address->sa_family == AF_INET)
+        peer.s6_addr32[3] = ((const struct sockaddr_in *)address)->sin_addr.s_addr;
+    return peer;
+}
+
 void pool_init(struct pool *pool)
 {
     TAILQ_INIT(&pool->places);

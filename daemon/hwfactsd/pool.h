@@ -13,7 +13,7 @@ struct place {
     TAILQ_ENTRY(place) link;
     struct pool *pool; /* NULL once it has left */
     int fd;
-    struct in6_addr peer; /* the same for all of one address */
+    struct in6_addr peer;
     int64_t waiting_since_usec;
 };
 
@@ -21,6 +21,9 @@ struct pool {
     TAILQ_HEAD(, place) places;
     size_t count;
 };
+
+/* The same for all connections from one address. */
+struct in6_addr pool_peer_of(const struct sockaddr *address);
 
 void pool_init(struct pool *pool);
 void pool_join(struct pool *pool, struct place *place, int64_t now_usec);

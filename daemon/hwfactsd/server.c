@@ -22,8 +22,6 @@ struct server {
     struct engine_context context;
     struct engine *plain;
     struct engine *secure; /* made when first needed */
-    struct pool network;
-    struct pool control;
     struct door *doors;
     size_t door_count;
     sd_event_source *timer;
@@ -39,14 +37,15 @@ static int on_timer(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec
 {
     struct server *server = userdata;
     int64_t timeout = settings_of(server)->request_timeout_usec, before = hwf_monotonic_usec() - timeout;
-    size_t open = server->network.count + server->control.count;
+    size_t open = server->context.network.count + server->context.control.count;
 
     for (size_t i = 0; i < server->door_count; i++)
         sd_event_source_set_enabled(server->doors[i].source, SD_EVENT_ON);
 
-    pool_expire(&server->network, before);
-    pool_expire(&server->control, before);
-    int64_t oldest = HWF_MIN(pool_waiting_since(&server->network), pool_waiting_since(&server->control));
+    pool_expire(&server->context.network, before);
+    pool_expire(&server->context.control, before);
+    int64_t oldest =
+        HWF_MIN(pool_waiting_since(&server->context.network), pool_waiting_since(&server->context.control));
     if (oldest != INT64_MAX)
         hwf_timer_start(server->timer, oldest - before);
 
@@ -78,32 +77,19 @@ static void turn_away(int fd, size_t limit, bool can_read_plain)
     close(fd);
 }
 
-static struct in6_addr peer_of(const struct sockaddr_storage *address)
-{
-    struct in6_addr peer = {0};
-
-    if (address->ss_family == AF_INET6)
-        peer = ((const struct sockaddr_in6 *)address)->sin6_addr;
-    else if (address->ss_family == AF_INET)
-        peer.s6_addr32[3] = ((const struct sockaddr_in *)address)->sin_addr.s_addr;
-    return peer;
-}
-
 static int on_arrival(sd_event_source *source, int fd, HWF_UNUSED uint32_t events, void *userdata)
 {
     const struct door *door = userdata;
     struct server *server = door->server;
-    struct arrival arrival = {
-        .address_length = sizeof arrival.address,
-        .pool = door->is_unix ? &server->control : &server->network,
-        .is_unix = door->is_unix,
-    };
+    struct pool *pool = door->is_unix ? &server->context.control : &server->context.network;
+    struct sockaddr_storage storage;
+    struct sockaddr *address = (struct sockaddr *)&storage;
+    socklen_t address_length = sizeof storage;
     size_t limit = door->is_unix ? CONTROL_CONNECTIONS : settings_of(server)->max_connections;
     bool secure = !door->is_unix && server->context.tls;
 
-    arrival.fd =
-        accept4(fd, (struct sockaddr *)&arrival.address, &arrival.address_length, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (arrival.fd < 0) {
+    int client = accept4(fd, address, &address_length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (client < 0) {
         /* Out of descriptors or memory, the socket stays readable, and the loop would spin. */
         if (errno != EAGAIN && errno != ECONNABORTED) {
             sd_event_source_set_enabled(source, SD_EVENT_OFF);
@@ -112,13 +98,13 @@ static int on_arrival(sd_event_source *source, int fd, HWF_UNUSED uint32_t event
         return 0;
     }
 
-    arrival.peer = peer_of(&arrival.address);
-    if (!pool_make_room(arrival.pool, limit, &arrival.peer, hwf_monotonic_usec())) {
-        turn_away(arrival.fd, limit, !secure);
+    struct in6_addr peer = pool_peer_of(address);
+    if (!pool_make_room(pool, limit, &peer, hwf_monotonic_usec())) {
+        turn_away(client, limit, !secure);
         return 0;
     }
-    engine_adopt(secure ? server->secure : server->plain, &arrival);
-    server->was_crowded |= arrival.pool->count >= CROWD;
+    engine_adopt(secure ? server->secure : server->plain, client, address, address_length);
+    server->was_crowded |= pool->count >= CROWD;
     hwf_timer_hasten(server->timer, settings_of(server)->request_timeout_usec);
     return 0;
 }
@@ -132,8 +118,8 @@ int server_new(sd_event *event, struct hwf_node *node, const struct listeners *l
     if (!server || !(server->doors = calloc(listeners->count, sizeof *server->doors)))
         return -ENOMEM;
     server->context = (struct engine_context){.event = event, .node = node};
-    pool_init(&server->network);
-    pool_init(&server->control);
+    pool_init(&server->context.network);
+    pool_init(&server->context.control);
 
     int r = engine_new(&server->context, false, &server->plain);
     if (r >= 0)
