@@ -1,5 +1,7 @@
 #include "accel/nvml.h"
 
+#include <sys/stat.h>
+
 #include "base/text.h"
 #include "model/gpus.h"
 
@@ -145,6 +147,14 @@ static int64_t count_processes(list_processes *list, void *device)
     return code == 0 ? (int64_t)count : -1;
 }
 
+/* The driver leaves out processes that the caller's PID namespace cannot name. The host's has a fixed inode. */
+static bool in_host_pid_namespace(void)
+{
+    struct stat status;
+
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == 0xEFFFFFFC; /* PROC_PID_INIT_INO */
+}
+
 enum hwf_gpu_use hwf_nvml_use(const struct hwf_nvml *nvml, void *device, bool holding_context)
 {
     if (!device)
@@ -155,5 +165,5 @@ enum hwf_gpu_use hwf_nvml_use(const struct hwf_nvml *nvml, void *device, bool ho
         count_processes(nvml->nvmlDeviceGetGraphicsRunningProcesses_v3, device) > 0 ||
         count_processes(nvml->nvmlDeviceGetMPSComputeRunningProcesses_v3, device) > 0)
         return HWF_GPU_USE_OTHERS;
-    return computing < 0 ? HWF_GPU_USE_UNKNOWN : HWF_GPU_USE_NONE;
+    return computing < 0 || !in_host_pid_namespace() ? HWF_GPU_USE_UNKNOWN : HWF_GPU_USE_NONE;
 }

@@ -26,7 +26,7 @@ enum hwf_gpu_use {
 };
 
 /*
- * Whether other processes are on DEVICE, which may be NULL. NVML gives the host's process ids, which are not ours in
- * a container, so the caller says whether it is among them: that is, whether it holds a context on the device.
+ * Whether other processes are on DEVICE, which may be NULL. They are only counted, so the caller says whether it is
+ * among them: that is, whether it holds a context on the device. Never "none" outside the host's PID namespace.
  */
 enum hwf_gpu_use hwf_nvml_use(const struct hwf_nvml *nvml, void *device, bool holding_context);

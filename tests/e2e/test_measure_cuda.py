@@ -1,6 +1,7 @@
 """Measuring through CUDA. The stand-in interprets our real PTX; it proves the logic, and nothing about a GPU."""
 
 import json
+import os
 import signal
 import subprocess
 
@@ -13,6 +14,8 @@ from support.standins import MIB, h100
 FIRST, SECOND = h100(0)["address"], h100(1)["address"]
 OF_CUDA = OF_EVERY_DEVICE | {"clock": "hertz", "fp16_tensor": "flops_per_second", "peer_copy": "bytes_per_second"}
 EBUSY, ECANCELED = -16, -125
+ON_THE_HOST = os.readlink("/proc/self/ns/pid") == "pid:[4026531836]"
+on_the_host = pytest.mark.skipif(not ON_THE_HOST, reason="in a container, no NVIDIA GPU is measured unasked")
 
 
 def calibrate(hwfacts, machine, *only, status=0):
@@ -25,10 +28,12 @@ def calibrate(hwfacts, machine, *only, status=0):
 class Probe:
     """The measuring probe as the daemon starts it on an idle node, which a test cannot count on having."""
 
-    def __init__(self, machine, benchmarks, vendor="nvidia"):
+    def __init__(self, machine, benchmarks, vendor="nvidia", prefix=()):
         accelerator = {"device": f"gpu:{FIRST}", "backend": "cuda", "pci_address": FIRST, "vendor": vendor}
-        order = {"accelerator": accelerator | {"benchmarks": list(benchmarks), "peers": [SECOND]}, "yielding": True}
-        command = [BIN / "hwfacts-probe", "cuda", "measure", json.dumps(order)]
+        order = {"accelerator": accelerator | {"benchmarks": list(benchmarks), "peers": [SECOND]}}
+        # In a container, a probe that yields would measure nothing.
+        order["yielding"] = ON_THE_HOST or bool(prefix)
+        command = [*prefix, BIN / "hwfacts-probe", "cuda", "measure", json.dumps(order)]
         env = private_environment(machine.folder, machine.env)
         self.process = subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True)
 
@@ -161,6 +166,7 @@ def test_gpus_that_cannot_reach_each_other_have_no_figure_between_them(tmp_path)
     ],
     ids=["computing", "drawing", "NVML does not say", "no way to ask"],
 )
+@on_the_host
 def test_a_gpu_that_is_not_seen_to_be_idle_is_not_touched(tmp_path, gpu, vendor, reason):
     machine = small_gpus(tmp_path, gpu)
 
@@ -168,6 +174,18 @@ def test_a_gpu_that_is_not_seen_to_be_idle_is_not_touched(tmp_path, gpu, vendor,
     assert not machine.callers("cuInit")
 
 
+@pytest.mark.parametrize("processes, reason", [(0, "cannot see who uses"), (1, "another process uses")])
+def test_in_a_container_an_empty_list_of_processes_does_not_mean_idle(tmp_path, processes, reason):
+    container = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*container, "true"], capture_output=True).returncode != 0:
+        pytest.skip("this user may not make a PID namespace")
+    machine = small_gpus(tmp_path, h100(processes=processes))
+
+    assert Probe(machine, OF_CUDA, prefix=container).finish() == ([], EBUSY, f"{reason} gpu:{FIRST}")
+    assert not machine.callers("cuInit")
+
+
+@on_the_host
 def test_a_gpu_in_exclusive_mode_is_measured_only_on_request(hwfacts, tmp_path):
     machine = small_gpus(tmp_path, cuda=[small_gpu(h100(), {20: 3})])
     names, code, detail = Probe(machine, OF_CUDA).finish()
@@ -183,6 +201,7 @@ def test_a_request_is_met_whoever_uses_the_gpu(hwfacts, tmp_path):
     assert results["launch_latency"]["verified"]
 
 
+@on_the_host
 def test_a_busy_peer_is_left_alone(tmp_path):
     machine = small_gpus(tmp_path, h100(0), h100(1, processes=1))
 
@@ -194,6 +213,7 @@ def test_a_busy_peer_is_left_alone(tmp_path):
     assert len(machine.callers("cuDevicePrimaryCtxRetain")) == 1
 
 
+@on_the_host
 def test_it_does_not_yield_to_itself_but_to_a_process_that_appears(tmp_path):
     machine = small_gpus(tmp_path)
     probe = Probe(machine, OF_CUDA)
