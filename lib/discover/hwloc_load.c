@@ -139,9 +139,23 @@ int hwf_hwloc_load_file(const char *path, hwloc_topology_t *ret, struct hwf_erro
     if (!xml)
         return HWF_FAIL(error, -EINVAL, "%s is no recording: expected a folder with proc/ and sys/, or hwloc XML",
                         path);
-    if (hwf_text_after(xml, "<topology version=\"3"))
-        return HWF_FAIL(error, -EINVAL,
-                        "%s is hwloc XML of format 3: write format 2, with lstopo --export-xml-flags v2", path);
     r = crashes_hwloc(xml) ? -EBADMSG : hwf_hwloc_load_text(xml, ret);
+    /* Which of the formats 1 and 3 are read depends on the version of hwloc. */
+    if (r < 0 && !hwf_text_after(xml, "<topology version=\"2"))
+        return HWF_FAIL(error, r,
+                        "%s is damaged, or in a format that this hwloc does not read: write format 2, with an lstopo "
+                        "of version 2, or with lstopo --export-xml-flags v2",
+                        path);
     return r < 0 ? HWF_FAIL(error, r, "%s is damaged or cut short: hwloc cannot load this XML", path) : 0;
+}
+
+const char *hwf_hwloc_info(hwloc_topology_t topology, const char *name)
+{
+    const char *value = hwloc_obj_get_info_by_name(hwloc_get_root_obj(topology), name);
+
+#if HAVE_HWLOC_INFOS
+    if (!value)
+        value = hwloc_get_info_by_name(hwloc_topology_get_infos(topology), name);
+#endif
+    return value;
 }

@@ -18,3 +18,6 @@ int hwf_hwloc_load_text(const char *xml, hwloc_topology_t *ret);
 
 /* The same for a file that a user named. Call it before any thread starts. */
 int hwf_hwloc_load_file(const char *path, hwloc_topology_t *ret, struct hwf_error *error);
+
+/* An attribute of the whole machine, such as "HostName", or NULL. */
+const char *hwf_hwloc_info(hwloc_topology_t topology, const char *name);

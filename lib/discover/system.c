@@ -1,6 +1,7 @@
 /* The machine's name, architecture, firmware and hypervisor. */
 #include <sys/utsname.h>
 
+#include "discover/hwloc_load.h"
 #include "discover/survey.h"
 #include "discover/system.h"
 #include "discover/text_files.h"
@@ -93,7 +94,7 @@ static const char *find_hypervisor(const struct hwf_survey *survey)
 static char *read_firmware_text(const struct hwf_survey *survey, const struct hwf_dmi_field *field)
 {
     if (!survey->root)
-        return hwf_firmware_fact(hwloc_obj_get_info_by_name(hwloc_get_root_obj(survey->hwloc), field->hwloc_name));
+        return hwf_firmware_fact(hwf_hwloc_info(survey->hwloc, field->hwloc_name));
 
     HWF_AUTO_FREE char *text = hwf_root_text(survey->root, "sys/class/dmi/id/%s", field->file);
     if (!text)
@@ -105,7 +106,7 @@ static char *read_firmware_text(const struct hwf_survey *survey, const struct hw
 static char *read_identity(const struct hwf_survey *survey, const char *live, const char *key, const char *file)
 {
     if (!survey->root)
-        return hwf_text_fact(hwloc_obj_get_info_by_name(hwloc_get_root_obj(survey->hwloc), key));
+        return hwf_text_fact(hwf_hwloc_info(survey->hwloc, key));
     if (hwf_root_is_host(survey->root))
         return hwf_text_fact(live);
 

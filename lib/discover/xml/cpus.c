@@ -13,6 +13,7 @@ static const char *inherited_info(hwloc_obj_t object, const char *name)
     return NULL;
 }
 
+#if HAVE_HWLOC_CPUKINDS
 static void read_kind_info(struct hwf_thread *thread, const char *name, const char *value)
 {
     if (strcmp(name, "FrequencyMaxMHz") == 0)
@@ -28,12 +29,20 @@ static void read_kind_info(struct hwf_thread *thread, const char *name, const ch
 static int read_kinds(struct hwf_survey *survey)
 {
     HWF_AUTO_BITMAP hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-    struct hwloc_info_s *infos;
-    unsigned count;
 
     if (!cpus)
         return -ENOMEM;
-    for (unsigned kind = 0; hwloc_cpukinds_get_info(survey->hwloc, kind, cpus, NULL, &count, &infos, 0) == 0; kind++) {
+    for (int kind = 0; kind < hwloc_cpukinds_get_nr(survey->hwloc, 0); kind++) {
+#if HAVE_HWLOC_INFOS
+        struct hwloc_infos_s *list;
+        hwloc_cpukinds_get_info(survey->hwloc, kind, cpus, NULL, &list, 0);
+        const struct hwloc_info_s *infos = list->array;
+        unsigned count = list->count;
+#else
+        struct hwloc_info_s *infos;
+        unsigned count;
+        hwloc_cpukinds_get_info(survey->hwloc, kind, cpus, NULL, &count, &infos, 0);
+#endif
         hwloc_bitmap_and(cpus, cpus, survey->online);
         HWF_EACH_CPU(cpu, cpus)
             for (unsigned i = 0; i < count; i++)
@@ -41,6 +50,13 @@ static int read_kinds(struct hwf_survey *survey)
     }
     return 0;
 }
+
+#define HAS_ONE_KIND(hwloc, cpus) \
+    (hwloc_cpukinds_get_nr(hwloc, 0) < 2 || hwloc_cpukinds_get_by_cpuset(hwloc, cpus, 0) >= 0)
+#else
+#define read_kinds(survey) 0
+#define HAS_ONE_KIND(hwloc, cpus) ((cpus) != NULL)
+#endif
 
 /* Each package carries the part of its first CPU, which need not be that of the others. */
 static void read_arm_ids(struct hwf_survey *survey, hwloc_obj_t first)
@@ -54,7 +70,7 @@ static void read_arm_ids(struct hwf_survey *survey, hwloc_obj_t first)
         hwloc_obj_t package = hwloc_get_ancestor_obj_by_type(survey->hwloc, HWLOC_OBJ_PACKAGE, pu);
         hwloc_const_bitmap_t alike = package ? package->cpuset : survey->online;
         survey->is_arm = true;
-        if (hwloc_cpukinds_get_nr(survey->hwloc, 0) < 2 || hwloc_cpukinds_get_by_cpuset(survey->hwloc, alike, 0) >= 0)
+        if (HAS_ONE_KIND(survey->hwloc, alike))
             survey->threads[pu->os_index].arm = (struct hwf_arm_id){implementer.value, part.value};
     }
 }

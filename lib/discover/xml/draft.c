@@ -49,7 +49,14 @@ void hwf_draft_set(struct hwf_buffer *out, const char *name, hwloc_const_bitmap_
     hwf_buffer_printf(out, " %s=\"%s\"", name, text ? text : "0x0");
 }
 
-static void write_os_device(struct hwf_buffer *out, const char *name, hwloc_obj_osdev_type_t type)
+/* The numbers of XML format 2. hwloc 3 gives its own constants other values. */
+enum os_device_type {
+    OS_DEVICE_BLOCK = 0,
+    OS_DEVICE_NETWORK = 2,
+    OS_DEVICE_OPENFABRICS = 3
+};
+
+static void write_os_device(struct hwf_buffer *out, const char *name, enum os_device_type type)
 {
     hwf_buffer_printf(out, "<object type=\"OSDev\" osdev_type=\"%d\"", (int)type);
     hwf_draft_attribute(out, "name", name);
@@ -59,7 +66,7 @@ static void write_os_device(struct hwf_buffer *out, const char *name, hwloc_obj_
 static void write_os_devices(struct hwf_buffer *out, const struct hwf_device *device)
 {
     HWF_EACH(interface, device->interfaces) {
-        write_os_device(out, interface->name, HWLOC_OBJ_OSDEV_NETWORK);
+        write_os_device(out, interface->name, OS_DEVICE_NETWORK);
         hwf_buffer_add(out, "</object>\n");
     }
     HWF_EACH(name, device->names) {
@@ -69,7 +76,7 @@ static void write_os_devices(struct hwf_buffer *out, const struct hwf_device *de
         bool is_disk = hwf_text_after(*name, "nvme") && strchr(*name + 1, 'n');
         if (!is_infiniband && !is_disk)
             continue;
-        write_os_device(out, *name, is_disk ? HWLOC_OBJ_OSDEV_BLOCK : HWLOC_OBJ_OSDEV_OPENFABRICS);
+        write_os_device(out, *name, is_disk ? OS_DEVICE_BLOCK : OS_DEVICE_OPENFABRICS);
         hwf_buffer_add(out, "</object>\n");
     }
 }

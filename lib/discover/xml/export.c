@@ -11,6 +11,13 @@
 
 #define SMALL_PAGE_BYTES 4096
 
+/* Format 2 is the one that every hwloc from 2.0 on reads. */
+#if HAVE_HWLOC_XML_FLAG_V2
+#define EXPORT_FLAGS HWLOC_TOPOLOGY_EXPORT_XML_FLAG_V2
+#else
+#define EXPORT_FLAGS 0
+#endif
+
 struct draft {
     struct hwf_buffer text;
     const struct hwf_facts *facts;
@@ -42,20 +49,9 @@ static void open_object(struct draft *draft, const char *type, int64_t index, hw
     hwf_draft_set(&draft->text, "complete_nodeset", nodes);
 }
 
-static void write_node(struct draft *draft, const struct hwf_numa_node *node, hwloc_const_bitmap_t cpus)
+static void write_page_types(struct hwf_buffer *out, const struct hwf_numa_node *node)
 {
-    static const char *const subtypes[][2] = {
-        {"hbm", "HBM"}, {"gpu", "GPUMemory"}, {"nvm", "NVM"}, {"cxl", "CXL-DRAM"}};
-    struct hwf_buffer *out = &draft->text;
     double small_bytes = (double)node->memory_bytes.value;
-
-    hwloc_bitmap_set(draft->written_nodes, node->id);
-    hwloc_bitmap_only(draft->scratch, node->id);
-    open_object(draft, "NUMANode", node->id, cpus, draft->scratch);
-    for (size_t i = 0; i < HWF_COUNT(subtypes); i++)
-        if (hwf_text_equal(node->memory_kind, subtypes[i][0]))
-            hwf_draft_attribute(out, "subtype", subtypes[i][1]);
-    hwf_buffer_printf(out, " local_memory=\"%" PRId64 "\">\n", node->memory_bytes.value);
 
     HWF_EACH(pages, node->huge_pages)
         small_bytes -= (double)pages->size_bytes.value * (double)pages->count.value;
@@ -65,6 +61,25 @@ static void write_node(struct draft *draft, const struct hwf_numa_node *node, hw
     HWF_EACH(pages, node->huge_pages)
         hwf_buffer_printf(out, "<page_type size=\"%" PRId64 "\" count=\"%" PRId64 "\"/>\n", pages->size_bytes.value,
                           pages->count.value);
+}
+
+static void write_node(struct draft *draft, const struct hwf_numa_node *node, hwloc_const_bitmap_t cpus)
+{
+    static const char *const subtypes[][2] = {
+        {"hbm", "HBM"}, {"gpu", "GPUMemory"}, {"nvm", "NVM"}, {"cxl", "CXL-DRAM"}};
+    struct hwf_buffer *out = &draft->text;
+
+    hwloc_bitmap_set(draft->written_nodes, node->id);
+    hwloc_bitmap_only(draft->scratch, node->id);
+    open_object(draft, "NUMANode", node->id, cpus, draft->scratch);
+    for (size_t i = 0; i < HWF_COUNT(subtypes); i++)
+        if (hwf_text_equal(node->memory_kind, subtypes[i][0]))
+            hwf_draft_attribute(out, "subtype", subtypes[i][1]);
+    hwf_buffer_printf(out, " local_memory=\"%" PRId64 "\">\n", node->memory_bytes.value);
+
+    /* An hwloc without types of pages would keep their sizes, and write each count as 0. */
+    if (HAVE_HWLOC_PAGE_TYPES)
+        write_page_types(out, node);
     hwf_buffer_add(out, "</object>\n");
 }
 
@@ -224,7 +239,7 @@ int hwf_xml_from_hwloc(hwloc_topology_t hwloc, struct hwf_buffer *out)
     char *xml;
     int length;
 
-    if (hwloc_topology_export_xmlbuffer(hwloc, &xml, &length, 0) < 0)
+    if (hwloc_topology_export_xmlbuffer(hwloc, &xml, &length, EXPORT_FLAGS) < 0)
         return -ENOMEM;
     hwf_buffer_add(out, xml);
     hwloc_free_xmlbuffer(hwloc, xml);

@@ -27,12 +27,15 @@ static int add_node(struct hwf_survey *survey, const struct hwloc_obj *object)
         return -ENOMEM;
     node->id = object->os_index;
     node->cpus = hwloc_bitmap_alloc();
-    if (memory->local_memory <= INT64_MAX && (memory->local_memory > 0 || memory->page_types_len > 0))
-        node->memory_bytes = hwf_integer((int64_t)memory->local_memory);
+    node->memory_bytes = hwf_integer_scale(hwf_integer((int64_t)memory->local_memory), 1);
     hwf_text_set(&node->memory_kind, memory_kind(object));
     if (object->parent->type == HWLOC_OBJ_MEMCACHE)
         node->memory_side_cache_bytes = hwf_integer_scale(hwf_integer((int64_t)object->parent->attr->cache.size), 1);
 
+#if HAVE_HWLOC_PAGE_TYPES
+    /* hwloc omits a size of 0, so only the types of pages tell an empty node from one of unknown size. */
+    if (memory->local_memory == 0 && memory->page_types_len > 0)
+        node->memory_bytes = hwf_integer(0);
     /* The first type is that of ordinary pages. */
     for (unsigned i = 1; i < memory->page_types_len; i++) {
         struct hwf_huge_pages *pages = HWF_LIST_ADD(node->huge_pages);
@@ -41,6 +44,7 @@ static int add_node(struct hwf_survey *survey, const struct hwloc_obj *object)
         pages->size_bytes = hwf_integer_scale(hwf_integer((int64_t)memory->page_types[i].size), 1);
         pages->count = hwf_integer((int64_t)(memory->page_types[i].count & INT64_MAX));
     }
+#endif
     return node->cpus ? 0 : -ENOMEM;
 }
 

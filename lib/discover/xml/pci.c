@@ -6,6 +6,12 @@
 #define NVLINK_MEGABYTES_PER_SECOND 25000
 #define FIRST_NVLINK_MEGABYTES_PER_SECOND 20000
 
+#if HAVE_HWLOC_OSDEV_TYPES
+#define HAS_TYPE(object, wanted) ((object)->attr->osdev.types & (wanted))
+#else
+#define HAS_TYPE(object, wanted) ((object)->attr->osdev.type == (wanted))
+#endif
+
 static bool is_on_pci(const struct hwloc_obj *object)
 {
     return object && (object->type == HWLOC_OBJ_PCI_DEVICE ||
@@ -100,26 +106,21 @@ static int read_os_device(hwloc_obj_t object, struct hwf_pci_function *function)
     if (hwf_device_add_name(device, object->name) < 0)
         return -ENOMEM;
 
-    switch (object->attr->osdev.type) {
-    case HWLOC_OBJ_OSDEV_NETWORK: {
+    /* Where a device has several types, an InfiniBand card is of the network type too. */
+    if (HAS_TYPE(object, HWLOC_OBJ_OSDEV_OPENFABRICS))
+        return read_infiniband(object, device);
+    if (HAS_TYPE(object, HWLOC_OBJ_OSDEV_NETWORK)) {
         struct hwf_network_interface *interface = HWF_LIST_ADD(device->interfaces);
         if (!interface)
             return -ENOMEM;
         interface->name = hwf_text_fact(object->name);
-        return 0;
-    }
-    case HWLOC_OBJ_OSDEV_OPENFABRICS:
-        return read_infiniband(object, device);
-    case HWLOC_OBJ_OSDEV_BLOCK:
-        if (hwf_text_after(object->name, "nvme")) {
-            take_text(&device->model, object, "Model");
-            take_text(&device->firmware_version, object, "Revision");
-        }
-        return 0;
-    default:
+    } else if (!HAS_TYPE(object, HWLOC_OBJ_OSDEV_BLOCK)) {
         read_gpu(object, &function->gpu);
-        return 0;
+    } else if (hwf_text_after(object->name, "nvme")) {
+        take_text(&device->model, object, "Model");
+        take_text(&device->firmware_version, object, "Revision");
     }
+    return 0;
 }
 
 static int add_peer(struct hwf_gpu *gpu, const struct hwloc_obj *other, const char *type, uint64_t megabytes_per_second)

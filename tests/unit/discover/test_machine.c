@@ -97,9 +97,18 @@ static void the_export_reads_back(void **state)
                       "'counts': {'packages': 2, 'cores': 4, 'threads': 7, 'numa_nodes': 2},"
                       "'numa_nodes': [{'distances': [10, 21], 'memory_bytes': 8192000000}, {'cpus': [2, 3, 6]}],"
                       "'caches': [{'size_bytes': 32768, 'source': 'hwloc_xml'}, {}, {}, {}, {'level': 3}, {}],"
-                      "'core_kinds': [{'microarchitecture': 'Cascade Lake', 'max_frequency_hz': 3000000000}]},"
+                      "'memory_bytes': 16384000000},"
                       "'gpus': {'gpus': [{'pci_address': '0000:83:00.0', 'numa_node': 1}]},"
                       "'devices': {'devices': [{'names': ['eth0']}, {}, {'names': ['mlx5_0'], 'slot': '4'}]}}");
+    assert_string_equal(facts.devices.devices.items[0].interfaces.items[0].name, "eth0");
+    assert_int_equal(facts.devices.devices.items[2].interfaces.count, 0);
+    assert_contains(xml, "<topology version=\"2.0\">");
+    assert_facts_like(&facts, HAVE_HWLOC_PAGE_TYPES
+                                  ? "{'topology': {'numa_nodes': [{}, {'huge_pages': [{'count': 16}]}]}}"
+                                  : "{'topology': {'numa_nodes': [{}, {'huge_pages': null}]}}");
+    assert_facts_like(&facts, HAVE_HWLOC_CPUKINDS ? "{'topology': {'core_kinds': [{'microarchitecture': 'Cascade Lake',"
+                                                    "'max_frequency_hz': 3000000000}]}}"
+                                                  : "{'topology': {'core_kinds': [{'max_frequency_hz': null}]}}");
 }
 
 static void the_export_of_a_phone_keeps_its_kinds(void **state)
@@ -107,6 +116,8 @@ static void the_export_of_a_phone_keeps_its_kinds(void **state)
     SCRATCH char *tree = scratch_new();
     HWF_AUTO_FREE char *path = hwf_text_format("%s/node.xml", tree);
 
+    if (!HAVE_HWLOC_CPUKINDS)
+        skip();
     put_phone(tree, "Some Board", CLUSTERS({2, 0xd03, 1800000}, {2, 0xd09, 1800000}));
     drop(tree, SYS_CPU "/cpu3");
     HWF_AUTO_FREE char *xml = xml_of(tree);
