@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.18)
 project(hwfacts VERSION 0.1.0 LANGUAGES C)
 
 option(HWFACTS_TESTS "Build the tests, which need cmocka" OFF)
@@ -8,7 +8,7 @@ set(HWFACTS_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
-set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
@@ -39,10 +39,11 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_library(UNISTRING unistring REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.4)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.2)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=2.13)
-pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd>=247)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd>=239)
 pkg_check_modules(inih REQUIRED IMPORTED_TARGET inih)
+include(packaging/features.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(daemon)

@@ -8,7 +8,7 @@ endfunction()
 
 # Compiles FILE into TARGET as "const char SYMBOL[]", ended by a NUL.
 function(hwf_embed target symbol file)
-  cmake_path(ABSOLUTE_PATH file)
+  get_filename_component(file ${file} ABSOLUTE)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.c)
   add_custom_command(OUTPUT ${source} DEPENDS ${file} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DINPUT=${file} -DOUTPUT=${source} -DSYMBOL=${symbol}

@@ -2,6 +2,6 @@ pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
 file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list ${lists})
-  cmake_path(GET list PARENT_PATH folder)
+  get_filename_component(folder ${list} DIRECTORY)
   add_subdirectory(${folder})
 endforeach()

@@ -15,7 +15,7 @@ add_custom_target(dpu_program ALL DEPENDS ${program})
 install(FILES ${program} DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/hwfacts)
 
 # Only some editions of the SDK have the probe for energy.
-cmake_path(GET DPU_COMPILER PARENT_PATH sdk)
+get_filename_component(sdk ${DPU_COMPILER} DIRECTORY)
 find_path(DPU_PROBE_INCLUDE dpu_probe.h HINTS ${sdk}/../include PATH_SUFFIXES dpu)
 find_library(DPU_LIBRARY dpu HINTS ${sdk}/../lib)
 if(DPU_PROBE_INCLUDE AND DPU_LIBRARY)

@@ -80,9 +80,9 @@ static void *on_request_line(HWF_UNUSED void *engine, const char *url, struct MH
     return connection;
 }
 
-static enum MHD_Result on_request(void *userdata, struct MHD_Connection *handle, const char *path, const char *method,
-                                  HWF_UNUSED const char *version, const char *upload, size_t *upload_size,
-                                  void **request_context)
+static http_result on_request(void *userdata, struct MHD_Connection *handle, const char *path, const char *method,
+                              HWF_UNUSED const char *version, const char *upload, size_t *upload_size,
+                              void **request_context)
 {
     struct engine_context *context = ((struct engine *)userdata)->context;
     struct connection *connection = *request_context;
@@ -100,7 +100,7 @@ static enum MHD_Result on_request(void *userdata, struct MHD_Connection *handle,
         /* After a reload, a client has to meet the new certificates and authorities. */
         .last_on_connection = !connection->is_unix && connection->tls != context->tls,
     };
-    enum MHD_Result result =
+    http_result result =
         exchange_advance(&connection->exchange, &call, context->node, &context->representations, &answered);
     if (answered)
         pool_renew(&connection->place, hwf_monotonic_usec());
@@ -151,20 +151,14 @@ static int on_again(HWF_UNUSED sd_event_source *source, void *engine)
 
 static struct MHD_Daemon *start_daemon(struct engine *engine)
 {
-    const struct MHD_OptionItem tls_options[] = {
-        {MHD_OPTION_HTTPS_CERT_CALLBACK, 0, no_certificate},
-        {MHD_OPTION_HTTPS_PRIORITIES, 0, TLS_PRIORITIES},
-        {MHD_OPTION_END},
-    };
     const struct MHD_OptionItem options[] = {
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY},
         {MHD_OPTION_CONNECTION_LIMIT, CONNECTION_BACKSTOP},
-        {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, engine},
         {MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)on_request_line, engine},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_done, engine},
         {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)exchange_unescape, NULL},
-        {engine->speaks_tls ? MHD_OPTION_ARRAY : MHD_OPTION_END, 0, (void *)tls_options},
+        {engine->speaks_tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, no_certificate},
         {MHD_OPTION_END},
     };
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | (engine->speaks_tls ? MHD_USE_TLS : 0);

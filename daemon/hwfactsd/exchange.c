@@ -20,8 +20,8 @@ size_t exchange_unescape(HWF_UNUSED void *userdata, HWF_UNUSED struct MHD_Connec
 }
 
 /* A repeated parameter makes a list. One without a value is a switch that is on. */
-static enum MHD_Result add_parameter(void *userdata, HWF_UNUSED enum MHD_ValueKind kind, const char *raw_key,
-                                     const char *value)
+static http_result add_parameter(void *userdata, HWF_UNUSED enum MHD_ValueKind kind, const char *raw_key,
+                                 const char *value)
 {
     json_t **parameters = userdata;
     HWF_AUTO_FREE char *key = hwf_text_valid(raw_key);
@@ -45,8 +45,8 @@ static bool body_is_empty(const struct hwf_buffer *body)
     return body->length == 0 || (json_is_object(json) && json_object_size(json) == 0);
 }
 
-static enum MHD_Result respond(const struct exchange *exchange, const struct exchange_call *call, struct hwf_node *node,
-                               struct representations *shared)
+static http_result respond(const struct exchange *exchange, const struct exchange_call *call, struct hwf_node *node,
+                           struct representations *shared)
 {
     HWF_CLEANUP(representation_clear) struct representation own = {.last_on_connection = call->last_on_connection};
     HWF_AUTO_JSON json_t *parameters = NULL;
@@ -74,7 +74,7 @@ static enum MHD_Result respond(const struct exchange *exchange, const struct exc
     return representation_queue(&own, call->connection);
 }
 
-static enum MHD_Result refuse_size(struct MHD_Connection *connection, unsigned status, const char *what, int limit)
+static http_result refuse_size(struct MHD_Connection *connection, unsigned status, const char *what, int limit)
 {
     HWF_CLEANUP(representation_clear) struct representation refusal = {.last_on_connection = true};
 
@@ -89,8 +89,8 @@ static bool declares_too_much(struct MHD_Connection *connection)
     return length && strtoull(length, NULL, 10) > EXCHANGE_BODY_LIMIT;
 }
 
-enum MHD_Result exchange_advance(struct exchange *exchange, const struct exchange_call *call, struct hwf_node *node,
-                                 struct representations *shared, bool *ret_answered)
+http_result exchange_advance(struct exchange *exchange, const struct exchange_call *call, struct hwf_node *node,
+                             struct representations *shared, bool *ret_answered)
 {
     /* A response queued in the first call ends the connection, which suits a refusal alone. */
     if (!exchange->begun) {

@@ -25,8 +25,8 @@ struct exchange_call {
 };
 
 /* Does the work of one call of the handler. Sets *RET_ANSWERED where that was to queue the response. */
-enum MHD_Result exchange_advance(struct exchange *exchange, const struct exchange_call *call, struct hwf_node *node,
-                                 struct representations *shared, bool *ret_answered);
+http_result exchange_advance(struct exchange *exchange, const struct exchange_call *call, struct hwf_node *node,
+                             struct representations *shared, bool *ret_answered);
 void exchange_clear(struct exchange *exchange);
 
 /* For MHD_OPTION_UNESCAPE_CALLBACK. */

@@ -1,5 +1,6 @@
 #include "hotplug.h"
 
+#if __has_include(<systemd/sd-device.h>)
 #include <systemd/sd-device.h>
 
 #include "base/text.h"
@@ -80,3 +81,13 @@ void hotplug_free(struct hotplug *hotplug)
     sd_event_source_disable_unref(hotplug->timer);
     free(hotplug);
 }
+#else
+int hotplug_new(HWF_UNUSED sd_event *event, HWF_UNUSED struct hwf_node *node, HWF_UNUSED struct hotplug **ret)
+{
+    return -ENOTSUP;
+}
+
+void hotplug_free(HWF_UNUSED struct hotplug *hotplug)
+{
+}
+#endif

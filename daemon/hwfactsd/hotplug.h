@@ -5,6 +5,6 @@
 
 struct hotplug;
 
-/* NODE outlives it. */
+/* NODE outlives it. Returns -ENOTSUP where libsystemd has no sd-device. */
 int hotplug_new(sd_event *event, struct hwf_node *node, struct hotplug **ret);
 void hotplug_free(struct hotplug *hotplug);

@@ -66,7 +66,7 @@ static void encode(struct representation *representation, bool gzip)
         MHD_add_response_header(encoding->response, MHD_HTTP_HEADER_ETAG, encoding->etag);
 }
 
-enum MHD_Result representation_queue(struct representation *representation, struct MHD_Connection *connection)
+http_result representation_queue(struct representation *representation, struct MHD_Connection *connection)
 {
     const char *accepted = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT_ENCODING);
     const char *known = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_IF_NONE_MATCH);

@@ -5,6 +5,9 @@
 
 #include "node/routes.h"
 
+/* An int up to libmicrohttpd 0.9.70, and an enum since. */
+typedef __typeof__(MHD_run(NULL)) http_result;
+
 struct encoding {
     struct MHD_Response *response; /* NULL until it is first asked for */
     char etag[32];
@@ -19,7 +22,7 @@ struct representation {
 };
 
 /* Sends it as the request's headers ask: compressed or not, or as 304. A response outlives its representation. */
-enum MHD_Result representation_queue(struct representation *representation, struct MHD_Connection *connection);
+http_result representation_queue(struct representation *representation, struct MHD_Connection *connection);
 void representation_clear(struct representation *representation);
 
 /* At most one for each route and format. A zeroed one is empty. */

@@ -96,6 +96,10 @@ void tls_apply(const struct tls *tls, gnutls_session_t session)
     /* A certificate that the same authority issued for a server's use alone does not make its holder a client. */
     static gnutls_typed_vdata_st purpose = {GNUTLS_DT_KEY_PURPOSE_OID, (unsigned char *)GNUTLS_KP_TLS_WWW_CLIENT, 0};
 
+    /* The default is the system's crypto policy. Without it the session gets no certificate, and its handshake fails.
+     */
+    if (gnutls_set_default_priority_append(session, "-VERS-TLS1.0:-VERS-TLS1.1", NULL, 0) < 0)
+        return;
     gnutls_credentials_set(session, GNUTLS_CRD_CERTIFICATE, tls->credentials);
     if (tls->verifies_clients) {
         gnutls_certificate_server_set_request(session, GNUTLS_CERT_REQUIRE);

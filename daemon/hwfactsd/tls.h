@@ -5,8 +5,6 @@
 
 #include "node/config.h"
 
-#define TLS_PRIORITIES "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"
-
 struct tls;
 
 /* *RET becomes NULL where the settings ask for no TLS. */

@@ -1,13 +1,18 @@
 #include "base/root.h"
 
 #include <limits.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/cpus.h"
 #include "base/file.h"
 #include "base/text.h"
+
+/* Headers older than Linux 5.6 lack openat2(), though the kernel that runs the program may have it. */
+#ifndef SYS_openat2
+#define SYS_openat2 437
+#endif
+#define IN_ROOT 0x10 /* RESOLVE_IN_ROOT */
 
 struct hwf_root {
     int fd;
@@ -51,7 +56,9 @@ bool hwf_root_is_host(const struct hwf_root *root)
 
 static int open_path(const struct hwf_root *root, const char *path, int flags)
 {
-    struct open_how how = {.flags = flags | O_RDONLY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    struct {
+        uint64_t flags, mode, resolve;
+    } how = {.flags = flags | O_RDONLY | O_CLOEXEC, .resolve = IN_ROOT};
     int fd = -1;
 
     if (!root)

@@ -20,8 +20,9 @@ void hwf_timer_start(sd_event_source *timer, int64_t delay_usec)
 void hwf_timer_hasten(sd_event_source *timer, int64_t delay_usec)
 {
     uint64_t due;
+    int enabled;
 
-    if (sd_event_source_get_enabled(timer, NULL) <= 0 || sd_event_source_get_time(timer, &due) < 0 ||
-        (int64_t)due > hwf_monotonic_usec() + delay_usec)
+    if (sd_event_source_get_enabled(timer, &enabled) < 0 || enabled == SD_EVENT_OFF ||
+        sd_event_source_get_time(timer, &due) < 0 || (int64_t)due > hwf_monotonic_usec() + delay_usec)
         hwf_timer_start(timer, delay_usec);
 }

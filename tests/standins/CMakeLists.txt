@@ -6,7 +6,7 @@ file(GLOB soname_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */
 add_custom_target(standins)
 
 foreach(soname_file ${soname_files})
-  cmake_path(GET soname_file PARENT_PATH folder)
+  get_filename_component(folder ${soname_file} DIRECTORY)
   file(STRINGS ${soname_file} soname LIMIT_COUNT 1)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
   add_library(standin_${folder} MODULE ${sources} ${shared})

@@ -9,7 +9,7 @@ target_link_libraries(test_support PUBLIC hwf_model PkgConfig::cmocka)
 
 file(GLOB tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
 foreach(source ${tests})
-  cmake_path(GET source PARENT_PATH folder)
+  get_filename_component(folder ${source} DIRECTORY)
   string(REGEX REPLACE "/test_(.*)\\.c$" "_\\1" name ${source})
   if(NOT TARGET ${folder}_support)
     file(GLOB helpers CONFIGURE_DEPENDS ${folder}/*.c)

@@ -4,11 +4,6 @@
 
 #if defined(__x86_64__)
 
-/* An assembler as old as a compiler without this header does not know the instruction either. */
-#if __has_include(<avxvnniintrin.h>)
-#define HAVE_AVX_VNNI 1
-#endif
-
 static struct hwf_tally fp64_scalar(unsigned rounds, int unit)
 {
     HWF_AVX_LOOP(HWF_LANES_FP64, "vfmadd231sd %%xmm14, %%xmm15, %%xmm\\i",
@@ -25,7 +20,7 @@ static struct hwf_tally fp32_simd(unsigned rounds, int unit)
     HWF_AVX_LOOP(HWF_LANES_FP32, "vfmadd231ps %%ymm14, %%ymm15, %%ymm\\i", HWF_AVX_STORE);
 }
 
-#ifdef HAVE_AVX_VNNI
+#ifndef HWF_NO_AVX_VNNI
 static struct hwf_tally int8_dot(unsigned rounds, int unit)
 {
     HWF_AVX_LOOP(HWF_LANES_INT8, "%{vex%} vpdpbusd %%ymm14, %%ymm15, %%ymm\\i", HWF_AVX_STORE);
@@ -36,7 +31,7 @@ const struct hwf_kernel hwf_avx2_kernels[] = {
     {HWF_WORK_FP64_SCALAR, HWF_CPU_AVX2_FMA, "scalar-fma", .arithmetic = fp64_scalar},
     {HWF_WORK_FP64_SIMD, HWF_CPU_AVX2_FMA, "avx2-fma", .arithmetic = fp64_simd},
     {HWF_WORK_FP32_SIMD, HWF_CPU_AVX2_FMA, "avx2-fma", .arithmetic = fp32_simd},
-#ifdef HAVE_AVX_VNNI
+#ifndef HWF_NO_AVX_VNNI
     {HWF_WORK_INT8_DOT, HWF_CPU_AVX_VNNI, "avx-vnni", .arithmetic = int8_dot},
 #endif
     {0},

@@ -23,10 +23,12 @@ AVX512 static struct hwf_tally fp32_simd(unsigned rounds, int unit)
     LOOP(HWF_LANES_FP32, "vfmadd231ps");
 }
 
+#ifndef HWF_NO_AVX512_BF16
 AVX512 static struct hwf_tally bf16_dot(unsigned rounds, int unit)
 {
     LOOP(HWF_LANES_BF16, "vdpbf16ps");
 }
+#endif
 
 AVX512 static struct hwf_tally int8_dot(unsigned rounds, int unit)
 {
@@ -38,7 +40,9 @@ HWF_DEFINE_STREAMS(AVX512, __m512d, _mm512_stream_pd, _mm_sfence())
 const struct hwf_kernel hwf_avx512_kernels[] = {
     {HWF_WORK_FP64_SIMD, HWF_CPU_AVX512, "avx512-fma", .arithmetic = fp64_simd},
     {HWF_WORK_FP32_SIMD, HWF_CPU_AVX512, "avx512-fma", .arithmetic = fp32_simd},
+#ifndef HWF_NO_AVX512_BF16
     {HWF_WORK_BF16_DOT, HWF_CPU_AVX512_BF16, "avx512-bf16", .arithmetic = bf16_dot},
+#endif
     {HWF_WORK_INT8_DOT, HWF_CPU_AVX512_VNNI, "avx512-vnni", .arithmetic = int8_dot},
     {HWF_WORK_READ, HWF_CPU_AVX512, "avx512", .read = stream_read},
     {HWF_WORK_WRITE, HWF_CPU_AVX512, "avx512-nt", .store = stream_write},

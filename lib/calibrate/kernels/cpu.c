@@ -44,6 +44,7 @@ unsigned hwf_cpu_features(void)
 
 unsigned hwf_cpu_features(void)
 {
+    const unsigned long sve_bf16 = 1UL << 12, bf16 = 1UL << 14; /* older C libraries do not name these */
     unsigned long first = getauxval(AT_HWCAP), second = getauxval(AT_HWCAP2);
     unsigned features = 0;
 
@@ -51,13 +52,13 @@ unsigned hwf_cpu_features(void)
         features |= HWF_CPU_NEON;
     if (first & HWCAP_ASIMDDP)
         features |= HWF_CPU_NEON_DOT;
-    if (second & HWCAP2_BF16)
+    if (second & bf16)
         features |= HWF_CPU_NEON_BF16;
     if (!(first & HWCAP_SVE))
         return features;
 
     features |= HWF_CPU_SVE;
-    if (second & HWCAP2_SVEBF16)
+    if (second & sve_bf16)
         features |= HWF_CPU_SVE_BF16;
     int length = prctl(PR_SVE_GET_VL);
     if (length > 0 && (length & PR_SVE_VL_LEN_MASK) > NEON_BYTES)

@@ -23,12 +23,6 @@ extern const struct hwf_kernel hwf_neon_kernels[], hwf_sve_kernels[];
 #define HWF_OPAQUE(value) __asm__ volatile("" : "+g"(value))
 #endif
 
-/* Before version 16, clang offers Arm's optional intrinsics only to a whole program that is built for them. */
-#if defined(__clang__)
-#define HWF_ARM_EXTENSIONS (__clang_major__ >= 16)
-#else
-#define HWF_ARM_EXTENSIONS (__GNUC__ >= 10)
-#endif
 #define HWF_ARM_TARGET(extensions) __attribute__((target("arch=armv8.2-a+" extensions)))
 
 /* Makes the compiler read and write memory where the source does. */

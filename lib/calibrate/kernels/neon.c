@@ -25,7 +25,7 @@ static struct hwf_tally fp32_simd(unsigned rounds, int unit)
     LOOP(HWF_LANES_FP32, "fmla v\\i\\().4s, v30.4s, v31.4s", STORE_VECTOR);
 }
 
-#if HWF_ARM_EXTENSIONS
+#ifndef HWF_NO_ARM_EXTENSIONS
 HWF_ARM_TARGET("bf16") static struct hwf_tally bf16_dot(unsigned rounds, int unit)
 {
     LOOP(HWF_LANES_BF16, "bfdot v\\i\\().4s, v30.8h, v31.8h", STORE_VECTOR);
@@ -44,7 +44,7 @@ const struct hwf_kernel hwf_neon_kernels[] = {
     {HWF_WORK_FP64_SCALAR, HWF_CPU_NEON, "scalar-fma", .arithmetic = fp64_scalar},
     {HWF_WORK_FP64_SIMD, HWF_CPU_NEON, "neon-fma", .arithmetic = fp64_simd},
     {HWF_WORK_FP32_SIMD, HWF_CPU_NEON, "neon-fma", .arithmetic = fp32_simd},
-#if HWF_ARM_EXTENSIONS
+#ifndef HWF_NO_ARM_EXTENSIONS
     {HWF_WORK_BF16_DOT, HWF_CPU_NEON_BF16, "neon-bf16", .arithmetic = bf16_dot},
     {HWF_WORK_INT8_DOT, HWF_CPU_NEON_DOT, "neon-dot", .arithmetic = int8_dot},
 #endif

@@ -2,7 +2,7 @@
 #include "calibrate/kernels/assembly.h"
 #include "calibrate/kernels/loops.h"
 
-#if defined(__aarch64__) && HWF_ARM_EXTENSIONS
+#if defined(__aarch64__) && !defined(HWF_NO_ARM_EXTENSIONS)
 #include <arm_sve.h>
 
 #define SVE HWF_ARM_TARGET("sve")
