@@ -7,7 +7,7 @@ message(STATUS "Found the UPMEM SDK: ${DPU_COMPILER}")
 
 # 16 tasklets is the most that every generation of DPU has.
 set(program ${PROJECT_BINARY_DIR}/bin/hwfacts-reduce.dpu)
-add_custom_command(OUTPUT ${program} DEPENDS reduce.c ${PROJECT_SOURCE_DIR}/lib/accel/dpu_protocol.h VERBATIM
+add_custom_command(OUTPUT ${program} DEPENDS reduce.c ${PROJECT_SOURCE_DIR}/lib/backends/upmem/protocol.h VERBATIM
   COMMAND ${CMAKE_COMMAND} -E make_directory ${PROJECT_BINARY_DIR}/bin
   COMMAND ${DPU_COMPILER} -O2 -DNR_TASKLETS=16 -I${PROJECT_SOURCE_DIR}/lib -o ${program}
           ${CMAKE_CURRENT_SOURCE_DIR}/reduce.c)

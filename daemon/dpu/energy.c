@@ -5,7 +5,7 @@
 #include <dpu.h>
 #include <dpu_probe.h>
 
-#include "accel/dpu_protocol.h"
+#include "backends/upmem/protocol.h"
 
 static struct dpu_probe_t probe;
 

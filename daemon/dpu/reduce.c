@@ -10,16 +10,16 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#include "accel/dpu_protocol.h"
+#include "backends/upmem/protocol.h"
 
 /* MRAM is read in multiples of this. The host rounds each share up to it. */
 #define FETCH_STEP_BYTES 8
 
 union block {
-    uint32_t int32[HWF_DPU_MOST_BLOCK_BYTES / 4];
-    uint64_t int64[HWF_DPU_MOST_BLOCK_BYTES / 8];
-    float float32[HWF_DPU_MOST_BLOCK_BYTES / 4];
-    double float64[HWF_DPU_MOST_BLOCK_BYTES / 8];
+    uint32_t int32[HWF_DPU_MAX_BLOCK_BYTES / 4];
+    uint64_t int64[HWF_DPU_MAX_BLOCK_BYTES / 8];
+    float float32[HWF_DPU_MAX_BLOCK_BYTES / 4];
+    double float64[HWF_DPU_MAX_BLOCK_BYTES / 8];
 };
 
 __host struct hwf_dpu_task task;

@@ -3,16 +3,16 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "calibrate/benchmark.h"
-#include "calibrate/calibrator.h"
-#include "calibrate/ledger.h"
+#include "calibrate/results.h"
+#include "calibrate/scheduler.h"
 #include "cli.h"
 #include "render/show/calibration.h"
 
 /* Each poll is other work to the benchmarks, so it asks for little and not too often. */
 #define POLL_USEC (50 * HWF_MSEC)
 #define SUSTAINED_POLL_USEC (500 * HWF_MSEC)
-#define LEAST_TIME_FOR_PROBES_USEC (30 * HWF_SECOND)
-#define LEAST_WITHIN_USEC (100 * HWF_MSEC)
+#define MIN_TIME_FOR_PROBES_USEC (30 * HWF_SECOND)
+#define MIN_WITHIN_USEC (100 * HWF_MSEC)
 #define BAR_WIDTH 24
 
 static int list_benchmarks(struct cli *cli)
@@ -213,7 +213,7 @@ static bool needs_probes(const struct hwf_calibration_request *request)
         if (!hwf_device_is_host(*device))
             return true;
     if (request->devices.count > 0 || request->quick || request->sustained_usec > 0 || request->cancel ||
-        (request->within_usec > 0 && request->within_usec < LEAST_TIME_FOR_PROBES_USEC))
+        (request->within_usec > 0 && request->within_usec < MIN_TIME_FOR_PROBES_USEC))
         return false;
     HWF_EACH(name, request->only)
         if (hwf_benchmark_find(*name)->scopes & HWF_SCOPES_OF_DEVICES)
@@ -228,7 +228,7 @@ static int measure(struct cli *cli, const struct hwf_calibration_request *reques
 
     int status = cli_facts(cli, needs_probes(request), &facts);
     /* Finding out about the machine counts towards the time. */
-    int64_t left = HWF_MAX(request->within_usec - (hwf_monotonic_usec() - started), LEAST_WITHIN_USEC);
+    int64_t left = HWF_MAX(request->within_usec - (hwf_monotonic_usec() - started), MIN_WITHIN_USEC);
     if (request->within_usec > 0)
         json_object_set_new(cli->options, "within", json_sprintf("%lldms", (long long)(left / HWF_MSEC)));
     if (status == EXIT_OK)

@@ -1,7 +1,7 @@
-#include "assess/capabilities.h"
 #include "base/cleanup.h"
 #include "base/json.h"
 #include "cli.h"
+#include "match/capabilities.h"
 
 static int print_verdict(const json_t *answer, bool match)
 {

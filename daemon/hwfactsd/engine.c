@@ -19,7 +19,7 @@ struct engine {
 };
 
 struct connection {
-    struct place place;
+    struct slot slot;
     struct exchange exchange;
     struct tls *tls;
     bool is_unix;
@@ -42,10 +42,10 @@ static struct connection *connection_new(const struct engine *engine, struct MHD
         return NULL;
     }
     *connection = (struct connection){
-        .place = {.fd = fd, .peer = pool_peer_of(address)},
+        .slot = {.fd = fd, .peer = pool_peer_of(address)},
         .is_unix = address->sa_family == AF_UNIX,
     };
-    pool_join(connection->is_unix ? &engine->context->control : &engine->context->network, &connection->place,
+    pool_join(connection->is_unix ? &engine->context->control : &engine->context->network, &connection->slot,
               hwf_monotonic_usec());
     if (engine->speaks_tls) {
         connection->tls = tls_ref(engine->context->tls);
@@ -64,7 +64,7 @@ static void on_connection(void *engine, struct MHD_Connection *handle, void **co
     struct connection *connection = HWF_TAKE(*context);
     if (!connection)
         return;
-    pool_leave(&connection->place);
+    pool_leave(&connection->slot);
     exchange_clear(&connection->exchange);
     tls_unref(connection->tls);
     free(connection);
@@ -103,7 +103,7 @@ static http_result on_request(void *userdata, struct MHD_Connection *handle, con
     http_result result =
         exchange_advance(&connection->exchange, &call, context->node, &context->representations, &answered);
     if (answered)
-        pool_renew(&connection->place, hwf_monotonic_usec());
+        pool_renew(&connection->slot, hwf_monotonic_usec());
     return result;
 }
 
@@ -115,7 +115,7 @@ static void on_request_done(HWF_UNUSED void *engine, HWF_UNUSED struct MHD_Conne
     if (!connection)
         return;
     exchange_clear(&connection->exchange);
-    pool_renew(&connection->place, hwf_monotonic_usec());
+    pool_renew(&connection->slot, hwf_monotonic_usec());
 }
 
 /* libmicrohttpd will not start TLS without a source of certificates, though each connection is given its own. */

@@ -4,7 +4,7 @@
 #include <systemd/sd-device.h>
 
 #include "base/text.h"
-#include "node/timer.h"
+#include "base/timer.h"
 
 /* Events come in bursts: one for each CPU of a socket, or each 128 MiB of a memory module. */
 #define SETTLE_USEC (500 * HWF_MSEC)

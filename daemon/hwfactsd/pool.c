@@ -4,7 +4,7 @@
 
 #include "base/units.h"
 
-/* In a full pool, this much waiting costs a connection its place. A client that means to ask needs less. */
+/* In a full pool, this much waiting costs a connection its slot. A client that means to ask needs less. */
 #define GRACE_USEC HWF_SECOND
 
 struct in6_addr pool_peer_of(const struct sockaddr *address)
@@ -20,56 +20,56 @@ struct in6_addr pool_peer_of(const struct sockaddr *address)
 
 void pool_init(struct pool *pool)
 {
-    TAILQ_INIT(&pool->places);
+    TAILQ_INIT(&pool->slots);
     pool->count = 0;
 }
 
-void pool_join(struct pool *pool, struct place *place, int64_t now_usec)
+void pool_join(struct pool *pool, struct slot *slot, int64_t now_usec)
 {
-    place->pool = pool;
-    place->waiting_since_usec = now_usec;
-    TAILQ_INSERT_TAIL(&pool->places, place, link);
+    slot->pool = pool;
+    slot->waiting_since_usec = now_usec;
+    TAILQ_INSERT_TAIL(&pool->slots, slot, link);
     pool->count++;
 }
 
-void pool_leave(struct place *place)
+void pool_leave(struct slot *slot)
 {
-    if (!place->pool)
+    if (!slot->pool)
         return;
-    TAILQ_REMOVE(&place->pool->places, place, link);
-    place->pool->count--;
-    place->pool = NULL;
+    TAILQ_REMOVE(&slot->pool->slots, slot, link);
+    slot->pool->count--;
+    slot->pool = NULL;
 }
 
-void pool_renew(struct place *place, int64_t now_usec)
+void pool_renew(struct slot *slot, int64_t now_usec)
 {
-    struct pool *pool = place->pool;
+    struct pool *pool = slot->pool;
 
-    pool_leave(place);
+    pool_leave(slot);
     if (pool)
-        pool_join(pool, place, now_usec);
+        pool_join(pool, slot, now_usec);
 }
 
 /* The descriptor is libmicrohttpd's, which closes it when it sees the hang-up. */
-static void shut_down(struct place *place)
+static void shut_down(struct slot *slot)
 {
-    shutdown(place->fd, SHUT_RDWR);
-    pool_leave(place);
+    shutdown(slot->fd, SHUT_RDWR);
+    pool_leave(slot);
 }
 
 static bool holds_most(const struct pool *pool, const struct in6_addr *peer)
 {
-    const struct place *place;
+    const struct slot *slot;
     size_t count = 0;
 
-    TAILQ_FOREACH(place, &pool->places, link)
-        count += IN6_ARE_ADDR_EQUAL(&place->peer, peer);
+    TAILQ_FOREACH(slot, &pool->slots, link)
+        count += IN6_ARE_ADDR_EQUAL(&slot->peer, peer);
     return count > 1 && count > pool->count / 2;
 }
 
 bool pool_make_room(struct pool *pool, size_t limit, const struct in6_addr *peer, int64_t now_usec)
 {
-    struct place *oldest = TAILQ_FIRST(&pool->places);
+    struct slot *oldest = TAILQ_FIRST(&pool->slots);
 
     if (pool->count < limit)
         return true;
@@ -84,10 +84,10 @@ bool pool_make_room(struct pool *pool, size_t limit, const struct in6_addr *peer
 void pool_expire(struct pool *pool, int64_t before_usec)
 {
     while (pool_waiting_since(pool) <= before_usec)
-        shut_down(TAILQ_FIRST(&pool->places));
+        shut_down(TAILQ_FIRST(&pool->slots));
 }
 
 int64_t pool_waiting_since(const struct pool *pool)
 {
-    return TAILQ_EMPTY(&pool->places) ? INT64_MAX : TAILQ_FIRST(&pool->places)->waiting_since_usec;
+    return TAILQ_EMPTY(&pool->slots) ? INT64_MAX : TAILQ_FIRST(&pool->slots)->waiting_since_usec;
 }

@@ -1,6 +1,6 @@
 /*
  * The open connections of one kind, in order of how long they have kept us waiting. libmicrohttpd's own timeout counts
- * silence alone, so that a byte now and then would hold a place for ever.
+ * silence alone, so that a byte now and then would hold a slot for ever.
  */
 #pragma once
 
@@ -9,8 +9,8 @@
 #include <stdint.h>
 #include <sys/queue.h>
 
-struct place {
-    TAILQ_ENTRY(place) link;
+struct slot {
+    TAILQ_ENTRY(slot) link;
     struct pool *pool; /* NULL once it has left */
     int fd;
     struct in6_addr peer;
@@ -18,7 +18,7 @@ struct place {
 };
 
 struct pool {
-    TAILQ_HEAD(, place) places;
+    TAILQ_HEAD(, slot) slots;
     size_t count;
 };
 
@@ -26,10 +26,10 @@ struct pool {
 struct in6_addr pool_peer_of(const struct sockaddr *address);
 
 void pool_init(struct pool *pool);
-void pool_join(struct pool *pool, struct place *place, int64_t now_usec);
-/* Starts the place's time anew: a request has arrived whole, or its answer has left. */
-void pool_renew(struct place *place, int64_t now_usec);
-void pool_leave(struct place *place);
+void pool_join(struct pool *pool, struct slot *slot, int64_t now_usec);
+/* Starts the slot's time anew: a request has arrived whole, or its answer has left. */
+void pool_renew(struct slot *slot, int64_t now_usec);
+void pool_leave(struct slot *slot);
 
 /* Says whether a connection from PEER may join, after shutting down another where that is fair. */
 bool pool_make_room(struct pool *pool, size_t limit, const struct in6_addr *peer, int64_t now_usec);

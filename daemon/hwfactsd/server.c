@@ -3,16 +3,16 @@
 #include <malloc.h>
 
 #include "base/clock.h"
+#include "base/timer.h"
 #include "engine.h"
-#include "node/timer.h"
 
-/* Unix sockets have places of their own, so that the operator gets in whatever the network does. */
+/* Unix sockets have slots of their own, so that the operator gets in whatever the network does. */
 #define CONTROL_CONNECTIONS 64
 #define PAUSE_USEC (100 * HWF_MSEC)
 /* So many connections at once leave freed memory that is worth giving back. */
-#define CROWD 16
+#define MANY_CONNECTIONS 16
 
-struct door {
+struct watched_listener {
     struct server *server;
     sd_event_source *source;
     bool is_unix;
@@ -22,10 +22,10 @@ struct server {
     struct engine_context context;
     struct engine *plain;
     struct engine *secure; /* made when first needed */
-    struct door *doors;
-    size_t door_count;
+    struct watched_listener *listeners;
+    size_t listener_count;
     sd_event_source *timer;
-    bool was_crowded;
+    bool had_many;
 };
 
 static const struct hwf_server_settings *settings_of(const struct server *server)
@@ -39,8 +39,8 @@ static int on_timer(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec
     int64_t timeout = settings_of(server)->request_timeout_usec, before = hwf_monotonic_usec() - timeout;
     size_t open = server->context.network.count + server->context.control.count;
 
-    for (size_t i = 0; i < server->door_count; i++)
-        sd_event_source_set_enabled(server->doors[i].source, SD_EVENT_ON);
+    for (size_t i = 0; i < server->listener_count; i++)
+        sd_event_source_set_enabled(server->listeners[i].source, SD_EVENT_ON);
 
     pool_expire(&server->context.network, before);
     pool_expire(&server->context.control, before);
@@ -50,10 +50,10 @@ static int on_timer(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec
         hwf_timer_start(server->timer, oldest - before);
 
     /* Those that were shut down just now are not yet freed, so this takes a second round. */
-    if (server->was_crowded && open < CROWD) {
+    if (server->had_many && open < MANY_CONNECTIONS) {
         malloc_trim(0);
-        server->was_crowded = false;
-    } else if (server->was_crowded) {
+        server->had_many = false;
+    } else if (server->had_many) {
         hwf_timer_hasten(server->timer, HWF_SECOND);
     }
     return 0;
@@ -79,14 +79,14 @@ static void turn_away(int fd, size_t limit, bool can_read_plain)
 
 static int on_arrival(sd_event_source *source, int fd, HWF_UNUSED uint32_t events, void *userdata)
 {
-    const struct door *door = userdata;
-    struct server *server = door->server;
-    struct pool *pool = door->is_unix ? &server->context.control : &server->context.network;
+    const struct watched_listener *listener = userdata;
+    struct server *server = listener->server;
+    struct pool *pool = listener->is_unix ? &server->context.control : &server->context.network;
     struct sockaddr_storage storage;
     struct sockaddr *address = (struct sockaddr *)&storage;
     socklen_t address_length = sizeof storage;
-    size_t limit = door->is_unix ? CONTROL_CONNECTIONS : settings_of(server)->max_connections;
-    bool secure = !door->is_unix && server->context.tls;
+    size_t limit = listener->is_unix ? CONTROL_CONNECTIONS : settings_of(server)->max_connections;
+    bool secure = !listener->is_unix && server->context.tls;
 
     int client = accept4(fd, address, &address_length, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (client < 0) {
@@ -104,7 +104,7 @@ static int on_arrival(sd_event_source *source, int fd, HWF_UNUSED uint32_t event
         return 0;
     }
     engine_adopt(secure ? server->secure : server->plain, client, address, address_length);
-    server->was_crowded |= pool->count >= CROWD;
+    server->had_many |= pool->count >= MANY_CONNECTIONS;
     hwf_timer_hasten(server->timer, settings_of(server)->request_timeout_usec);
     return 0;
 }
@@ -115,7 +115,7 @@ int server_new(sd_event *event, struct hwf_node *node, const struct listeners *l
 {
     HWF_CLEANUP(server_freep) struct server *server = calloc(1, sizeof *server);
 
-    if (!server || !(server->doors = calloc(listeners->count, sizeof *server->doors)))
+    if (!server || !(server->listeners = calloc(listeners->count, sizeof *server->listeners)))
         return -ENOMEM;
     server->context = (struct engine_context){.event = event, .node = node};
     pool_init(&server->context.network);
@@ -125,9 +125,9 @@ int server_new(sd_event *event, struct hwf_node *node, const struct listeners *l
     if (r >= 0)
         r = hwf_timer_new(event, on_timer, server, &server->timer);
     for (size_t i = 0; r >= 0 && i < listeners->count; i++) {
-        struct door *door = &server->doors[server->door_count++];
-        *door = (struct door){.server = server, .is_unix = listeners->items[i].is_unix};
-        r = sd_event_add_io(event, &door->source, listeners->items[i].fd, EPOLLIN, on_arrival, door);
+        struct watched_listener *listener = &server->listeners[server->listener_count++];
+        *listener = (struct watched_listener){.server = server, .is_unix = listeners->items[i].is_unix};
+        r = sd_event_add_io(event, &listener->source, listeners->items[i].fd, EPOLLIN, on_arrival, listener);
     }
     if (r >= 0)
         *ret = HWF_TAKE(server);
@@ -138,9 +138,9 @@ void server_free(struct server *server)
 {
     if (!server)
         return;
-    for (size_t i = 0; i < server->door_count; i++)
-        sd_event_source_disable_unref(server->doors[i].source);
-    free(server->doors);
+    for (size_t i = 0; i < server->listener_count; i++)
+        sd_event_source_disable_unref(server->listeners[i].source);
+    free(server->listeners);
     sd_event_source_disable_unref(server->timer);
     engine_free(server->plain);
     engine_free(server->secure);

@@ -1,1 +1,1 @@
-hwf_program(hwfacts-probe hwf_accel)
+hwf_program(hwfacts-probe hwf_backends)

@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <sysexits.h>
 
-#include "accel/operation.h"
+#include "backends/operation.h"
 #include "base/build.h"
 #include "base/cleanup.h"
 #include "base/json.h"
@@ -37,7 +37,7 @@ struct options {
 };
 
 /* Signal and fork handlers have no other way to these. */
-static struct hwf_accel_call call;
+static struct hwf_operation call;
 static int answer_fd = -1;
 
 HWF_PRINTF(1, 2) __attribute__((noreturn)) static void refuse(const char *format, ...)
@@ -166,7 +166,7 @@ static int send_line(json_t *line)
     return 0;
 }
 
-static int send_answer(HWF_UNUSED struct hwf_accel_call *from, const json_t *answer)
+static int send_answer(HWF_UNUSED struct hwf_operation *from, const json_t *answer)
 {
     return send_line(json_pack("{s:O}", "answer", answer));
 }

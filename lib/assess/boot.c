@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 #define NETWORK_START_SECONDS 120
-#define LEAST_DELAY_SECONDS 2
+#define MIN_DELAY_SECONDS 2
 /* The delays grow with the uptime, so a port that is never used costs some twenty refreshes in all. */
 #define DELAY_SHARE_OF_UPTIME 0.25
 
@@ -41,7 +41,7 @@ static bool has_port_down(const struct hwf_devices *devices)
 int64_t hwf_refresh_delay_usec(const struct hwf_root *root, const struct hwf_devices *devices, int64_t usual_usec)
 {
     double uptime = has_port_down(devices) ? hwf_uptime_seconds(root) : 0;
-    double delay_usec = HWF_MAX(DELAY_SHARE_OF_UPTIME * uptime, LEAST_DELAY_SECONDS) * HWF_SECOND;
+    double delay_usec = HWF_MAX(DELAY_SHARE_OF_UPTIME * uptime, MIN_DELAY_SECONDS) * HWF_SECOND;
 
     return uptime > 0 && delay_usec < (double)usual_usec ? (int64_t)delay_usec : usual_usec;
 }

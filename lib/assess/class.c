@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "calibrate/cache.h"
 
-#define LONGEST_CLASS 63 /* of a Kubernetes label's value */
+#define MAX_CLASS 63 /* of a Kubernetes label's value */
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
 static bool is_filler(const char *word)
@@ -119,20 +119,20 @@ char *hwf_class_of(const struct hwf_facts *facts)
     if (memory.known)
         hwf_buffer_printf(&class, "-%" PRId64 "g", nominal_gib(memory.value));
     add_gpus(&class, &facts->gpus);
-    if (class.failed || class.length <= LONGEST_CLASS)
+    if (class.failed || class.length <= MAX_CLASS)
         return hwf_buffer_take(&class);
-    return hwf_text_format("%.*s-%08" PRIx32, LONGEST_CLASS - 9, class.data, (uint32_t)hwf_stable_hash(class.data));
+    return hwf_text_format("%.*s-%08" PRIx32, MAX_CLASS - 9, class.data, (uint32_t)hwf_stable_hash(class.data));
 }
 
 int hwf_class_check(const char *text, struct hwf_error *error)
 {
     size_t length = strlen(text);
 
-    if (length == 0 || length > LONGEST_CLASS || strspn(text, LETTERS_AND_DIGITS "-_.") < length || !isalnum(text[0]) ||
+    if (length == 0 || length > MAX_CLASS || strspn(text, LETTERS_AND_DIGITS "-_.") < length || !isalnum(text[0]) ||
         !isalnum(text[length - 1]))
         return HWF_FAIL(
             error, -EINVAL,
             "'%.80s' cannot be a label; write up to %d letters and digits, with '-', '_' or '.' between them", text,
-            LONGEST_CLASS);
+            MAX_CLASS);
     return 0;
 }

@@ -1,5 +1,5 @@
 /* The baseline is never lost or silently replaced: only an operator's word overwrites a file that says otherwise. */
-#include "assess/monitor_state.h"
+#include "assess/checker_state.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -45,7 +45,7 @@ static int recognise_machine(struct hwf_kept_baseline *kept, const struct hwf_ro
     return 0;
 }
 
-static int update_in_memory(struct hwf_kept_baseline *kept, const struct hwf_monitor_setup *setup,
+static int update_in_memory(struct hwf_kept_baseline *kept, const struct hwf_health_checker_setup *setup,
                             const struct hwf_facts *facts, bool settled, struct hwf_time now)
 {
     int r = 0;
@@ -69,7 +69,7 @@ static int update_in_memory(struct hwf_kept_baseline *kept, const struct hwf_mon
     return r < 0 ? r : 0;
 }
 
-int hwf_kept_baseline_update(struct hwf_kept_baseline *kept, const struct hwf_monitor_setup *setup,
+int hwf_kept_baseline_update(struct hwf_kept_baseline *kept, const struct hwf_health_checker_setup *setup,
                              const struct hwf_facts *facts, bool settled, struct hwf_time now)
 {
     int r = update_in_memory(kept, setup, facts, settled, now);
@@ -115,7 +115,7 @@ static int replace_file(struct hwf_keeper *keeper, const struct hwf_baseline *fr
     return r;
 }
 
-int hwf_kept_baseline_accept(struct hwf_kept_baseline *kept, const struct hwf_monitor_setup *setup,
+int hwf_kept_baseline_accept(struct hwf_kept_baseline *kept, const struct hwf_health_checker_setup *setup,
                              const struct hwf_facts *facts, struct hwf_time now, struct hwf_error *error)
 {
     struct hwf_baseline fresh = {0};
@@ -137,17 +137,17 @@ int hwf_kept_baseline_accept(struct hwf_kept_baseline *kept, const struct hwf_mo
     return 0;
 }
 
-void hwf_kept_baseline_report(const struct hwf_kept_baseline *kept, struct hwf_judgement *judgement)
+void hwf_kept_baseline_report(const struct hwf_kept_baseline *kept, struct hwf_assessment *assessment)
 {
-    const char *theirs = kept->value.machine.hostname, *ours = judgement->facts->topology.hostname;
+    const char *theirs = kept->value.machine.hostname, *ours = assessment->facts->topology.hostname;
 
     if (kept->state == HWF_BASELINE_UNUSABLE)
-        hwf_report(judgement,
+        hwf_report(assessment,
                    (struct hwf_report){HWF_BASELINE_UNREADABLE, HWF_STATUS_UNKNOWN, "baseline", json_string("readable"),
                                        json_string("unreadable")},
                    "%s", kept->problem.message);
     else if (kept->state == HWF_BASELINE_OF_ANOTHER)
-        hwf_report(judgement,
+        hwf_report(assessment,
                    (struct hwf_report){HWF_BASELINE_FOREIGN, HWF_STATUS_UNKNOWN, "baseline", hwf_json_text(ours),
                                        hwf_json_text(theirs)},
                    "the baseline was taken on another machine%s%s, as happens when an image is cloned",

@@ -1,5 +1,5 @@
 /* Findings last across restarts, because some faults show only under load, or to a probe that has yet to answer. */
-#include "assess/monitor_state.h"
+#include "assess/checker_state.h"
 #include "base/text.h"
 
 static const struct hwf_field findings_state_fields[] = {

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "calibrate/kernels/task.h"
-#include "calibrate/timeline.h"
+#include "calibrate/cpu/kernels/task.h"
+#include "calibrate/cpu/timeline.h"
 
 #define FLOPS "flops_per_second"
 #define BYTES "bytes_per_second"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/units.h"
-#include "calibrate/kernels/kernel.h"
+#include "calibrate/cpu/kernels/kernel.h"
 #include "model/calibration.h"
 #include "model/topology.h"
 
@@ -78,7 +78,7 @@ bool hwf_benchmark_has_method(const struct hwf_benchmark *benchmark, unsigned fe
 struct hwf_working_set {
     bool possible;        /* false where the cores lack that level of cache, or its size is unknown */
     int64_t wanted_bytes; /* 0 where none is needed */
-    int64_t least_bytes;  /* with less, the figure would be that of a cache */
+    int64_t min_bytes;    /* with less, the figure would be that of a cache */
 };
 
 /* CPUS has one CPU for each worker. */

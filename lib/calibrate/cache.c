@@ -6,7 +6,7 @@
 #include "base/text.h"
 
 /* A CPU that is offline for a while makes another machine, and the first must still be there when it is back. */
-#define MOST_MACHINES 4
+#define MAX_MACHINES 4
 /* A lost module is 3% or more of any machine's memory. */
 #define MEMORY_TOLERANCE 0.02
 
@@ -138,7 +138,7 @@ static struct hwf_cached_machine *take_machine(struct hwf_result_cache *cache,
     moved.memory_bytes = fingerprint->memory_bytes;
     memmove(cache->machines.items + 1, cache->machines.items, (machine - cache->machines.items) * sizeof moved);
     cache->machines.items[0] = moved;
-    while (cache->machines.count > MOST_MACHINES)
+    while (cache->machines.count > MAX_MACHINES)
         hwf_cached_machine_clear(&cache->machines.items[--cache->machines.count]);
     return cache->machines.items;
 }

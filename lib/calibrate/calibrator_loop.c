@@ -7,7 +7,7 @@
 #define WATCH_INTERVAL_USEC (200 * HWF_MSEC)
 /* Each telling costs a new snapshot and a write of the cache, during which the workers rest. */
 #define TELL_INTERVAL_USEC (3 * HWF_SECOND)
-#define PROBE_PATIENCE_USEC HWF_MINUTE
+#define PROBE_TIMEOUT_USEC HWF_MINUTE
 
 static void arm(sd_event_source *timer, int64_t at_usec)
 {
@@ -16,19 +16,19 @@ static void arm(sd_event_source *timer, int64_t at_usec)
     sd_event_source_set_enabled(timer, at_usec == NEVER ? SD_EVENT_OFF : SD_EVENT_ONESHOT);
 }
 
-void hwf_calibrator_wake(struct hwf_calibrator *calibrator)
+void hwf_scheduler_wake(struct hwf_scheduler *calibrator)
 {
     arm(calibrator->tick, 0);
 }
 
-void hwf_calibrator_survey(struct hwf_calibrator *calibrator)
+void hwf_scheduler_survey(struct hwf_scheduler *calibrator)
 {
     calibrator->survey = hwf_backlog_survey(&calibrator->backlog, hwf_time_now());
     calibrator->new_doubts = false;
     arm(calibrator->alarm, calibrator->setup.resident ? calibrator->survey.changes_at_usec : NEVER);
 }
 
-static void log_state(const struct hwf_calibrator *calibrator, enum hwf_calibration_state state, const char *reason)
+static void log_state(const struct hwf_scheduler *calibrator, enum hwf_calibration_state state, const char *reason)
 {
     if (!calibrator->setup.resident)
         return;
@@ -40,10 +40,10 @@ static void log_state(const struct hwf_calibrator *calibrator, enum hwf_calibrat
 }
 
 /* The callback may call back into the calibrator, so this is the last thing that a handler does. */
-static void tell(struct hwf_calibrator *calibrator)
+static void tell(struct hwf_scheduler *calibrator)
 {
     struct hwf_error reason;
-    enum hwf_calibration_state state = hwf_calibrator_state(calibrator, &reason);
+    enum hwf_calibration_state state = hwf_scheduler_state(calibrator, &reason);
     int64_t now = hwf_monotonic_usec();
     bool moved = state != calibrator->told_state || strcmp(reason.message, calibrator->told_reason.message) != 0;
     bool may_tell = state != HWF_CALIBRATION_RUNNING ||
@@ -62,19 +62,19 @@ static void tell(struct hwf_calibrator *calibrator)
 }
 
 /* A large node's cache takes a tenth of a second to write, so for a job's sake that waits for the next gap. */
-static void rest(struct hwf_calibrator *calibrator, bool for_job)
+static void rest(struct hwf_scheduler *calibrator, bool for_job)
 {
     hwf_runner_abandon(&calibrator->runner);
     hwf_runner_rest(&calibrator->runner);
     calibrator->working = false;
     if (!for_job)
-        hwf_ledger_save(&calibrator->ledger);
-    hwf_calibrator_survey(calibrator);
+        hwf_results_save(&calibrator->ledger);
+    hwf_scheduler_survey(calibrator);
 }
 
-void hwf_calibrator_stop(struct hwf_calibrator *calibrator, enum hwf_run_outcome outcome, const char *why)
+void hwf_scheduler_stop(struct hwf_scheduler *calibrator, enum hwf_run_outcome outcome, const char *why)
 {
-    bool requested = hwf_calibrator_has_request(calibrator);
+    bool requested = hwf_scheduler_has_request(calibrator);
 
     if (requested) {
         if (why)
@@ -87,22 +87,22 @@ void hwf_calibrator_stop(struct hwf_calibrator *calibrator, enum hwf_run_outcome
     }
     rest(calibrator, !requested);
     hwf_lookout_reset(&calibrator->lookout);
-    hwf_calibrator_wake(calibrator);
+    hwf_scheduler_wake(calibrator);
 }
 
 /* Returns when to look again. */
-static int64_t watch_during_work(struct hwf_calibrator *calibrator, int64_t now)
+static int64_t watch_during_work(struct hwf_scheduler *calibrator, int64_t now)
 {
-    bool requested = hwf_calibrator_has_request(calibrator);
+    bool requested = hwf_scheduler_has_request(calibrator);
     int64_t deadline = requested ? hwf_errand_deadline_usec(&calibrator->errand) : NEVER;
 
     if (now >= deadline) {
-        hwf_calibrator_stop(calibrator, HWF_RUN_OUT_OF_TIME, NULL);
+        hwf_scheduler_stop(calibrator, HWF_RUN_OUT_OF_TIME, NULL);
     } else if (now - calibrator->watched_usec >= WATCH_INTERVAL_USEC) {
         calibrator->watched_usec = now;
         if (hwf_lookout_obstacles(&calibrator->lookout, requested ? calibrator->ignored_obstacles : 0,
                                   &calibrator->hindrance))
-            hwf_calibrator_stop(calibrator, HWF_RUN_STOPPED, calibrator->hindrance.message);
+            hwf_scheduler_stop(calibrator, HWF_RUN_STOPPED, calibrator->hindrance.message);
     }
     return HWF_MIN(calibrator->watched_usec + WATCH_INTERVAL_USEC, deadline);
 }
@@ -112,11 +112,11 @@ static void blame(struct hwf_error *reason, const struct hwf_planned_step *step)
     hwf_error_set(reason, "%s failed: %s", hwf_planned_step_label(step).text, reason->message);
 }
 
-static void continue_request(struct hwf_calibrator *calibrator, int64_t now)
+static void continue_request(struct hwf_scheduler *calibrator, int64_t now)
 {
     struct hwf_errand *errand = &calibrator->errand;
     bool probes_held =
-        (calibrator->ignored_obstacles & HWF_OBSTACLE_INHIBIT) || now - errand->started_usec > PROBE_PATIENCE_USEC;
+        (calibrator->ignored_obstacles & HWF_OBSTACLE_INHIBIT) || now - errand->started_usec > PROBE_TIMEOUT_USEC;
     struct hwf_error error;
 
     if (errand->awaits_probes && (calibrator->ledger.settled || probes_held) &&
@@ -134,11 +134,11 @@ static void continue_request(struct hwf_calibrator *calibrator, int64_t now)
         hwf_errand_report(errand, &failure, &calibrator->ledger, now);
     }
     if (!errand->awaits_probes)
-        hwf_calibrator_stop(calibrator, HWF_RUN_COMPLETE, NULL);
+        hwf_scheduler_stop(calibrator, HWF_RUN_COMPLETE, NULL);
 }
 
 /* Starts the first step that is due and can start. Where there is none, the hindrance is that of the first. */
-static bool start_due_step(struct hwf_calibrator *calibrator)
+static bool start_due_step(struct hwf_scheduler *calibrator)
 {
     struct hwf_backlog *backlog = &calibrator->backlog;
     struct hwf_time now = hwf_time_now();
@@ -166,12 +166,12 @@ static bool start_due_step(struct hwf_calibrator *calibrator)
 }
 
 /* Returns when to look again. */
-static int64_t look_for_gap(struct hwf_calibrator *calibrator, int64_t now)
+static int64_t look_for_gap(struct hwf_scheduler *calibrator, int64_t now)
 {
     struct hwf_lookout *lookout = &calibrator->lookout;
     struct hwf_error reason;
 
-    if (!hwf_calibrator_works_unasked(calibrator) || calibrator->survey.due == 0) {
+    if (!hwf_scheduler_works_unasked(calibrator) || calibrator->survey.due == 0) {
         hwf_lookout_reset(lookout);
         hwf_lookout_explain_wait(lookout, &calibrator->hindrance);
         return NEVER;
@@ -185,11 +185,11 @@ static int64_t look_for_gap(struct hwf_calibrator *calibrator, int64_t now)
         return now + hwf_lookout_interval_usec(lookout, 0);
     }
     /* Another process may have measured meanwhile, and the limits may have changed. */
-    calibrator->untold_results |= hwf_ledger_load(&calibrator->ledger);
-    hwf_ledger_save(&calibrator->ledger);
+    calibrator->untold_results |= hwf_results_load(&calibrator->ledger);
+    hwf_results_save(&calibrator->ledger);
     hwf_backlog_plan(&calibrator->backlog);
     calibrator->working = start_due_step(calibrator);
-    hwf_calibrator_survey(calibrator);
+    hwf_scheduler_survey(calibrator);
     if (!calibrator->working)
         return now + hwf_lookout_interval_usec(lookout, HWF_MAX(hwf_sampler_own_usec() - own_usec, 1));
     calibrator->request_is_last = false;
@@ -199,20 +199,20 @@ static int64_t look_for_gap(struct hwf_calibrator *calibrator, int64_t now)
 
 static int on_tick(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec, void *userdata)
 {
-    struct hwf_calibrator *calibrator = userdata;
+    struct hwf_scheduler *calibrator = userdata;
     int64_t now = hwf_monotonic_usec(), next = NEVER;
 
     if (calibrator->new_doubts)
-        hwf_calibrator_survey(calibrator);
-    if (hwf_calibrator_has_request(calibrator) || calibrator->working)
+        hwf_scheduler_survey(calibrator);
+    if (hwf_scheduler_has_request(calibrator) || calibrator->working)
         next = watch_during_work(calibrator, now);
-    if (!calibrator->runner.busy && hwf_calibrator_has_request(calibrator))
+    if (!calibrator->runner.busy && hwf_scheduler_has_request(calibrator))
         continue_request(calibrator, now);
     if (!calibrator->runner.busy && calibrator->working && !start_due_step(calibrator)) {
         rest(calibrator, false);
         hwf_lookout_skip(&calibrator->lookout);
     }
-    if (!calibrator->runner.busy && !hwf_calibrator_has_request(calibrator))
+    if (!calibrator->runner.busy && !hwf_scheduler_has_request(calibrator))
         next = look_for_gap(calibrator, hwf_monotonic_usec());
     arm(calibrator->tick, next);
     tell(calibrator);
@@ -221,22 +221,22 @@ static int on_tick(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec,
 
 static int on_alarm(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec, void *userdata)
 {
-    struct hwf_calibrator *calibrator = userdata;
+    struct hwf_scheduler *calibrator = userdata;
 
     calibrator->untold_results = true;
-    calibrator->request_is_last &= !hwf_calibrator_works_unasked(calibrator);
-    hwf_calibrator_survey(calibrator);
-    hwf_calibrator_wake(calibrator);
+    calibrator->request_is_last &= !hwf_scheduler_works_unasked(calibrator);
+    hwf_scheduler_survey(calibrator);
+    hwf_scheduler_wake(calibrator);
     return 0;
 }
 
-static void take_unasked_report(struct hwf_calibrator *calibrator, const struct hwf_step_report *report)
+static void take_unasked_report(struct hwf_scheduler *calibrator, const struct hwf_step_report *report)
 {
     struct hwf_lookout *lookout = &calibrator->lookout;
     bool on_cpus = report->step->benchmark;
 
     HWF_EACH(result, report->results)
-        hwf_ledger_put(&calibrator->ledger, result);
+        hwf_results_put(&calibrator->ledger, result);
     if (report->status == HWF_STEP_DONE) {
         hwf_backlog_succeeded(&calibrator->backlog, report->step);
         hwf_gate_progressed(&lookout->gate);
@@ -271,28 +271,28 @@ static bool completes_summary(const struct hwf_step_report *report)
 
 static void on_step(void *userdata, const struct hwf_step_report *reported)
 {
-    struct hwf_calibrator *calibrator = userdata;
+    struct hwf_scheduler *calibrator = userdata;
     struct hwf_step_report report = *reported;
 
     if (report.status == HWF_STEP_FAILED)
         blame(&report.reason, report.step);
-    if (report.status != HWF_STEP_CANCELLED && hwf_calibrator_has_request(calibrator))
+    if (report.status != HWF_STEP_CANCELLED && hwf_scheduler_has_request(calibrator))
         hwf_errand_report(&calibrator->errand, &report, &calibrator->ledger, hwf_monotonic_usec());
     else if (report.status != HWF_STEP_CANCELLED)
         take_unasked_report(calibrator, &report);
     calibrator->untold_results |= report.results.count > 0;
 
-    hwf_calibrator_wake(calibrator);
-    if (!hwf_calibrator_has_request(calibrator) && !calibrator->working)
+    hwf_scheduler_wake(calibrator);
+    if (!hwf_scheduler_has_request(calibrator) && !calibrator->working)
         return;
     if (completes_summary(&report))
         calibrator->told_usec -= TELL_INTERVAL_USEC;
     if (hwf_monotonic_usec() - calibrator->told_usec >= TELL_INTERVAL_USEC)
-        hwf_ledger_save(&calibrator->ledger);
+        hwf_results_save(&calibrator->ledger);
     tell(calibrator);
 }
 
-int hwf_calibrator_add_timers(struct hwf_calibrator *calibrator)
+int hwf_scheduler_add_timers(struct hwf_scheduler *calibrator)
 {
     sd_event *event = calibrator->setup.event;
 

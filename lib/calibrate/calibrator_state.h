@@ -2,12 +2,12 @@
  */
 #pragma once
 
-#include "calibrate/errand.h"
 #include "calibrate/lookout.h"
+#include "calibrate/queue_request.h"
 
-struct hwf_calibrator {
-    struct hwf_calibrator_setup setup;
-    struct hwf_ledger ledger;
+struct hwf_scheduler {
+    struct hwf_scheduler_setup setup;
+    struct hwf_results ledger;
     struct hwf_backlog backlog;
     struct hwf_runner runner;
     struct hwf_lookout lookout;
@@ -32,22 +32,22 @@ struct hwf_calibrator {
     enum hwf_calibration_state logged_state;
 };
 
-int hwf_calibrator_add_timers(struct hwf_calibrator *calibrator);
+int hwf_scheduler_add_timers(struct hwf_scheduler *calibrator);
 /* Has the loop look at everything in its next turn. */
-void hwf_calibrator_wake(struct hwf_calibrator *calibrator);
+void hwf_scheduler_wake(struct hwf_scheduler *calibrator);
 /* Brings the survey up to date with the results and the clock. */
-void hwf_calibrator_survey(struct hwf_calibrator *calibrator);
+void hwf_scheduler_survey(struct hwf_scheduler *calibrator);
 /* Ends whatever is being measured. A request that runs is told why. */
-void hwf_calibrator_stop(struct hwf_calibrator *calibrator, enum hwf_run_outcome outcome, const char *why);
+void hwf_scheduler_stop(struct hwf_scheduler *calibrator, enum hwf_run_outcome outcome, const char *why);
 /* REASON is empty where there is none. */
-enum hwf_calibration_state hwf_calibrator_state(const struct hwf_calibrator *calibrator, struct hwf_error *reason);
+enum hwf_calibration_state hwf_scheduler_state(const struct hwf_scheduler *calibrator, struct hwf_error *reason);
 
-static inline bool hwf_calibrator_has_request(const struct hwf_calibrator *calibrator)
+static inline bool hwf_scheduler_has_request(const struct hwf_scheduler *calibrator)
 {
     return calibrator->errand.run.outcome == HWF_RUN_RUNNING;
 }
 
-static inline bool hwf_calibrator_works_unasked(const struct hwf_calibrator *calibrator)
+static inline bool hwf_scheduler_works_unasked(const struct hwf_scheduler *calibrator)
 {
     return calibrator->setup.resident && !calibrator->setup.recorded && calibrator->mode != HWF_CALIBRATE_OFF;
 }

@@ -8,7 +8,7 @@
 /* Version 1 writes "no limit" as the largest multiple of a page. */
 #define NO_LIMIT (INT64_MAX / 2)
 /* So that a few of them, in KiB, still add up. */
-#define MOST_KEYED 1e15
+#define MAX_KEYED 1e15
 
 /*
  * The directories of our group and of its ancestors, for one controller. In a container without a namespace the
@@ -47,7 +47,7 @@ struct hwf_integer hwf_keyed_integer(const char *text, const char *key)
         double value;
 
         if (rest && isblank((unsigned char)*rest) && hwf_parse_decimal(rest + strspn(rest, " \t"), &value) &&
-            value < MOST_KEYED)
+            value < MAX_KEYED)
             return hwf_integer((int64_t)value);
     }
     return (struct hwf_integer){0};

@@ -1,9 +1,9 @@
 #include "base/text.h"
 #include "calibrate/cache.h"
 
-#define MOST_SAMPLES 24
+#define MAX_SAMPLES 24
 /* A large node has hundreds of figures for single cores and for pairs. */
-#define MOST_SAMPLES_OF_PARTS 8
+#define MAX_SAMPLES_OF_PARTS 8
 /* Whoever confirms a drop looks at the latest ones, so these always stay. */
 #define RECENT_SAMPLES 4
 
@@ -36,7 +36,7 @@ static void forget_one(struct hwf_cache_entry *entry)
 int hwf_history_add(struct hwf_cache_entry *entry)
 {
     const struct hwf_result *result = &entry->result;
-    size_t most = result->peer || hwf_text_after(result->device, "core:") ? MOST_SAMPLES_OF_PARTS : MOST_SAMPLES;
+    size_t most = result->peer || hwf_text_after(result->device, "core:") ? MAX_SAMPLES_OF_PARTS : MAX_SAMPLES;
 
     struct hwf_sample *sample = HWF_LIST_ADD(entry->history);
     if (!sample)

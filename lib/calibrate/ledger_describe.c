@@ -1,7 +1,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "calibrate/benchmark.h"
-#include "calibrate/ledger.h"
+#include "calibrate/results.h"
 
 /* The keys that say what a device is, rather than how it is doing. */
 static const char *const topology_keys[] = {"hostname", "architecture", "hypervisor",   "cpu",
@@ -42,15 +42,15 @@ static int add_series(struct hwf_calibration *calibration, const struct hwf_cach
     return copy ? hwf_record_fill(&hwf_series_record, copy, &series) : -ENOMEM;
 }
 
-static int add_entries(const struct hwf_ledger *ledger, struct hwf_time now, struct hwf_calibration *calibration)
+static int add_entries(const struct hwf_results *ledger, struct hwf_time now, struct hwf_calibration *calibration)
 {
-    HWF_EACH(entry, hwf_ledger_machine(ledger)->entries) {
+    HWF_EACH(entry, hwf_results_machine(ledger)->entries) {
         struct hwf_result result = entry->result;
 
         /* An entry with neither value nor verdict only notes that the device cannot run the benchmark. */
-        if (!hwf_ledger_holds(ledger, entry) || (!result.value.known && !result.verified.known))
+        if (!hwf_results_holds(ledger, entry) || (!result.value.known && !result.verified.known))
             continue;
-        if (result.quality == HWF_QUALITY_GOOD && hwf_ledger_stale_at(ledger, entry, now) <= now.usec)
+        if (result.quality == HWF_QUALITY_GOOD && hwf_results_stale_at(ledger, entry, now) <= now.usec)
             result.quality = HWF_QUALITY_STALE;
         if (add_result(calibration, &result) < 0 || add_series(calibration, entry) < 0)
             return -ENOMEM;
@@ -64,7 +64,7 @@ static double rounded(double value)
     return round(value * 1e8) / 1e8;
 }
 
-static int add_derived(const struct hwf_ledger *ledger, const struct hwf_benchmark *benchmark,
+static int add_derived(const struct hwf_results *ledger, const struct hwf_benchmark *benchmark,
                        struct hwf_calibration *calibration)
 {
     struct hwf_short_text method = hwf_benchmark_method(benchmark, ledger->features);
@@ -122,10 +122,10 @@ static json_t *describe_node(const struct hwf_facts *facts)
     return description;
 }
 
-static int add_device(const struct hwf_ledger *ledger, const char *name, struct hwf_calibration *calibration)
+static int add_device(const struct hwf_results *ledger, const char *name, struct hwf_calibration *calibration)
 {
-    const struct hwf_gpu *gpu = hwf_ledger_gpu(ledger, name);
-    const struct hwf_opencl_device *opencl = hwf_ledger_opencl_device(ledger, name);
+    const struct hwf_gpu *gpu = hwf_results_gpu(ledger, name);
+    const struct hwf_opencl_device *opencl = hwf_results_opencl_device(ledger, name);
 
     HWF_EACH(known, calibration->devices)
         if (hwf_text_equal(known->device, name))
@@ -149,7 +149,7 @@ static int add_device(const struct hwf_ledger *ledger, const char *name, struct 
     return 0;
 }
 
-int hwf_ledger_describe(const struct hwf_ledger *ledger, struct hwf_time now, struct hwf_calibration *calibration)
+int hwf_results_describe(const struct hwf_results *ledger, struct hwf_time now, struct hwf_calibration *calibration)
 {
     calibration->results.known = calibration->history.known = calibration->devices.known = true;
     calibration->fingerprint = hwf_text_fact(ledger->fingerprint.digest.text);

@@ -1,7 +1,7 @@
 /* What the benchmarks of this process may use. */
 #pragma once
 
-#include "calibrate/calibrator.h"
+#include "calibrate/scheduler.h"
 
 /* A zeroed one limits nothing. */
 struct hwf_limits {

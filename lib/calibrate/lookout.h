@@ -1,7 +1,7 @@
 /* Feeds the gate from the sampler, cheapest look first, and puts its verdict into words. */
 #pragma once
 
-#include "calibrate/gate.h"
+#include "calibrate/idle/gate.h"
 #include "calibrate/sampler.h"
 
 enum hwf_obstacle {

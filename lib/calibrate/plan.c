@@ -1,11 +1,11 @@
 #include "calibrate/plan.h"
 
 #include "base/text.h"
-#include "calibrate/coordinator.h"
+#include "calibrate/cpu/coordinator.h"
 
-#define MOST_CORE_PAIRS 16
+#define MAX_CORE_PAIRS 16
 /* Beyond this, the matrices have their diagonal and their first row alone. */
-#define MOST_NODES_IN_FULL 16
+#define MAX_NODES_IN_FULL 16
 
 struct planner {
     struct hwf_plan *plan;
@@ -92,7 +92,7 @@ static void add_step(struct planner *planner, struct hwf_planned_step step, stru
         return;
     }
     step.buffer_bytes = set.wanted_bytes;
-    step.least_bytes = set.least_bytes;
+    step.min_bytes = set.min_bytes;
     bound_buffer(&step, half_of_memory(planner->topology, step.memory_node), "half of the memory");
     bound_buffer(&step, planner->limits->buffer_bytes, planner->limits->buffer_bound);
     step.estimate_usec = hwf_benchmark_estimate_usec(step.benchmark, hwloc_bitmap_weight(step.cpus), step.buffer_bytes);
@@ -195,7 +195,7 @@ static void plan_memory_of(struct planner *planner, const struct hwf_numa_node *
     model.peer = model.device;
     HWF_EACH(node, topology->numa_nodes) {
         model.device = hwf_device_name("numa", node->id);
-        if (topology->numa_nodes.count <= MOST_NODES_IN_FULL || node == memory || node == topology->numa_nodes.items)
+        if (topology->numa_nodes.count <= MAX_NODES_IN_FULL || node == memory || node == topology->numa_nodes.items)
             add_steps(planner, model, (struct choice){.numa_node = hwf_integer(node->id)});
     }
 }
@@ -250,7 +250,7 @@ static void plan_core_pairs(struct planner *planner)
             peers[count++] = core;
         before = core;
     }
-    size_t pairs = HWF_MIN(count, MOST_CORE_PAIRS);
+    size_t pairs = HWF_MIN(count, MAX_CORE_PAIRS);
     for (size_t i = 0; i < pairs; i++)
         plan_core_pair(planner, first, peers[i * count / pairs]);
 }

@@ -16,8 +16,8 @@ struct hwf_planned_step {
     hwloc_bitmap_t cpus;
     bool partial;
     int memory_node;
-    int64_t buffer_bytes; /* below LEAST_BYTES, the step can never run */
-    int64_t least_bytes;
+    int64_t buffer_bytes; /* below MIN_BYTES, the step can never run */
+    int64_t min_bytes;
     const char *buffer_bound;
     int64_t duration_usec; /* of a sustained load; 0 for an ordinary step */
     int64_t estimate_usec;

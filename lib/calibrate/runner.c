@@ -5,10 +5,10 @@
 
 bool hwf_planned_step_fits(const struct hwf_planned_step *step, struct hwf_error *reason)
 {
-    if (step->buffer_bytes >= step->least_bytes)
+    if (step->buffer_bytes >= step->min_bytes)
         return true;
     hwf_error_set(reason, "%s needs %s of memory, and %s allows %s", hwf_planned_step_label(step).text,
-                  hwf_format_bytes(step->least_bytes).text, step->buffer_bound,
+                  hwf_format_bytes(step->min_bytes).text, step->buffer_bound,
                   hwf_format_bytes(step->buffer_bytes).text);
     return false;
 }
@@ -23,7 +23,7 @@ static void add_result(struct hwf_step_report *report, const struct hwf_result *
     }
 }
 
-static void set_figure(struct hwf_result *result, const struct hwf_figure *figure)
+static void set_figure(struct hwf_result *result, const struct hwf_rate *figure)
 {
     result->value = figure->verified ? hwf_number(figure->value) : (struct hwf_number){0};
     result->spread = hwf_number(figure->spread);
@@ -177,12 +177,12 @@ static int start_on_cpus(struct hwf_runner *runner, bool yield, struct hwf_error
     if (!hwf_planned_step_fits(planned, error))
         return -ENOSPC;
     int64_t free_bytes = step.buffer_bytes > 0 ? hwf_limits_free_bytes(runner->setup->root, step.memory_node) : 0;
-    if (free_bytes < planned->least_bytes)
+    if (free_bytes < planned->min_bytes)
         return HWF_FAIL(error, -EAGAIN, "too little memory is free for %s, which takes %s",
-                        hwf_planned_step_label(planned).text, hwf_format_bytes(planned->least_bytes).text);
+                        hwf_planned_step_label(planned).text, hwf_format_bytes(planned->min_bytes).text);
     /* Not all that is free: one size for step after step keeps the pages, and the figures comparable. */
     if (free_bytes < step.buffer_bytes)
-        step.buffer_bytes = planned->least_bytes;
+        step.buffer_bytes = planned->min_bytes;
 
     int r = make_coordinator(runner, error);
     return r < 0 ? r : hwf_coordinator_submit(runner->coordinator, &step, error);

@@ -1,7 +1,7 @@
 /* Runs one planned step at a time, on the CPUs or in the probe, and turns what comes back into results. */
 #pragma once
 
-#include "calibrate/coordinator.h"
+#include "calibrate/cpu/coordinator.h"
 #include "calibrate/plan.h"
 
 struct hwf_step_report {
@@ -14,7 +14,7 @@ struct hwf_step_report {
 
 /* Zeroed but for the first five members, it is at rest. What they point to outlives it. */
 struct hwf_runner {
-    const struct hwf_calibrator_setup *setup;
+    const struct hwf_scheduler_setup *setup;
     const struct hwf_topology *topology;
     unsigned features;
     /* Called from the loop, when a step has ended. The runner is at rest by then. */

@@ -1,7 +1,7 @@
 /* Looks at the node for the gate. */
 #pragma once
 
-#include "calibrate/jobs.h"
+#include "calibrate/idle/jobs.h"
 
 struct hwf_sampler {
     const struct hwf_root *root;

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "calibrate/benchmark.h"
-#include "calibrate/calibrator.h"
+#include "calibrate/scheduler.h"
 
 static const char *const mode_names[] = {"idle", "now", "off", NULL};
 

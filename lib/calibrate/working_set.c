@@ -1,13 +1,13 @@
 /* How large a buffer must be to lie in one level of the memory hierarchy, and in no nearer one. */
 #include "base/text.h"
 #include "calibrate/benchmark.h"
-#include "calibrate/kernels/task.h"
+#include "calibrate/cpu/kernels/task.h"
 
 #define MAX_CACHE_LEVEL 5
 /* Each worker's share is cut to whole huge pages, which must not take it below the size that was asked for. */
 #define SHARE_STEP_BYTES (2 * HWF_MIB)
 /* Many Arm chips have a system cache that the firmware does not mention. */
-#define LEAST_LAST_LEVEL_BYTES (8 * HWF_MIB)
+#define MIN_LAST_LEVEL_BYTES (8 * HWF_MIB)
 #define GUESSED_LAST_LEVEL_BYTES (32 * HWF_MIB)
 #define GUESSED_BYTES_PER_CORE (2 * HWF_MIB)
 
@@ -39,12 +39,12 @@ static struct hwf_working_set in_memory(const struct hwf_topology *topology, hwl
     }
     if (largest == 0)
         largest = HWF_MAX(GUESSED_LAST_LEVEL_BYTES, workers * GUESSED_BYTES_PER_CORE);
-    largest = HWF_MAX(largest, LEAST_LAST_LEVEL_BYTES);
+    largest = HWF_MAX(largest, MIN_LAST_LEVEL_BYTES);
 
     return (struct hwf_working_set){
         .possible = true,
         .wanted_bytes = round_up(8 * largest, workers * SHARE_STEP_BYTES),
-        .least_bytes = round_up(4 * largest, workers * SHARE_STEP_BYTES),
+        .min_bytes = round_up(4 * largest, workers * SHARE_STEP_BYTES),
     };
 }
 

@@ -1,8 +1,8 @@
 /* The configuration: defaults, then the file, then its drop-ins in order of name, then flags. */
 #pragma once
 
-#include "assess/monitor.h"
-#include "calibrate/calibrator.h"
+#include "assess/health.h"
+#include "calibrate/scheduler.h"
 #include "render/export/export.h"
 
 #define HWF_CONFIG_FILE_LIMIT HWF_MIB

@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/timer.h"
 #include "node/routes.h"
-#include "node/timer.h"
 
 /* A calibration changes the facts many times a second, and each write waits for the disk. */
-#define LEAST_INTERVAL_USEC HWF_SECOND
+#define MIN_INTERVAL_USEC HWF_SECOND
 /* Readers take a file's age, or the expiry within it, for a sign of life. */
-#define MOST_INTERVAL_USEC (5 * HWF_MINUTE)
+#define MAX_INTERVAL_USEC (5 * HWF_MINUTE)
 
 static const struct kept_file {
     size_t offset; /* of its path in the settings */
@@ -79,7 +79,7 @@ static int on_due(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec, 
             hwf_log(files->log, LOG_WARNING, "%s", error.message);
         files->failing[i] = failing;
         if (path)
-            hwf_timer_start(files->timer, files->probed ? MOST_INTERVAL_USEC : LEAST_INTERVAL_USEC);
+            hwf_timer_start(files->timer, files->probed ? MAX_INTERVAL_USEC : MIN_INTERVAL_USEC);
     }
     files->written_usec = hwf_monotonic_usec();
     return 0;
@@ -110,5 +110,5 @@ void hwf_kept_files_touch(struct hwf_kept_files *files)
 {
     for (size_t i = 0; i < HWF_COUNT(kept); i++)
         if (path_of(files, &kept[i]))
-            hwf_timer_hasten(files->timer, files->written_usec + LEAST_INTERVAL_USEC - hwf_monotonic_usec());
+            hwf_timer_hasten(files->timer, files->written_usec + MIN_INTERVAL_USEC - hwf_monotonic_usec());
 }

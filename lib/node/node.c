@@ -2,10 +2,10 @@
 
 #include "assess/boot.h"
 #include "base/clock.h"
+#include "base/timer.h"
 #include "discover/discover.h"
 #include "node/inhibit.h"
 #include "node/paths.h"
-#include "node/timer.h"
 
 struct hwf_node {
     struct hwf_node_setup setup;
@@ -16,8 +16,8 @@ struct hwf_node {
     struct hwf_machine *machine;
     struct hwf_store *store;   /* NULL for a recording without a state directory */
     struct hwf_prober *prober; /* NULL for a recording */
-    struct hwf_calibrator *calibrator;
-    struct hwf_monitor *monitor;
+    struct hwf_scheduler *scheduler;
+    struct hwf_health_checker *checker;
     struct hwf_inhibit inhibit;
     sd_event_source *refresh_timer;
 
@@ -40,9 +40,9 @@ static int assess(struct hwf_node *node)
     hwf_calibration_clear(&node->facts.calibration);
     hwf_health_clear(&node->facts.health);
 
-    int r = hwf_calibrator_describe(node->calibrator, &node->facts.calibration);
+    int r = hwf_scheduler_describe(node->scheduler, &node->facts.calibration);
     if (r >= 0)
-        r = hwf_monitor_judge(node->monitor, &node->facts, settled(node), hwf_time_now());
+        r = hwf_health_checker_judge(node->checker, &node->facts, settled(node), hwf_time_now());
     if (node->setup.changed)
         node->setup.changed(node->setup.userdata);
     return r;
@@ -56,7 +56,7 @@ static int assemble(struct hwf_node *node)
     if (r >= 0)
         r = hwf_prober_merge(node->prober, &facts);
     if (r >= 0)
-        r = hwf_calibrator_set_facts(node->calibrator, &facts, settled(node));
+        r = hwf_scheduler_set_facts(node->scheduler, &facts, settled(node));
     if (r < 0)
         return r;
 
@@ -86,7 +86,7 @@ static void on_doubt(void *userdata, const struct hwf_result *result)
 {
     const struct hwf_node *node = userdata;
 
-    hwf_calibrator_confirm(node->calibrator, result);
+    hwf_scheduler_confirm(node->scheduler, result);
 }
 
 static int discover(struct hwf_node *node, struct hwf_error *error)
@@ -203,7 +203,7 @@ static int make_parts(struct hwf_node *node)
     if (node->prober)
         hwf_prober_inhibit(node->prober, hwf_inhibit_present(&node->inhibit));
 
-    const struct hwf_calibrator_setup calibrator = {
+    const struct hwf_scheduler_setup scheduler = {
         .event = setup->event,
         .settings = &node->config.calibration,
         .log = setup->log,
@@ -216,11 +216,11 @@ static int make_parts(struct hwf_node *node)
         .changed = on_calibration,
         .userdata = node,
     };
-    r = hwf_calibrator_new(&calibrator, &node->calibrator);
+    r = hwf_scheduler_new(&scheduler, &node->scheduler);
     if (r < 0)
         return r;
 
-    const struct hwf_monitor_setup monitor = {
+    const struct hwf_health_checker_setup checker = {
         .settings = &node->config.health,
         .log = setup->log,
         .root = hwf_machine_root(node->machine),
@@ -228,7 +228,7 @@ static int make_parts(struct hwf_node *node)
         .confirm = on_doubt,
         .userdata = node,
     };
-    r = hwf_monitor_new(&monitor, &node->monitor);
+    r = hwf_health_checker_new(&checker, &node->checker);
     return r < 0 ? r : hwf_timer_new(setup->event, on_refresh_due, node, &node->refresh_timer);
 }
 
@@ -270,10 +270,10 @@ void hwf_node_free(struct hwf_node *node)
         return;
     sd_event_source_disable_unref(node->refresh_timer);
     hwf_inhibit_clear(&node->inhibit);
-    if (node->monitor)
-        hwf_monitor_free(node->monitor);
-    if (node->calibrator)
-        hwf_calibrator_free(node->calibrator);
+    if (node->checker)
+        hwf_health_checker_free(node->checker);
+    if (node->scheduler)
+        hwf_scheduler_free(node->scheduler);
     if (node->prober)
         hwf_prober_free(node->prober);
     if (node->machine)
@@ -295,18 +295,18 @@ void hwf_node_reconfigure(struct hwf_node *node, struct hwf_config *config)
     node->config = *config;
     *config = (struct hwf_config){0};
 
-    hwf_monitor_reload(node->monitor);
+    hwf_health_checker_reload(node->checker);
     hwf_node_refresh(node, true);
 }
 
 int hwf_node_progress(const struct hwf_node *node, struct hwf_calibration *ret)
 {
-    return hwf_calibrator_describe_progress(node->calibrator, ret);
+    return hwf_scheduler_describe_progress(node->scheduler, ret);
 }
 
 int hwf_node_calibrate(struct hwf_node *node, const struct hwf_calibration_request *request, struct hwf_error *error)
 {
-    int r = hwf_calibrator_request(node->calibrator, request, error);
+    int r = hwf_scheduler_request(node->scheduler, request, error);
 
     if (r >= 0)
         report(node, assess(node));
@@ -319,7 +319,7 @@ int hwf_node_accept_baseline(struct hwf_node *node, struct hwf_error *error)
     rediscover(node);
     report(node, assemble(node));
 
-    int r = hwf_monitor_accept(node->monitor, &node->facts, settled(node), hwf_time_now(), error);
+    int r = hwf_health_checker_accept(node->checker, &node->facts, settled(node), hwf_time_now(), error);
     report(node, assess(node));
     return r;
 }
@@ -336,7 +336,7 @@ const struct hwf_config *hwf_node_config(const struct hwf_node *node)
 
 const struct hwf_baseline *hwf_node_baseline(const struct hwf_node *node)
 {
-    return hwf_monitor_baseline(node->monitor);
+    return hwf_health_checker_baseline(node->checker);
 }
 
 struct hwf_prober *hwf_node_prober(const struct hwf_node *node)

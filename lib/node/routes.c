@@ -1,8 +1,8 @@
 /* What each route answers. */
 #include "node/routes.h"
 
-#include "assess/capabilities.h"
 #include "base/json.h"
+#include "match/capabilities.h"
 #include "render/page/page.h"
 
 void hwf_answer_clear(struct hwf_answer *answer)

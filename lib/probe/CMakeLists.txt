@@ -1,1 +1,1 @@
-hwf_library(probe hwf_model PkgConfig::systemd)
+hwf_library(probe hwf_model)

@@ -26,4 +26,4 @@ int64_t hwf_backend_pause_usec(const struct hwf_backend_kind *kind, const struct
                                const struct hwf_probe_settings *settings);
 
 /* One of GPUS that asking the library would wake, or NULL. */
-const struct hwf_gpu *hwf_backend_sleeper(const struct hwf_backend_kind *kind, const struct hwf_gpus *gpus);
+const struct hwf_gpu *hwf_backend_sleeping_gpu(const struct hwf_backend_kind *kind, const struct hwf_gpus *gpus);

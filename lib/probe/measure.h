@@ -13,7 +13,7 @@
 #include "base/root.h"
 #include "probe/prober.h"
 
-/* Part of every result's method. Raise it when a change to lib/accel makes figures incomparable. */
+/* Part of every result's method. Raise it when a change to lib/backends makes figures incomparable. */
 #define HWF_ACCELERATOR_METHOD_VERSION 1
 
 /* A device that can be measured. What each field means stands in its row in measure_devices.c. */

@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "probe/asker.h"
+#include "probe/backend_cache.h"
 #include "probe/join.h"
 #include "probe/spawn.h"
 
@@ -13,7 +13,7 @@
 struct hwf_prober {
     struct hwf_prober_setup setup;
     char *program;
-    HWF_LIST(struct hwf_asker) askers; /* one for each kind of back end, and never moved once made */
+    HWF_LIST(struct hwf_backend_cache) caches; /* one for each kind of back end, and never moved once made */
     struct hwf_gpus discovered;
     struct hwf_strings ever_discovered;
     sd_event_source *announcer;
@@ -25,14 +25,14 @@ static void consider_all(struct hwf_prober *prober)
 {
     if (!prober->refreshed || prober->inhibited)
         return;
-    HWF_EACH(asker, prober->askers)
-        hwf_asker_consider(asker, &prober->discovered);
+    HWF_EACH(cache, prober->caches)
+        hwf_backend_cache_consider(cache, &prober->discovered);
 }
 
 static void want_all(struct hwf_prober *prober)
 {
-    HWF_EACH(asker, prober->askers)
-        asker->wanted = true;
+    HWF_EACH(cache, prober->caches)
+        cache->wanted = true;
 }
 
 static int on_announce(HWF_UNUSED sd_event_source *source, void *userdata)
@@ -44,29 +44,29 @@ static int on_announce(HWF_UNUSED sd_event_source *source, void *userdata)
     return 0;
 }
 
-static void on_answered(void *userdata, struct hwf_asker *answered, bool other_devices)
+static void on_answered(void *userdata, struct hwf_backend_cache *answered, bool other_devices)
 {
     struct hwf_prober *prober = userdata;
 
     /* The back ends that are seldom asked must not go on telling of a GPU that is gone. */
-    HWF_EACH(asker, prober->askers) {
-        if (other_devices && answered->kind->live && asker != answered)
-            asker->wanted = true;
-        if (asker->wanted && !prober->inhibited)
-            hwf_asker_consider(asker, &prober->discovered);
+    HWF_EACH(cache, prober->caches) {
+        if (other_devices && answered->kind->live && cache != answered)
+            cache->wanted = true;
+        if (cache->wanted && !prober->inhibited)
+            hwf_backend_cache_consider(cache, &prober->discovered);
     }
     on_announce(NULL, prober);
 }
 
-static int add_asker(struct hwf_prober *prober, const struct hwf_backend_kind *kind)
+static int add_cache(struct hwf_prober *prober, const struct hwf_backend_kind *kind)
 {
-    struct hwf_asker *asker = HWF_LIST_ADD(prober->askers);
-    if (!asker)
+    struct hwf_backend_cache *cache = HWF_LIST_ADD(prober->caches);
+    if (!cache)
         return -ENOMEM;
 
-    *asker =
-        (struct hwf_asker){kind, &prober->setup, hwf_lane_new(&prober->setup, prober->program), on_answered, prober};
-    return asker->lane ? 0 : -ENOMEM;
+    *cache = (struct hwf_backend_cache){kind, &prober->setup, hwf_call_queue_new(&prober->setup, prober->program),
+                                        on_answered, prober};
+    return cache->queue ? 0 : -ENOMEM;
 }
 
 int hwf_prober_new(const struct hwf_prober_setup *setup, struct hwf_prober **ret)
@@ -81,7 +81,7 @@ int hwf_prober_new(const struct hwf_prober_setup *setup, struct hwf_prober **ret
     if (r >= 0)
         r = sd_event_source_set_enabled(prober->announcer, SD_EVENT_OFF);
     for (size_t i = 0; i < HWF_BACKEND_COUNT && r >= 0; i++)
-        r = add_asker(prober, &hwf_backend_kinds[i]);
+        r = add_cache(prober, &hwf_backend_kinds[i]);
     if (r < 0) {
         hwf_prober_free(prober);
         return r;
@@ -96,16 +96,16 @@ void hwf_prober_free(struct hwf_prober *prober)
         return;
 
     int64_t deadline = hwf_monotonic_usec() + HWF_PROBE_GRACE_USEC / 2;
-    HWF_EACH(asker, prober->askers)
-        hwf_lane_abandon(asker->lane);
-    HWF_EACH(asker, prober->askers) {
-        hwf_lane_free(asker->lane, deadline);
-        hwf_asker_clear(asker);
+    HWF_EACH(cache, prober->caches)
+        hwf_call_queue_abandon(cache->queue);
+    HWF_EACH(cache, prober->caches) {
+        hwf_call_queue_free(cache->queue, deadline);
+        hwf_backend_cache_clear(cache);
     }
     sd_event_source_disable_unref(prober->announcer);
     hwf_gpus_clear(&prober->discovered);
     hwf_strings_clear(&prober->ever_discovered);
-    free(prober->askers.items);
+    free(prober->caches.items);
     free(prober->program);
     free(prober);
 }
@@ -140,25 +140,26 @@ void hwf_prober_inhibit(struct hwf_prober *prober, bool inhibit)
     if (inhibit == prober->inhibited)
         return;
     prober->inhibited = inhibit;
-    HWF_EACH(asker, prober->askers)
+    HWF_EACH(cache, prober->caches)
         if (inhibit)
-            hwf_lane_interrupt(asker->lane, INHIBITED);
+            hwf_call_queue_interrupt(cache->queue, INHIBITED);
     consider_all(prober);
     sd_event_source_set_enabled(prober->announcer, SD_EVENT_ONESHOT);
 }
 
 bool hwf_prober_busy(const struct hwf_prober *prober)
 {
-    HWF_EACH(asker, prober->askers)
-        if (asker->call)
+    HWF_EACH(cache, prober->caches)
+        if (cache->call)
             return true;
     return false;
 }
 
 bool hwf_prober_settled(const struct hwf_prober *prober)
 {
-    HWF_EACH(asker, prober->askers)
-        if (asker->kind->described && asker->history.status == HWF_BACKEND_PENDING && !hwf_asker_is_skipped(asker))
+    HWF_EACH(cache, prober->caches)
+        if (cache->kind->described && cache->history.status == HWF_BACKEND_PENDING &&
+            !hwf_backend_cache_is_skipped(cache))
             return false;
     return !hwf_prober_busy(prober);
 }
@@ -168,38 +169,38 @@ int hwf_prober_call(struct hwf_prober *prober, const struct hwf_probe_request *r
 {
     if (prober->inhibited)
         return HWF_FAIL(error, -EPERM, INHIBITED);
-    HWF_EACH(asker, prober->askers) {
-        if (!hwf_text_equal(asker->kind->name, request->backend))
+    HWF_EACH(cache, prober->caches) {
+        if (!hwf_text_equal(cache->kind->name, request->backend))
             continue;
-        if (hwf_asker_is_skipped(asker))
+        if (hwf_backend_cache_is_skipped(cache))
             return HWF_FAIL(error, -EPERM, "%s is not used: " SKIPPED, request->backend);
-        return hwf_lane_call(asker->lane, request, ret_call) < 0 ? HWF_NO_MEMORY(error) : 0;
+        return hwf_call_queue_add(cache->queue, request, ret_call) < 0 ? HWF_NO_MEMORY(error) : 0;
     }
     return HWF_FAIL(error, -EINVAL, "there is no back end named %s", request->backend);
 }
 
-static void report(const struct hwf_prober *prober, const struct hwf_asker *asker, struct hwf_backend *backend)
+static void report(const struct hwf_prober *prober, const struct hwf_backend_cache *cache, struct hwf_backend *backend)
 {
     HWF_AUTO_BUFFER struct hwf_buffer detail = {0};
 
-    if (hwf_asker_is_skipped(asker)) {
+    if (hwf_backend_cache_is_skipped(cache)) {
         backend->status = HWF_BACKEND_ABSENT;
         hwf_text_set(&backend->detail, "not asked: " SKIPPED);
         return;
     }
-    backend->status = asker->history.status;
-    backend->observed_at = asker->observed_at;
+    backend->status = cache->history.status;
+    backend->observed_at = cache->observed_at;
 
     bool asked = backend->status != HWF_BACKEND_PENDING;
-    const struct hwf_gpu *sleeper = hwf_backend_sleeper(asker->kind, &prober->discovered);
-    if (asker->detail)
-        hwf_buffer_add(&detail, asker->detail);
+    const struct hwf_gpu *sleeping = hwf_backend_sleeping_gpu(cache->kind, &prober->discovered);
+    if (cache->detail)
+        hwf_buffer_add(&detail, cache->detail);
     if (prober->inhibited) {
         hwf_buffer_separate(&detail, "; ");
         hwf_buffer_printf(&detail, "not asked%s: " INHIBITED, asked ? " again" : "");
-    } else if (sleeper && asked && backend->status != HWF_BACKEND_ABSENT) {
+    } else if (sleeping && asked && backend->status != HWF_BACKEND_ABSENT) {
         hwf_buffer_separate(&detail, "; ");
-        hwf_buffer_printf(&detail, "not asked again while the GPU at %s sleeps", sleeper->pci_address);
+        hwf_buffer_printf(&detail, "not asked again while the GPU at %s sleeps", sleeping->pci_address);
     }
     hwf_text_set(&backend->detail, hwf_buffer_text(&detail));
 }
@@ -215,7 +216,7 @@ static int list_backends(const struct hwf_prober *prober, struct hwf_gpus *gpus)
             return -ENOMEM;
         hwf_text_set(&backend->name, hwf_backend_kinds[i].name);
         if (prober) {
-            report(prober, &prober->askers.items[i], backend);
+            report(prober, &prober->caches.items[i], backend);
         } else {
             backend->status = HWF_BACKEND_ABSENT;
             hwf_text_set(&backend->detail, "not asked: a recorded machine has no libraries");
@@ -233,14 +234,14 @@ int hwf_prober_merge(const struct hwf_prober *prober, struct hwf_facts *facts)
     if (r < 0 || !prober)
         return r;
 
-    HWF_EACH(asker, prober->askers) {
-        if (hwf_asker_is_skipped(asker))
+    HWF_EACH(cache, prober->caches) {
+        if (hwf_backend_cache_is_skipped(cache))
             continue;
-        descriptions[count++] = &asker->description;
-        r = hwf_record_fill(&hwf_opencl_record, &facts->opencl, &asker->description.opencl);
+        descriptions[count++] = &cache->description;
+        r = hwf_record_fill(&hwf_opencl_record, &facts->opencl, &cache->description.opencl);
         if (r < 0)
             return r;
-        if (hwf_text_equal(asker->kind->name, "opencl") && asker->history.status == HWF_BACKEND_ABSENT)
+        if (hwf_text_equal(cache->kind->name, "opencl") && cache->history.status == HWF_BACKEND_ABSENT)
             facts->opencl.platforms.known = true;
     }
     return hwf_join_gpus(&facts->gpus, descriptions, count, &prober->ever_discovered);

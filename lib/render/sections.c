@@ -1,8 +1,8 @@
 #include "render/sections.h"
 
-#include "assess/capabilities.h"
 #include "base/build.h"
 #include "base/cleanup.h"
+#include "match/capabilities.h"
 #include "render/show/show.h"
 
 #define OF_THE_FACTS(section) \

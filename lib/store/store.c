@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define LOCK_PATIENCE_USEC (500 * HWF_MSEC)
+#define LOCK_TIMEOUT_USEC (500 * HWF_MSEC)
 
 struct hwf_store {
     char *directory;
@@ -81,7 +81,7 @@ int hwf_store_lock(struct hwf_store *store, struct hwf_error *error)
         return HWF_FAIL(error, fd, "cannot open %s/.lock: %s", store->directory, strerror(-fd));
 
     /* A file system without locks still renames atomically, so only contention is a reason to stop. */
-    int64_t deadline = hwf_monotonic_usec() + LOCK_PATIENCE_USEC;
+    int64_t deadline = hwf_monotonic_usec() + LOCK_TIMEOUT_USEC;
     while (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
         if (hwf_monotonic_usec() > deadline)
             return HWF_FAIL(error, -EBUSY, "another process keeps the state directory %s locked", store->directory);

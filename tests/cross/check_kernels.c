@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
-#include "calibrate/kernels/task.h"
+#include "calibrate/cpu/kernels/task.h"
 
 #define MAX_BUFFER_BYTES ((size_t)300 * 1024)
 

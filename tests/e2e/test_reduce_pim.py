@@ -135,7 +135,7 @@ def test_cmake_builds_and_installs_the_program_and_the_meter_where_it_finds_an_s
 
 DECLARATIONS = """
 #include <dpu.h>
-#include "accel/dpu_api.h"
+#include "backends/upmem/api.h"
 #define SAME(a, b) _Static_assert((long long)(a) == (long long)(b), #a)
 #define SAME_PLACE(of) SAME(offsetof(struct hwf_dpu_iterator, of), offsetof(struct dpu_set_dpu_iterator_t, of))
 SAME(sizeof(struct hwf_dpu_set), sizeof(struct dpu_set_t));

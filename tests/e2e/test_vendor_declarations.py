@@ -1,4 +1,4 @@
-"""Our declarations in lib/accel/*_api.h against the vendors' own headers, where those are installed.
+"""Our declarations in lib/backends/*/*api.h against the vendors' own headers, where those are installed.
 
 A generated C++ file compares each constant's value, each struct's layout, and the width of each function's result
 and parameters, and of what these point to. $CPATH names further folders of headers.
@@ -98,7 +98,7 @@ def compile_against(vendor, declarations):
 
 
 def our_declarations(vendor):
-    text = "".join(path.read_text() for path in sorted((SOURCE / "lib" / "accel").glob(f"{vendor}*_api.h")))
+    text = "".join(path.read_text() for path in sorted((SOURCE / "lib" / "backends").glob(f"{vendor}/*api.h")))
     return re.sub(r'^#(pragma once|include ").*', "", text, flags=re.M)
 
 

@@ -1,7 +1,7 @@
 /* What a check is given, and how it speaks. A new check is one function, and one row in table.c. */
 #pragma once
 
-#include "assess/monitor.h"
+#include "assess/health.h"
 
 /* Findings of one severity are listed in this order: a missing GPU before the links that its peers lost with it. */
 enum hwf_code {
@@ -30,8 +30,8 @@ enum hwf_code {
     HWF_CODES,
 };
 
-struct hwf_judgement {
-    const struct hwf_monitor_setup *setup;
+struct hwf_assessment {
+    const struct hwf_health_checker_setup *setup;
     const struct hwf_facts *facts;
     const struct hwf_baseline *baseline;  /* may be NULL */
     const struct hwf_baseline *reference; /* may be NULL */
@@ -49,8 +49,8 @@ struct hwf_judgement {
 };
 
 /* Runs every check, and leaves the outcome in FOUND, the worst first. */
-int hwf_judgement_run(struct hwf_judgement *judgement);
-void hwf_judgement_clear(struct hwf_judgement *judgement);
+int hwf_assessment_run(struct hwf_assessment *assessment);
+void hwf_assessment_clear(struct hwf_assessment *assessment);
 
 /* A part's name, like "gpu:0000:3b:00.0": one word, so that the configuration can name it. */
 struct hwf_subject {
@@ -60,11 +60,11 @@ struct hwf_subject {
 struct hwf_subject hwf_subject(const char *type, const char *name);
 
 /* A part for people, like "GPU 0000:3b:00.0 (NVIDIA H100, slot 3)". */
-struct hwf_description {
+struct hwf_part_label {
     char text[256];
 };
-struct hwf_description hwf_describe_gpu(const struct hwf_gpu *gpu);
-struct hwf_description hwf_describe_card(const struct hwf_device *card);
+struct hwf_part_label hwf_describe_gpu(const struct hwf_gpu *gpu);
+struct hwf_part_label hwf_describe_card(const struct hwf_device *card);
 
 struct hwf_report {
     enum hwf_code code;
@@ -76,14 +76,14 @@ struct hwf_report {
 };
 
 /* Of several reports with one code and subject, the first of the worst severity stands. */
-HWF_PRINTF(3, 4) void hwf_report(struct hwf_judgement *judgement, struct hwf_report report, const char *format, ...);
+HWF_PRINTF(3, 4) void hwf_report(struct hwf_assessment *assessment, struct hwf_report report, const char *format, ...);
 /*
  * A finding that no check reports again is mended. This is the third answer, "cannot tell": earlier findings of CODE
  * stay as they were. SUBJECT may end in "*".
  */
-void hwf_keep(struct hwf_judgement *judgement, enum hwf_code code, const char *subject);
+void hwf_keep(struct hwf_assessment *assessment, enum hwf_code code, const char *subject);
 /* NULL where there was none. */
-const struct hwf_finding *hwf_earlier(const struct hwf_judgement *judgement, enum hwf_code code, const char *subject);
+const struct hwf_finding *hwf_earlier(const struct hwf_assessment *assessment, enum hwf_code code, const char *subject);
 
 /* Whether the finding came from the same benchmark on the same part. */
 bool hwf_finding_is_about(const struct hwf_finding *finding, const struct hwf_result *result);
@@ -101,33 +101,34 @@ struct hwf_code_row {
     const char *action;
 };
 extern const struct hwf_code_row hwf_codes[HWF_CODES];
-void hwf_run_checks(struct hwf_judgement *judgement);
+void hwf_run_checks(struct hwf_assessment *assessment);
 
 /* Whether REFERENCE comes from a machine with the same CPU model. */
 bool hwf_reference_fits(const struct hwf_baseline *reference, const struct hwf_facts *facts);
 
 /* These compare with EXPECTED. */
-void hwf_compare_cpus(struct hwf_judgement *judgement);
-void hwf_compare_memory(struct hwf_judgement *judgement);
-void hwf_compare_gpus(struct hwf_judgement *judgement);
-void hwf_compare_cards(struct hwf_judgement *judgement);
-void hwf_compare_pim(struct hwf_judgement *judgement);
-void hwf_compare_speed(struct hwf_judgement *judgement);
+void hwf_compare_cpus(struct hwf_assessment *assessment);
+void hwf_compare_memory(struct hwf_assessment *assessment);
+void hwf_compare_gpus(struct hwf_assessment *assessment);
+void hwf_compare_cards(struct hwf_assessment *assessment);
+void hwf_compare_pim(struct hwf_assessment *assessment);
+void hwf_compare_speed(struct hwf_assessment *assessment);
 
 /* These need nothing but the facts. */
-void hwf_check_cpu_heat(struct hwf_judgement *judgement);
-void hwf_check_host_ecc(struct hwf_judgement *judgement);
-void hwf_check_gpus(struct hwf_judgement *judgement);
-void hwf_check_link_ends(struct hwf_judgement *judgement);
-void hwf_check_like_parts(struct hwf_judgement *judgement);
-void hwf_check_answers(struct hwf_judgement *judgement);
-void hwf_check_age(struct hwf_judgement *judgement);
-void hwf_check_probes(struct hwf_judgement *judgement);
-void hwf_check_reference(struct hwf_judgement *judgement);
+void hwf_check_cpu_heat(struct hwf_assessment *assessment);
+void hwf_check_host_ecc(struct hwf_assessment *assessment);
+void hwf_check_gpus(struct hwf_assessment *assessment);
+void hwf_check_link_ends(struct hwf_assessment *assessment);
+void hwf_check_like_parts(struct hwf_assessment *assessment);
+void hwf_check_answers(struct hwf_assessment *assessment);
+void hwf_check_age(struct hwf_assessment *assessment);
+void hwf_check_probes(struct hwf_assessment *assessment);
+void hwf_check_reference(struct hwf_assessment *assessment);
 
 /* For the checks that pair parts. */
-void hwf_compare_gpu_link(struct hwf_judgement *judgement, const struct hwf_gpu *was, const struct hwf_gpu *is);
-void hwf_compare_card_link(struct hwf_judgement *judgement, const struct hwf_device *was, const struct hwf_device *is);
-void hwf_compare_ports(struct hwf_judgement *judgement, const struct hwf_device *was, const struct hwf_device *is);
+void hwf_compare_gpu_link(struct hwf_assessment *assessment, const struct hwf_gpu *was, const struct hwf_gpu *is);
+void hwf_compare_card_link(struct hwf_assessment *assessment, const struct hwf_device *was,
+                           const struct hwf_device *is);
+void hwf_compare_ports(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is);
 /* Whether an expected GPU may be absent from the facts only because no probe has described it. */
-bool hwf_gpu_may_be_hidden(const struct hwf_judgement *judgement, const struct hwf_gpu *gpu);
+bool hwf_gpu_may_be_hidden(const struct hwf_assessment *assessment, const struct hwf_gpu *gpu);

@@ -6,16 +6,16 @@
 #include "base/text.h"
 
 /* Healthy CPUs touch their thermal limit for moments at a time. */
-#define LEAST_THROTTLED_SECONDS 60
-#define LEAST_THROTTLED_SHARE 0.02
+#define MIN_THROTTLED_SECONDS 60
+#define MIN_THROTTLED_SHARE 0.02
 
 /* Someone's decision rather than a fault; some sites switch it for each job. */
-static bool only_smt_is_off(const struct hwf_judgement *judgement)
+static bool only_smt_is_off(const struct hwf_assessment *assessment)
 {
-    HWF_AUTO_FREE char *control = hwf_root_text(judgement->setup->root, "sys/devices/system/cpu/smt/control");
+    HWF_AUTO_FREE char *control = hwf_root_text(assessment->setup->root, "sys/devices/system/cpu/smt/control");
 
     return (hwf_text_equal(control, "off") || hwf_text_equal(control, "forceoff")) &&
-           judgement->facts->topology.counts.cores.value >= judgement->expected->topology.counts.cores.value;
+           assessment->facts->topology.counts.cores.value >= assessment->expected->topology.counts.cores.value;
 }
 
 /* Only offline CPUs can be named: where the firmware hides one, the kernel numbers the rest without a gap. */
@@ -28,44 +28,44 @@ static char *newly_offline(const struct hwf_topology *was, const struct hwf_topo
     return cpus && !hwloc_bitmap_iszero(cpus) ? hwf_cpus_format(cpus) : NULL;
 }
 
-void hwf_compare_cpus(struct hwf_judgement *judgement)
+void hwf_compare_cpus(struct hwf_assessment *assessment)
 {
-    const struct hwf_topology *was = &judgement->expected->topology, *is = &judgement->facts->topology;
+    const struct hwf_topology *was = &assessment->expected->topology, *is = &assessment->facts->topology;
     int64_t expected = was->counts.threads.value, actual = is->counts.threads.value;
 
     if (!is->counts.threads.known)
-        hwf_keep(judgement, HWF_CPUS_MISSING, "cpus");
+        hwf_keep(assessment, HWF_CPUS_MISSING, "cpus");
     if (!is->counts.threads.known || actual >= expected)
         return;
 
     HWF_AUTO_FREE char *offline = newly_offline(was, is);
-    bool smt_is_off = only_smt_is_off(judgement);
-    hwf_report(judgement,
+    bool smt_is_off = only_smt_is_off(assessment);
+    hwf_report(assessment,
                (struct hwf_report){HWF_CPUS_MISSING, smt_is_off ? HWF_STATUS_WARNING : HWF_STATUS_CRITICAL, "cpus",
                                    json_integer(expected), json_integer(actual)},
-               "%" PRId64 " CPUs are online, and %s has %" PRId64 "%s%s%s", actual, judgement->origin, expected,
+               "%" PRId64 " CPUs are online, and %s has %" PRId64 "%s%s%s", actual, assessment->origin, expected,
                smt_is_off ? "; SMT is switched off" : "", offline ? "; offline: " : "", offline ? offline : "");
 }
 
 /* Intel's CPUs count the time; others show their heat only by being slow. */
-void hwf_check_cpu_heat(struct hwf_judgement *judgement)
+void hwf_check_cpu_heat(struct hwf_assessment *assessment)
 {
-    const struct hwf_root *root = judgement->setup->root;
+    const struct hwf_root *root = assessment->setup->root;
 
-    HWF_EACH(package, judgement->facts->topology.packages) {
+    HWF_EACH(package, assessment->facts->topology.packages) {
         struct hwf_integer throttled_msec =
             hwf_root_integer(root, "sys/devices/system/cpu/cpu%d/thermal_throttle/package_throttle_total_time_ms",
                              package->cpus ? hwloc_bitmap_first(package->cpus) : -1);
         double seconds = throttled_msec.value / 1000.0;
-        double uptime = seconds >= LEAST_THROTTLED_SECONDS ? hwf_uptime_seconds(root) : 0;
+        double uptime = seconds >= MIN_THROTTLED_SECONDS ? hwf_uptime_seconds(root) : 0;
         char id[24];
 
-        if (uptime <= 0 || seconds < LEAST_THROTTLED_SHARE * uptime)
+        if (uptime <= 0 || seconds < MIN_THROTTLED_SHARE * uptime)
             continue;
         /* In whole percent, so that the finding does not change with every second. */
         double percent = round(100 * fmin(seconds / uptime, 1));
         snprintf(id, sizeof id, "%" PRId64, package->id);
-        hwf_report(judgement,
+        hwf_report(assessment,
                    (struct hwf_report){HWF_THROTTLED, HWF_STATUS_WARNING, hwf_subject("package", id).text,
                                        json_string("none"), json_string("thermal")},
                    "CPU package %s lowered its clock for %.0f%% of the time since boot, because it was too hot", id,

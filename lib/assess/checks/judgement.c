@@ -45,35 +45,35 @@ static struct hwf_finding *find(const struct hwf_findings *findings, const char 
     return NULL;
 }
 
-const struct hwf_finding *hwf_earlier(const struct hwf_judgement *judgement, enum hwf_code code, const char *subject)
+const struct hwf_finding *hwf_earlier(const struct hwf_assessment *assessment, enum hwf_code code, const char *subject)
 {
-    return find(judgement->earlier, hwf_codes[code].name, subject);
+    return find(assessment->earlier, hwf_codes[code].name, subject);
 }
 
 /* A wrong reference must not drain every node that it was copied to. */
-static enum hwf_status trusted_severity(const struct hwf_judgement *judgement, enum hwf_status severity)
+static enum hwf_status trusted_severity(const struct hwf_assessment *assessment, enum hwf_status severity)
 {
-    bool is_doubtful = judgement->expected && judgement->expected == judgement->reference &&
-                       !hwf_reference_fits(judgement->reference, judgement->facts);
+    bool is_doubtful = assessment->expected && assessment->expected == assessment->reference &&
+                       !hwf_reference_fits(assessment->reference, assessment->facts);
 
     return is_doubtful && severity == HWF_STATUS_CRITICAL ? HWF_STATUS_WARNING : severity;
 }
 
-void hwf_report(struct hwf_judgement *judgement, struct hwf_report report, const char *format, ...)
+void hwf_report(struct hwf_assessment *assessment, struct hwf_report report, const char *format, ...)
 {
     HWF_AUTO_JSON json_t *expected = report.expected;
     HWF_AUTO_JSON json_t *actual = report.actual;
     HWF_AUTO_BUFFER struct hwf_buffer message = {0};
     const struct hwf_code_row *code = &hwf_codes[report.code];
-    const struct hwf_finding *earlier = hwf_earlier(judgement, report.code, report.subject);
-    enum hwf_status severity = trusted_severity(judgement, report.severity);
+    const struct hwf_finding *earlier = hwf_earlier(assessment, report.code, report.subject);
+    enum hwf_status severity = trusted_severity(assessment, report.severity);
     va_list arguments;
 
-    struct hwf_finding *finding = find(&judgement->found, code->name, report.subject);
+    struct hwf_finding *finding = find(&assessment->found, code->name, report.subject);
     if (finding && gravity(finding->severity) >= gravity(severity))
         return;
-    if (!finding && !(finding = HWF_LIST_ADD(judgement->found))) {
-        judgement->failed = true;
+    if (!finding && !(finding = HWF_LIST_ADD(assessment->found))) {
+        assessment->failed = true;
         return;
     }
     va_start(arguments, format);
@@ -90,17 +90,18 @@ void hwf_report(struct hwf_judgement *judgement, struct hwf_report report, const
         .expected = HWF_TAKE(expected),
         .actual = HWF_TAKE(actual),
         .action = strdup(code->action),
-        .since = earlier ? earlier->since : judgement->now,
+        .since = earlier ? earlier->since : assessment->now,
     };
-    judgement->failed |= message.failed || !finding->code || !finding->subject || !finding->message || !finding->action;
+    assessment->failed |=
+        message.failed || !finding->code || !finding->subject || !finding->message || !finding->action;
 }
 
-void hwf_keep(struct hwf_judgement *judgement, enum hwf_code code, const char *subject)
+void hwf_keep(struct hwf_assessment *assessment, enum hwf_code code, const char *subject)
 {
-    HWF_EACH(finding, *judgement->earlier)
+    HWF_EACH(finding, *assessment->earlier)
         if (hwf_text_equal(finding->code, hwf_codes[code].name) && finding->subject &&
-            fnmatch(subject, finding->subject, 0) == 0 && !find(&judgement->kept, finding->code, finding->subject))
-            judgement->failed |= hwf_findings_add(&judgement->kept, finding) < 0;
+            fnmatch(subject, finding->subject, 0) == 0 && !find(&assessment->kept, finding->code, finding->subject))
+            assessment->failed |= hwf_findings_add(&assessment->kept, finding) < 0;
 }
 
 static int place_of(const char *code)
@@ -121,23 +122,23 @@ static int compare_findings(const void *first, const void *second)
     return strcmp(a->code, b->code) != 0 ? place_of(a->code) - place_of(b->code) : strverscmp(a->subject, b->subject);
 }
 
-int hwf_judgement_run(struct hwf_judgement *judgement)
+int hwf_assessment_run(struct hwf_assessment *assessment)
 {
-    hwf_run_checks(judgement);
+    hwf_run_checks(assessment);
 
-    HWF_EACH(kept, judgement->kept)
-        if (!find(&judgement->found, kept->code, kept->subject))
-            judgement->failed |= hwf_findings_add(&judgement->found, kept) < 0;
-    if (judgement->failed)
+    HWF_EACH(kept, assessment->kept)
+        if (!find(&assessment->found, kept->code, kept->subject))
+            assessment->failed |= hwf_findings_add(&assessment->found, kept) < 0;
+    if (assessment->failed)
         return -ENOMEM;
-    judgement->found.known = true;
-    HWF_LIST_SORT(judgement->found, compare_findings);
+    assessment->found.known = true;
+    HWF_LIST_SORT(assessment->found, compare_findings);
     return 0;
 }
 
-void hwf_judgement_clear(struct hwf_judgement *judgement)
+void hwf_assessment_clear(struct hwf_assessment *assessment)
 {
-    hwf_findings_clear(&judgement->found);
-    hwf_findings_clear(&judgement->kept);
-    hwf_strings_clear(&judgement->unconfirmed);
+    hwf_findings_clear(&assessment->found);
+    hwf_findings_clear(&assessment->kept);
+    hwf_strings_clear(&assessment->unconfirmed);
 }

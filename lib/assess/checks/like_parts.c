@@ -85,42 +85,42 @@ static int compare_members(const void *first, const void *second)
     return order != 0 ? order : (a->speed > b->speed) - (a->speed < b->speed);
 }
 
-static void judge_group(struct hwf_judgement *judgement, const struct member *members, size_t count)
+static void judge_group(struct hwf_assessment *assessment, const struct member *members, size_t count)
 {
     /* The median; of two, the faster. */
-    struct hwf_yardstick yardstick = {members[count / 2].speed, HWF_SILICON_VARIATION, members->source};
-    bool accepted = judgement->baseline && judgement->baseline->accepted;
+    struct hwf_expected_speed expected = {members[count / 2].speed, HWF_SILICON_VARIATION, members->source};
+    bool accepted = assessment->baseline && assessment->baseline->accepted;
 
     for (size_t i = 0; i < count / 2; i++) {
         const struct hwf_measure *measure = members[i].measure;
 
         /* A part that an operator has accepted as it was need only stay so. */
         if (accepted && hwf_measure_is_comparable(measure) &&
-            measure->figure->measured_at.usec <= judgement->baseline->taken_at.usec)
+            measure->figure->measured_at.usec <= assessment->baseline->taken_at.usec)
             continue;
-        hwf_judge_speed(judgement, measure, yardstick);
+        hwf_judge_speed(assessment, measure, expected);
     }
 }
 
-void hwf_check_like_parts(struct hwf_judgement *judgement)
+void hwf_check_like_parts(struct hwf_assessment *assessment)
 {
     HWF_AUTO_MEASURES struct hwf_measures measures = {0};
-    const struct hwf_figures *figures = judgement->baseline ? &judgement->baseline->figures : NULL;
+    const struct hwf_figures *figures = assessment->baseline ? &assessment->baseline->figures : NULL;
     size_t count = 0;
 
-    judgement->failed |= hwf_measures_collect(&judgement->facts->calibration, figures, &measures) < 0;
+    assessment->failed |= hwf_measures_collect(&assessment->facts->calibration, figures, &measures) < 0;
     HWF_AUTO_FREE struct member *members = calloc(measures.count + 1, sizeof *members);
     if (!members) {
-        judgement->failed = true;
+        assessment->failed = true;
         return;
     }
     HWF_EACH(measure, measures)
-        count += make_member(judgement->facts, measure, &members[count]);
+        count += make_member(assessment->facts, measure, &members[count]);
     qsort(members, count, sizeof *members, compare_members);
 
     for (size_t first = 0, next = 1; first < count; next++)
         if (next == count || strcmp(members[first].group, members[next].group) != 0) {
-            judge_group(judgement, members + first, next - first);
+            judge_group(assessment, members + first, next - first);
             first = next;
         }
 }

@@ -9,7 +9,7 @@
 struct path {
     const struct hwf_pcie_link *link;
     struct hwf_subject subject;
-    struct hwf_description description;
+    struct hwf_part_label description;
     enum hwf_load load;
     enum hwf_load load_of_hops;
     bool is_vital; /* jobs move their data through it */
@@ -85,13 +85,13 @@ static bool may_persist(const struct hwf_finding *earlier, struct hwf_pcie_hop h
     return !hop.generation.known || is_below(hop.generation, standard->generation);
 }
 
-static void judge_link(struct hwf_judgement *judgement, const struct path *path, size_t step,
+static void judge_link(struct hwf_assessment *assessment, const struct path *path, size_t step,
                        const struct standard *standard)
 {
     HWF_AUTO_BUFFER struct hwf_buffer name = {0};
     struct hwf_pcie_hop hop = hop_at(path->link, step);
     struct hwf_subject subject = step == 0 ? path->subject : hwf_subject("pci", hop.downstream);
-    const struct hwf_finding *earlier = hwf_earlier(judgement, HWF_PCIE_LINK_DEGRADED, subject.text);
+    const struct hwf_finding *earlier = hwf_earlier(assessment, HWF_PCIE_LINK_DEGRADED, subject.text);
     enum hwf_load load = step == 0 ? path->load : path->load_of_hops;
     bool is_awake = hwf_link_is_awake(hop, load) ||
                     (standard->generation.known && hop.generation.value >= standard->generation.value);
@@ -99,53 +99,53 @@ static void judge_link(struct hwf_judgement *judgement, const struct path *path,
 
     name_link(path, step, &name);
     if (is_awake && is_below(hop.width, standard->width))
-        hwf_report(judgement,
+        hwf_report(assessment,
                    (struct hwf_report){HWF_PCIE_LINK_DEGRADED, standard->severity_of_lost_lanes, subject.text,
                                        json_integer(standard->width.value), json_integer(hop.width.value)},
                    "%s is x%" PRId64 "%s, and %s %s x%" PRId64, hwf_buffer_text(&name), hop.width.value, when,
                    standard->source, standard->verb, standard->width.value);
     else if (load != HWF_LOAD_MAYBE_IDLE && is_below(hop.generation, standard->generation))
-        hwf_report(judgement,
+        hwf_report(assessment,
                    (struct hwf_report){HWF_PCIE_LINK_DEGRADED, HWF_STATUS_WARNING, subject.text,
                                        json_sprintf("Gen%" PRId64, standard->generation.value),
                                        json_sprintf("Gen%" PRId64, hop.generation.value)},
                    "%s is Gen%" PRId64 "%s, and %s %s Gen%" PRId64, hwf_buffer_text(&name), hop.generation.value, when,
                    standard->source, standard->verb, standard->generation.value);
     else if (earlier && may_persist(earlier, hop, standard))
-        hwf_keep(judgement, HWF_PCIE_LINK_DEGRADED, subject.text);
+        hwf_keep(assessment, HWF_PCIE_LINK_DEGRADED, subject.text);
 }
 
-static void compare_path(struct hwf_judgement *judgement, const struct hwf_pcie_link *was, struct path path)
+static void compare_path(struct hwf_assessment *assessment, const struct hwf_pcie_link *was, struct path path)
 {
     size_t hops = path.link->upstream_hops.count == was->upstream_hops.count ? was->upstream_hops.count : 0;
 
     for (size_t step = 0; step <= hops; step++) {
         struct hwf_pcie_hop old = hop_at(was, step);
-        struct standard standard = {old.width, old.generation, judgement->origin, "has",
+        struct standard standard = {old.width, old.generation, assessment->origin, "has",
                                     path.is_vital ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING};
 
-        judge_link(judgement, &path, step, &standard);
+        judge_link(assessment, &path, step, &standard);
     }
 }
 
-void hwf_compare_gpu_link(struct hwf_judgement *judgement, const struct hwf_gpu *was, const struct hwf_gpu *is)
+void hwf_compare_gpu_link(struct hwf_assessment *assessment, const struct hwf_gpu *was, const struct hwf_gpu *is)
 {
-    compare_path(judgement, &was->pcie, gpu_path(is));
+    compare_path(assessment, &was->pcie, gpu_path(is));
 }
 
-void hwf_compare_card_link(struct hwf_judgement *judgement, const struct hwf_device *was, const struct hwf_device *is)
+void hwf_compare_card_link(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is)
 {
-    compare_path(judgement, &was->pcie, card_path(is));
+    compare_path(assessment, &was->pcie, card_path(is));
 }
 
 /* No more than a warning: a board or a riser may wire fewer lanes than the chips at its ends have. */
-static void check_ends(struct hwf_judgement *judgement, struct path path)
+static void check_ends(struct hwf_assessment *assessment, struct path path)
 {
     for (size_t step = 0; step <= path.link->upstream_hops.count; step++) {
         struct hwf_pcie_hop hop = hop_at(path.link, step);
         struct standard standard = {hop.max_width, hop.max_generation, "both its ends", "can do", HWF_STATUS_WARNING};
 
-        judge_link(judgement, &path, step, &standard);
+        judge_link(assessment, &path, step, &standard);
     }
 }
 
@@ -163,16 +163,16 @@ static bool was_accepted(const struct hwf_baseline *baseline, const char *pci_ad
     return false;
 }
 
-void hwf_check_link_ends(struct hwf_judgement *judgement)
+void hwf_check_link_ends(struct hwf_assessment *assessment)
 {
     /* A virtual machine's ports are made up. */
-    if (judgement->facts->topology.hypervisor)
+    if (assessment->facts->topology.hypervisor)
         return;
 
-    HWF_EACH(gpu, judgement->facts->gpus.gpus)
-        if (!was_accepted(judgement->baseline, gpu->pci_address))
-            check_ends(judgement, gpu_path(gpu));
-    HWF_EACH(card, judgement->facts->devices.devices)
-        if (!hwf_text_equal(card->kind, "display") && !was_accepted(judgement->baseline, card->pci_address))
-            check_ends(judgement, card_path(card));
+    HWF_EACH(gpu, assessment->facts->gpus.gpus)
+        if (!was_accepted(assessment->baseline, gpu->pci_address))
+            check_ends(assessment, gpu_path(gpu));
+    HWF_EACH(card, assessment->facts->devices.devices)
+        if (!hwf_text_equal(card->kind, "display") && !was_accepted(assessment->baseline, card->pci_address))
+            check_ends(assessment, card_path(card));
 }

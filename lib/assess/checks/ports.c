@@ -14,34 +14,34 @@ struct port {
     const struct hwf_device *card;
 };
 
-static void report_state(struct hwf_judgement *judgement, const struct port *port, const char *was, const char *is)
+static void report_state(struct hwf_assessment *assessment, const struct port *port, const char *was, const char *is)
 {
-    hwf_report(judgement,
+    hwf_report(assessment,
                (struct hwf_report){port->code, port->severity, hwf_subject("port", port->name).text, hwf_json_text(was),
                                    hwf_json_text(is)},
                "port %s of %s is %s, and in %s it is %s", port->name, hwf_describe_card(port->card).text, is,
-               judgement->origin, was);
+               assessment->origin, was);
 }
 
-static void keep(struct hwf_judgement *judgement, const struct port *port)
+static void keep(struct hwf_assessment *assessment, const struct port *port)
 {
-    hwf_keep(judgement, port->code, hwf_subject("port", port->name).text);
+    hwf_keep(assessment, port->code, hwf_subject("port", port->name).text);
 }
 
-static void compare_rate(struct hwf_judgement *judgement, const struct port *port, struct hwf_integer was,
+static void compare_rate(struct hwf_assessment *assessment, const struct port *port, struct hwf_integer was,
                          struct hwf_integer is)
 {
     if (was.known && !is.known)
-        keep(judgement, port);
+        keep(assessment, port);
     else if (is.value < was.value)
-        hwf_report(judgement,
+        hwf_report(assessment,
                    (struct hwf_report){port->code, port->severity, hwf_subject("port", port->name).text,
                                        json_integer(was.value), json_integer(is.value)},
                    "port %s of %s runs at %s, and in %s at %s", port->name, hwf_describe_card(port->card).text,
-                   hwf_format_si(is.value, "bit/s").text, judgement->origin, hwf_format_si(was.value, "bit/s").text);
+                   hwf_format_si(is.value, "bit/s").text, assessment->origin, hwf_format_si(was.value, "bit/s").text);
 }
 
-static void compare_infiniband(struct hwf_judgement *judgement, const struct hwf_infiniband_port *was,
+static void compare_infiniband(struct hwf_assessment *assessment, const struct hwf_infiniband_port *was,
                                const struct hwf_device *card)
 {
     struct port port = {HWF_INFINIBAND_PORT_DEGRADED, HWF_STATUS_CRITICAL, .card = card};
@@ -54,19 +54,19 @@ static void compare_infiniband(struct hwf_judgement *judgement, const struct hwf
     snprintf(port.name, sizeof port.name, "%.50s/%" PRId64, device ? device : "", was->port);
 
     if (is ? !is->state : !card->infiniband_ports.known) {
-        keep(judgement, &port);
+        keep(assessment, &port);
     } else if (!is || !hwf_infiniband_port_has_link(is)) {
-        report_state(judgement, &port, was->state, is ? is->state : "missing");
+        report_state(assessment, &port, was->state, is ? is->state : "missing");
     } else {
-        compare_rate(judgement, &port, was->rate_bits_per_second, is->rate_bits_per_second);
+        compare_rate(assessment, &port, was->rate_bits_per_second, is->rate_bits_per_second);
         /* The link is sound. A subnet manager that restarts must not drain the whole cluster. */
         port.severity = HWF_STATUS_WARNING;
         if (hwf_infiniband_port_is_active(was) && !hwf_infiniband_port_is_active(is))
-            report_state(judgement, &port, was->state, is->state);
+            report_state(assessment, &port, was->state, is->state);
     }
 }
 
-static void compare_interface(struct hwf_judgement *judgement, const struct hwf_device *old_card, size_t place,
+static void compare_interface(struct hwf_assessment *assessment, const struct hwf_device *old_card, size_t place,
                               const struct hwf_device *card)
 {
     const struct hwf_network_interface *was = &old_card->interfaces.items[place], *is = NULL;
@@ -82,22 +82,22 @@ static void compare_interface(struct hwf_judgement *judgement, const struct hwf_
 
     bool unread = is ? !is->state || strcmp(is->state, "unknown") == 0 : !card->interfaces.known;
     bool down = !is || !hwf_interface_is_up(is);
-    if (unread || (down && hwf_network_is_starting(judgement->setup->root)))
-        keep(judgement, &port);
+    if (unread || (down && hwf_network_is_starting(assessment->setup->root)))
+        keep(assessment, &port);
     else if (down)
-        report_state(judgement, &port, was->state, is ? is->state : "missing");
+        report_state(assessment, &port, was->state, is ? is->state : "missing");
     else
-        compare_rate(judgement, &port, was->speed_bits_per_second, is->speed_bits_per_second);
+        compare_rate(assessment, &port, was->speed_bits_per_second, is->speed_bits_per_second);
 }
 
-void hwf_compare_ports(struct hwf_judgement *judgement, const struct hwf_device *was, const struct hwf_device *is)
+void hwf_compare_ports(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is)
 {
     HWF_EACH(port, was->infiniband_ports)
         if (hwf_infiniband_port_has_link(port))
-            compare_infiniband(judgement, port, is);
+            compare_infiniband(assessment, port, is);
 
     /* The interfaces of an RDMA card are the same ports over again. */
     for (size_t i = 0; was->infiniband_ports.count == 0 && i < was->interfaces.count; i++)
         if (hwf_interface_is_up(&was->interfaces.items[i]))
-            compare_interface(judgement, was, i, is);
+            compare_interface(assessment, was, i, is);
 }

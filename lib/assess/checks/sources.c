@@ -8,14 +8,14 @@ static bool has_failed(const struct hwf_backend *backend)
     return backend->status == HWF_BACKEND_FAILED || backend->status == HWF_BACKEND_TIMEOUT;
 }
 
-bool hwf_gpu_may_be_hidden(const struct hwf_judgement *judgement, const struct hwf_gpu *gpu)
+bool hwf_gpu_may_be_hidden(const struct hwf_assessment *assessment, const struct hwf_gpu *gpu)
 {
-    const struct hwf_gpus *gpus = &judgement->facts->gpus;
+    const struct hwf_gpus *gpus = &assessment->facts->gpus;
 
     if (!gpus->gpus.known)
         return true;
     /* The PCI tree shows a GPU whatever its driver does. */
-    if (gpu->pci_address && hwf_strings_contain(&judgement->expected->gpus_on_bus, gpu->pci_address))
+    if (gpu->pci_address && hwf_strings_contain(&assessment->expected->gpus_on_bus, gpu->pci_address))
         return false;
     HWF_EACH(backend, gpus->backends)
         if (backend->status == HWF_BACKEND_PENDING || has_failed(backend))
@@ -23,26 +23,27 @@ bool hwf_gpu_may_be_hidden(const struct hwf_judgement *judgement, const struct h
     return false;
 }
 
-static bool expects_gpus(const struct hwf_judgement *judgement)
+static bool expects_gpus(const struct hwf_assessment *assessment)
 {
-    return judgement->facts->gpus.gpus.count > 0 || (judgement->baseline && judgement->baseline->gpus.gpus.count > 0) ||
-           (judgement->reference && judgement->reference->gpus.gpus.count > 0);
+    return assessment->facts->gpus.gpus.count > 0 ||
+           (assessment->baseline && assessment->baseline->gpus.gpus.count > 0) ||
+           (assessment->reference && assessment->reference->gpus.gpus.count > 0);
 }
 
-void hwf_check_probes(struct hwf_judgement *judgement)
+void hwf_check_probes(struct hwf_assessment *assessment)
 {
-    HWF_EACH(backend, judgement->facts->gpus.backends) {
+    HWF_EACH(backend, assessment->facts->gpus.backends) {
         const char *name = backend->name ? backend->name : "unknown";
         const char *status = hwf_backend_status_names[backend->status];
 
         if (has_failed(backend))
-            hwf_report(judgement,
+            hwf_report(assessment,
                        (struct hwf_report){HWF_PROBE_FAILED, HWF_STATUS_UNKNOWN, hwf_subject("probe", name).text,
                                            json_string("ok"), json_string(status)},
                        "the %s probe %s%s%s", name, backend->status == HWF_BACKEND_FAILED ? "failed" : "timed out",
                        backend->detail ? ": " : "", backend->detail ? backend->detail : "");
-        else if (backend->status == HWF_BACKEND_PENDING && expects_gpus(judgement))
-            hwf_report(judgement,
+        else if (backend->status == HWF_BACKEND_PENDING && expects_gpus(assessment))
+            hwf_report(assessment,
                        (struct hwf_report){HWF_PROBE_PENDING, HWF_STATUS_UNKNOWN, "probe", json_string("ok"),
                                            json_string(status)},
                        "the GPUs cannot be judged until the %s probe has answered", name);
@@ -63,13 +64,13 @@ static const char *cpu_name(const struct hwf_topology *topology)
     return topology->cpu.model ? topology->cpu.model : topology->architecture ? topology->architecture : "unknown";
 }
 
-void hwf_check_reference(struct hwf_judgement *judgement)
+void hwf_check_reference(struct hwf_assessment *assessment)
 {
-    if (!judgement->reference || hwf_reference_fits(judgement->reference, judgement->facts))
+    if (!assessment->reference || hwf_reference_fits(assessment->reference, assessment->facts))
         return;
 
-    const char *expected = cpu_name(&judgement->reference->topology), *actual = cpu_name(&judgement->facts->topology);
-    hwf_report(judgement,
+    const char *expected = cpu_name(&assessment->reference->topology), *actual = cpu_name(&assessment->facts->topology);
+    hwf_report(assessment,
                (struct hwf_report){HWF_REFERENCE_MISMATCH, HWF_STATUS_WARNING, "cpus", hwf_json_text(expected),
                                    hwf_json_text(actual)},
                "the CPU is %s, and the reference has %s", actual, expected);

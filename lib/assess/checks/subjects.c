@@ -16,9 +16,9 @@ struct hwf_subject hwf_subject(const char *type, const char *name)
     return subject;
 }
 
-static struct hwf_description describe(const char *noun, const char *address, const char *model, const char *slot)
+static struct hwf_part_label describe(const char *noun, const char *address, const char *model, const char *slot)
 {
-    struct hwf_description description;
+    struct hwf_part_label description;
 
     snprintf(description.text, sizeof description.text, "%.24s %.24s%s%.120s%s%s%.40s", noun,
              address ? address : "of unknown address", model ? " (" : "", model ? model : "", model ? ")" : "",
@@ -26,12 +26,12 @@ static struct hwf_description describe(const char *noun, const char *address, co
     return description;
 }
 
-struct hwf_description hwf_describe_gpu(const struct hwf_gpu *gpu)
+struct hwf_part_label hwf_describe_gpu(const struct hwf_gpu *gpu)
 {
     return describe("GPU", gpu->pci_address, gpu->model, gpu->slot);
 }
 
-struct hwf_description hwf_describe_card(const struct hwf_device *card)
+struct hwf_part_label hwf_describe_card(const struct hwf_device *card)
 {
     static const char *const nouns[][2] = {{"network", "network card"},
                                            {"infiniband", "InfiniBand card"},

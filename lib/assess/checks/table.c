@@ -49,7 +49,7 @@ const struct hwf_code_row hwf_codes[HWF_CODES] = {
 };
 
 static const struct check {
-    void (*run)(struct hwf_judgement *judgement);
+    void (*run)(struct hwf_assessment *assessment);
     bool compares; /* runs once with the baseline and once with the reference */
 } checks[] = {
     {hwf_compare_cpus, .compares = true},
@@ -69,25 +69,25 @@ static const struct check {
     {hwf_check_reference},
 };
 
-static void compare_with(struct hwf_judgement *judgement, const struct check *check,
+static void compare_with(struct hwf_assessment *assessment, const struct check *check,
                          const struct hwf_baseline *expected, const char *origin)
 {
-    judgement->expected = expected;
-    judgement->origin = origin;
+    assessment->expected = expected;
+    assessment->origin = origin;
     if (expected)
-        check->run(judgement);
-    judgement->expected = NULL;
-    judgement->origin = NULL;
+        check->run(assessment);
+    assessment->expected = NULL;
+    assessment->origin = NULL;
 }
 
-void hwf_run_checks(struct hwf_judgement *judgement)
+void hwf_run_checks(struct hwf_assessment *assessment)
 {
     for (const struct check *check = checks; check < checks + HWF_COUNT(checks); check++) {
         if (check->compares) {
-            compare_with(judgement, check, judgement->baseline, "the baseline");
-            compare_with(judgement, check, judgement->reference, "the reference");
+            compare_with(assessment, check, assessment->baseline, "the baseline");
+            compare_with(assessment, check, assessment->reference, "the reference");
         } else {
-            check->run(judgement);
+            check->run(assessment);
         }
     }
 }

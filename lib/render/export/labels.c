@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 
-#include "assess/match_values.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "match/values.h"
 
 /* Earlier results within this much of the latest are taken for the same speed, measured with other noise. */
 #define NOISE 0.1

@@ -1,7 +1,7 @@
 /* The capabilities as schedulers get them: whole numbers in handy units, and measured figures that hold still. */
 #pragma once
 
-#include "assess/capabilities.h"
+#include "match/capabilities.h"
 #include "render/export/export.h"
 
 /* A new object of integers, strings and arrays of strings, by each row's label. What is unknown is left out. */

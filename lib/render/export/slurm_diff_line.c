@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "assess/match_values.h"
 #include "base/cleanup.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "match/values.h"
 #include "render/export/formats.h"
 
 /* Sites keep up to about this much for the system on purpose. */

@@ -1,7 +1,7 @@
 /* Slurm's features are words that a node has or lacks. They stand in slurm.conf, so only stable facts become one. */
-#include "assess/match_values.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "match/values.h"
 #include "render/export/formats.h"
 #include "render/export/labels.h"
 #include "render/export/slurm_node.h"

@@ -1,5 +1,5 @@
 /* Only what is derived here: counts, features and measured figures have their metrics in their own sections. */
-#include "assess/capabilities.h"
+#include "match/capabilities.h"
 #include "base/cleanup.h"
 #include "render/metrics/metrics.h"
 

@@ -2,7 +2,7 @@
 #include "render/metrics/metrics.h"
 
 /* A node with a hundred slow cores must not flood Prometheus. The worst come first, and the counts stay whole. */
-#define MOST_FINDINGS 20
+#define MAX_FINDINGS 20
 
 static void add_count(struct hwf_metrics *metrics, const char *severity, size_t count)
 {
@@ -29,7 +29,7 @@ void hwf_metrics_health(struct hwf_metrics *metrics, const struct hwf_facts *fac
     }
     add_count(metrics, "silenced", health->silenced.count);
 
-    for (size_t i = 0; i < health->findings.count && i < MOST_FINDINGS; i++) {
+    for (size_t i = 0; i < health->findings.count && i < MAX_FINDINGS; i++) {
         const struct hwf_finding *finding = &health->findings.items[i];
 
         hwf_metrics_info(metrics, "health_finding", "1 for each of the 20 worst findings that are not silenced.",

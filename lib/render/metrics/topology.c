@@ -2,7 +2,7 @@
 
 #include "render/metrics/metrics.h"
 
-#define MOST_CACHE_LEVELS 5
+#define MAX_CACHE_LEVELS 5
 
 static struct hwf_short_text label_of(int64_t number)
 {
@@ -62,7 +62,7 @@ static void add_caches(struct hwf_metrics *metrics, const struct hwf_topology *t
 {
     static const char *const types[] = {"data", "instruction", "unified"};
 
-    for (int64_t level = 1; level <= MOST_CACHE_LEVELS; level++)
+    for (int64_t level = 1; level <= MAX_CACHE_LEVELS; level++)
         for (size_t i = 0; i < HWF_COUNT(types); i++)
             hwf_metrics_number(metrics, "cpu_cache_bytes", "All caches of one level and type together.",
                                sum_caches(topology, level, types[i]),

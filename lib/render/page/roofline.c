@@ -8,8 +8,8 @@
 #define RIGHT 510.0
 #define TOP 10.0
 #define BOTTOM 240.0
-#define LEAST_EXPONENT (-4)
-#define MOST_EXPONENT 8
+#define MIN_EXPONENT (-4)
+#define MAX_EXPONENT 8
 
 struct roof {
     const char *label;
@@ -25,7 +25,7 @@ struct range {
 
 static double x_of(double intensity)
 {
-    return LEFT + (RIGHT - LEFT) * (log2(intensity) - LEAST_EXPONENT) / (MOST_EXPONENT - LEAST_EXPONENT);
+    return LEFT + (RIGHT - LEFT) * (log2(intensity) - MIN_EXPONENT) / (MAX_EXPONENT - MIN_EXPONENT);
 }
 
 static double y_of(struct range range, double flops)
@@ -42,7 +42,7 @@ static void draw_axes(struct hwf_buffer *out, struct range range)
 {
     int step = 1 + (int)(range.high - range.low) / 10;
 
-    for (int exponent = LEAST_EXPONENT; exponent <= MOST_EXPONENT; exponent += 2) {
+    for (int exponent = MIN_EXPONENT; exponent <= MAX_EXPONENT; exponent += 2) {
         double x = x_of(exp2(exponent));
         hwf_html(out,
                  "<path class='grid' d='M%.1f %.0fV%.0f'/><text x='%.1f' y='%.0f' text-anchor='middle'>%s%d</text>\n",
@@ -59,7 +59,7 @@ static void draw_axes(struct hwf_buffer *out, struct range range)
 
 static void draw_roof(struct hwf_buffer *out, struct range range, const struct roof *roof, size_t color)
 {
-    double least = exp2(LEAST_EXPONENT), most = exp2(MOST_EXPONENT);
+    double least = exp2(MIN_EXPONENT), most = exp2(MAX_EXPONENT);
     double ridge = fmax(least, fmin(most, roof->flops.value / roof->bytes.value));
 
     hwf_html(out, "<path class='line series%zu' d='M%.1f %.1fL%.1f %.1fH%.1f'/>\n", color, LEFT,
@@ -88,7 +88,7 @@ void hwf_page_roofline(struct hwf_buffer *out, const struct hwf_facts *facts)
 
     for (size_t i = 0; i < HWF_COUNT(roofs); i++)
         if (is_known(&roofs[i])) {
-            range.low = fmin(range.low, floor(log10(height_at(&roofs[i], exp2(LEAST_EXPONENT)))));
+            range.low = fmin(range.low, floor(log10(height_at(&roofs[i], exp2(MIN_EXPONENT)))));
             range.high = fmax(range.high, floor(log10(roofs[i].flops.value)) + 1);
         }
     if (!isfinite(range.low) || !isfinite(range.high))

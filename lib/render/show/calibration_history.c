@@ -8,7 +8,7 @@
 /* The lowest bar stands for this share of the best value, so that noise stays flat and throttling shows. */
 #define SPARK_FLOOR 0.6
 #define NOTABLE_CHANGE 0.15
-#define MOST_CHANGES 12
+#define MAX_CHANGES 12
 
 static bool same_figure(const struct hwf_trace_point *a, const struct hwf_trace_point *b)
 {
@@ -120,7 +120,7 @@ void hwf_show_changes(struct hwf_screen *screen, const struct hwf_calibration *c
 
     HWF_EACH(series, calibration->history) {
         const struct hwf_sample *start = start_of_level(series);
-        if (!start || ++changes > MOST_CHANGES)
+        if (!start || ++changes > MAX_CHANGES)
             continue;
         hwf_table_text(&table, series->name);
         hwf_table_text(&table, series->device);
@@ -134,6 +134,6 @@ void hwf_show_changes(struct hwf_screen *screen, const struct hwf_calibration *c
     if (changes > 0)
         hwf_screen_heading(screen, "Changes");
     hwf_screen_table(screen, &table);
-    if (changes > MOST_CHANGES)
-        hwf_screen_line(screen, HWF_TONE_FAINT, "and %zu more in the history of --json", changes - MOST_CHANGES);
+    if (changes > MAX_CHANGES)
+        hwf_screen_line(screen, HWF_TONE_FAINT, "and %zu more in the history of --json", changes - MAX_CHANGES);
 }

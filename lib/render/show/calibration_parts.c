@@ -4,7 +4,7 @@
 #include "calibrate/cores.h"
 #include "render/show/calibration.h"
 
-#define MOST_MATRIX_COLUMNS 16
+#define MAX_MATRIX_COLUMNS 16
 
 static void show_table(struct hwf_screen *screen, const char *heading, struct hwf_table *table)
 {
@@ -125,8 +125,8 @@ static void add_once(struct hwf_strings *names, const char *name)
 static void show_columns(struct hwf_screen *screen, const struct hwf_calibration *calibration,
                          const struct matrix *matrix, const struct hwf_strings *rows, char **columns, size_t count)
 {
-    const char *headings[MOST_MATRIX_COLUMNS + 2] = {matrix->corner};
-    struct hwf_short_text texts[MOST_MATRIX_COLUMNS];
+    const char *headings[MAX_MATRIX_COLUMNS + 2] = {matrix->corner};
+    struct hwf_short_text texts[MAX_MATRIX_COLUMNS];
     struct hwf_table table = {headings};
 
     for (size_t i = 0; i < count; i++) {
@@ -150,7 +150,7 @@ static void show_matrix(struct hwf_screen *screen, const struct hwf_calibration 
 {
     HWF_AUTO_STRINGS struct hwf_strings rows = {0}, columns = {0};
     size_t fitting = (screen->columns > 0 ? HWF_MAX(screen->columns, 40) : 80) / 6 - 3;
-    size_t width = HWF_MIN(fitting, MOST_MATRIX_COLUMNS);
+    size_t width = HWF_MIN(fitting, MAX_MATRIX_COLUMNS);
 
     HWF_EACH(result, calibration->results)
         if (hwf_text_equal(result->name, matrix->benchmark) && result->device && result->peer) {

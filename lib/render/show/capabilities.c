@@ -1,4 +1,4 @@
-#include "assess/capabilities.h"
+#include "match/capabilities.h"
 #include "base/cleanup.h"
 #include "render/show/show.h"
 

@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "render/show/show.h"
 
-#define MOST_BRIEF_FINDINGS 3
+#define MAX_BRIEF_FINDINGS 3
 
 static enum hwf_tone tone_of(enum hwf_status status)
 {
@@ -49,9 +49,9 @@ void hwf_brief_health(struct hwf_screen *screen, const struct hwf_facts *facts)
     hwf_screen_field(screen, "Class", "%s", or_empty(health->class));
     hwf_screen_toned_field(screen, tone_of(health->status), "Health", "%s%s", hwf_status_names[health->status],
                            health->silenced.count > 0 ? ", with silenced findings" : "");
-    for (size_t i = 0; i < health->findings.count && i < MOST_BRIEF_FINDINGS; i++)
+    for (size_t i = 0; i < health->findings.count && i < MAX_BRIEF_FINDINGS; i++)
         hwf_screen_field(screen, "", "%s", or_empty(health->findings.items[i].message));
-    if (health->findings.count > MOST_BRIEF_FINDINGS)
+    if (health->findings.count > MAX_BRIEF_FINDINGS)
         hwf_screen_field(screen, "", "and %zu more: see 'hwfacts show health'",
-                         health->findings.count - MOST_BRIEF_FINDINGS);
+                         health->findings.count - MAX_BRIEF_FINDINGS);
 }

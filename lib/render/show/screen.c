@@ -9,7 +9,7 @@
 
 #define INDENT 2
 #define LABEL_WIDTH 14
-#define MOST_COLUMNS 24
+#define MAX_COLUMNS 24
 #define UNKNOWN "-"
 
 /* Declares TEXT, the printable form of the variable arguments, or NULL without memory. */
@@ -164,10 +164,10 @@ static void write_row(struct hwf_screen *screen, const struct hwf_table *table, 
 
 void hwf_screen_table(struct hwf_screen *screen, struct hwf_table *table)
 {
-    int widths[MOST_COLUMNS] = {0};
+    int widths[MAX_COLUMNS] = {0};
     size_t columns = 1;
 
-    while (columns < MOST_COLUMNS && table->headings[columns])
+    while (columns < MAX_COLUMNS && table->headings[columns])
         columns++;
     for (size_t i = 0; i < table->cells.count; i++) {
         const char *cell = table->cells.items[i], *heading = table->headings[i % columns];

@@ -7,8 +7,8 @@
 #include "render/show/show.h"
 
 /* A wider table of distances fits no terminal. */
-#define MOST_DISTANCES_SHOWN 16
-#define LEAST_CPUS_OF_A_STRIDE 5
+#define MAX_DISTANCES_SHOWN 16
+#define MIN_CPUS_OF_A_STRIDE 5
 
 /* Caches of one level, type and size. */
 struct cache_run {
@@ -78,7 +78,7 @@ static void add_cpus(struct hwf_buffer *line, const char *separator, const char 
         hwf_phrase_add(&list, ",", "%d", cpu);
         if (step == 1)
             hwf_buffer_printf(&list, "-%d", last);
-        else if (step > 1 && (last - cpu) / step + 1 >= LEAST_CPUS_OF_A_STRIDE)
+        else if (step > 1 && (last - cpu) / step + 1 >= MIN_CPUS_OF_A_STRIDE)
             hwf_buffer_printf(&list, "-%d:%d", last, step);
         else
             last = cpu;
@@ -286,7 +286,7 @@ static void show_node_table(struct hwf_screen *screen, const struct hwf_topology
                 hwf_phrase_add(&cell, ", ", "%" PRId64 " x %s", pages->count.value,
                                hwf_format_bytes(pages->size_bytes.value).text);
         hwf_phrase_cell(&table, &cell);
-        if (node->distances.count > 1 && node->distances.count <= MOST_DISTANCES_SHOWN)
+        if (node->distances.count > 1 && node->distances.count <= MAX_DISTANCES_SHOWN)
             HWF_EACH(distance, node->distances)
                 hwf_phrase_add(&cell, " ", "%2" PRId64, *distance);
         hwf_phrase_cell(&table, &cell);

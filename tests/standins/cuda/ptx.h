@@ -12,9 +12,9 @@
 
 #pragma GCC visibility push(hidden)
 
-#define PTX_MOST_SLOTS 192
-#define PTX_MOST_OPERANDS 76
-#define PTX_MOST_THREADS 256
+#define PTX_MAX_SLOTS 192
+#define PTX_MAX_OPERANDS 76
+#define PTX_MAX_THREADS 256
 #define PTX_SHARED_BYTES 8192
 
 /* Registers, parameters, labels and constants all are slots. These come first. */
@@ -40,7 +40,7 @@ struct ptx_instruction {
     uint8_t bytes; /* of its first type */
     uint8_t count;
     uint32_t offset; /* of its address */
-    uint8_t operands[PTX_MOST_OPERANDS];
+    uint8_t operands[PTX_MAX_OPERANDS];
 };
 
 struct ptx_kernel {
@@ -48,7 +48,7 @@ struct ptx_kernel {
     size_t parameters;
     size_t shared_bytes;
     struct hwf_strings slot_names;
-    uint64_t initial[PTX_MOST_SLOTS];
+    uint64_t initial[PTX_MAX_SLOTS];
     HWF_LIST(struct ptx_instruction) instructions;
 };
 

@@ -57,7 +57,7 @@ static uint8_t slot(struct ptx_kernel *kernel, const char *name)
     HWF_EACH(known, kernel->slot_names)
         if (hwf_text_equal(*known, name))
             return known - kernel->slot_names.items;
-    if (kernel->slot_names.count == PTX_MOST_SLOTS || hwf_strings_add(&kernel->slot_names, name) < 0)
+    if (kernel->slot_names.count == PTX_MAX_SLOTS || hwf_strings_add(&kernel->slot_names, name) < 0)
         abort();
     kernel->initial[kernel->slot_names.count - 1] = initial_value(name);
     return kernel->slot_names.count - 1;
@@ -115,7 +115,7 @@ static bool parse_instruction(struct parser *parser)
         return false;
     instruction->is_shared = strstr(parser->token, ".shared");
     read_first_type(parser->token, instruction);
-    while (*advance(parser) && !is(parser, ";") && instruction->count < PTX_MOST_OPERANDS) {
+    while (*advance(parser) && !is(parser, ";") && instruction->count < PTX_MAX_OPERANDS) {
         if (is(parser, "+"))
             instruction->offset = strtoul(advance(parser), NULL, 0);
         else if (is_in_word(*parser->token))

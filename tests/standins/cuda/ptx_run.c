@@ -13,7 +13,7 @@ struct ptx_thread {
     char *shared;
     enum state state;
     size_t position;
-    uint64_t slots[PTX_MOST_SLOTS];
+    uint64_t slots[PTX_MAX_SLOTS];
 };
 
 #define ACTION(name) static void name(struct ptx_thread *thread, const struct ptx_instruction *instruction)
@@ -243,7 +243,7 @@ static void run_to_barrier(struct ptx_thread *thread)
 
 static bool run_group(struct ptx_launch *launch, const uint64_t *slots, unsigned group)
 {
-    static struct ptx_thread threads[PTX_MOST_THREADS];
+    static struct ptx_thread threads[PTX_MAX_THREADS];
     _Alignas(16) char shared[PTX_SHARED_BYTES];
 
     memset(shared, 0x5a, launch->kernel->shared_bytes);
@@ -269,9 +269,9 @@ static bool run_group(struct ptx_launch *launch, const uint64_t *slots, unsigned
 
 bool ptx_run(struct ptx_launch *launch)
 {
-    uint64_t slots[PTX_MOST_SLOTS];
+    uint64_t slots[PTX_MAX_SLOTS];
 
-    if (launch->threads == 0 || launch->threads > PTX_MOST_THREADS || launch->kernel->shared_bytes > PTX_SHARED_BYTES)
+    if (launch->threads == 0 || launch->threads > PTX_MAX_THREADS || launch->kernel->shared_bytes > PTX_SHARED_BYTES)
         return false;
     memcpy(slots, launch->kernel->initial, sizeof slots);
     slots[SLOT_GROUPS] = launch->groups;

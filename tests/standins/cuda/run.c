@@ -21,8 +21,8 @@ enum {
     ILLEGAL_ADDRESS = 700,
 };
 
-#define MOST_DEVICES 8
-#define MOST_BLOCKS 16
+#define MAX_DEVICES 8
+#define MAX_BLOCKS 16
 /* Far from any pointer of the host, and from one block to the next. */
 #define ADDRESS_BITS 40
 
@@ -31,13 +31,13 @@ static struct context {
     int holdings;
     bool faulted;
     unsigned peers;
-} contexts[MOST_DEVICES], *current;
+} contexts[MAX_DEVICES], *current;
 
 static struct block {
     struct context *owner;
     char *data;
     size_t bytes;
-} blocks[MOST_BLOCKS];
+} blocks[MAX_BLOCKS];
 
 #define ENTER_CONTEXT() \
     ENTER(); \
@@ -62,7 +62,7 @@ static void *resolve(uint64_t address, size_t bytes)
 {
     uint64_t index = (address >> ADDRESS_BITS) - 1, offset = address % (UINT64_C(1) << ADDRESS_BITS);
 
-    if (index >= MOST_BLOCKS || !blocks[index].data || offset + bytes > blocks[index].bytes)
+    if (index >= MAX_BLOCKS || !blocks[index].data || offset + bytes > blocks[index].bytes)
         return NULL;
     if (blocks[index].owner != current && !(current->peers & 1U << (blocks[index].owner - contexts)))
         return NULL;
@@ -98,16 +98,16 @@ static int copy(const char *function, char *to, const void *from, size_t bytes)
 int cuDevicePrimaryCtxRetain(struct context **context, int device)
 {
     ENTER();
-    *context = &contexts[device % MOST_DEVICES];
+    *context = &contexts[device % MAX_DEVICES];
     return 0;
 }
 
 int cuDevicePrimaryCtxRelease_v2(int device)
 {
     ENTER();
-    if (contexts[device % MOST_DEVICES].holdings != 0)
+    if (contexts[device % MAX_DEVICES].holdings != 0)
         machine_enter("leaked");
-    contexts[device % MOST_DEVICES] = (struct context){0};
+    contexts[device % MAX_DEVICES] = (struct context){0};
     return 0;
 }
 
@@ -134,7 +134,7 @@ int cuMemGetInfo_v2(size_t *ret_free, size_t *ret_total)
 int cuMemAlloc_v2(unsigned long long *address, size_t bytes)
 {
     ENTER_CONTEXT();
-    for (size_t i = 0; i < MOST_BLOCKS && bytes <= free_bytes(); i++) {
+    for (size_t i = 0; i < MAX_BLOCKS && bytes <= free_bytes(); i++) {
         if (blocks[i].data)
             continue;
         blocks[i] = (struct block){current, malloc(bytes), bytes};

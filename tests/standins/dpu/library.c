@@ -7,7 +7,7 @@
  */
 #include <stdlib.h>
 
-#include "accel/dpu_api.h"
+#include "backends/upmem/api.h"
 #include "base/text.h"
 #include "include/dpu_probe.h"
 #include "machine.h"
@@ -21,10 +21,10 @@ enum {
     HARDWARE_BACKEND = 3,
 };
 
-#define MOST_DPUS 256
+#define MAX_DPUS 256
 #define FREE_MRAM_BYTES (63 << 20)
 
-static struct dpu dpus[MOST_DPUS];
+static struct dpu dpus[MAX_DPUS];
 static uint32_t taken;
 static bool loaded, simulated;
 static int launches;
@@ -38,8 +38,8 @@ int dpu_alloc(uint32_t wanted, const char *profile, struct hwf_dpu_set *set)
         return HWF_DPU_ERR_ALLOCATION;
     for (size_t rank = 0; machine_device("upmem", rank); rank++)
         for (long long i = 0; i < machine_number(machine_device("upmem", rank), "dpus") && found < wanted; i++)
-            dpus[found++ % MOST_DPUS] = (struct dpu){.rank = (int)rank};
-    if (found == 0 || found > MOST_DPUS || (found < wanted && wanted != HWF_DPU_ALLOCATE_ALL))
+            dpus[found++ % MAX_DPUS] = (struct dpu){.rank = (int)rank};
+    if (found == 0 || found > MAX_DPUS || (found < wanted && wanted != HWF_DPU_ALLOCATE_ALL))
         return HWF_DPU_ERR_ALLOCATION;
     taken = found;
     simulated = !hwf_text_equal(profile, "backend=hw") || json_is_true(machine_get("simulated"));
@@ -113,7 +113,7 @@ int dpu_prepare_xfer(struct hwf_dpu_set set, void *buffer)
 static char *place_of(struct dpu *dpu, const char *symbol, size_t bytes)
 {
     if (!hwf_text_equal(symbol, "__sys_used_mram_end")) {
-        if (bytes > simulator_symbol_bytes(symbol) || bytes > MOST_SYMBOL_BYTES)
+        if (bytes > simulator_symbol_bytes(symbol) || bytes > MAX_SYMBOL_BYTES)
             return NULL;
         return hwf_text_equal(symbol, "task") ? dpu->task : dpu->outcome;
     }

@@ -7,8 +7,8 @@
 
 #include "include/dpu_runtime.h"
 
-#define MOST_TASKLETS 24
-#define MOST_FETCH_BYTES 2048
+#define MAX_TASKLETS 24
+#define MAX_FETCH_BYTES 2048
 
 static void *program;
 static struct dpu_runtime *runtime;
@@ -32,7 +32,7 @@ static void fetch(const void *from, void *to, unsigned bytes)
 {
     uintptr_t offset = (uintptr_t)from - (uintptr_t)running->mram;
 
-    if ((offset | (uintptr_t)to | bytes) % 8 != 0 || bytes == 0 || bytes > MOST_FETCH_BYTES ||
+    if ((offset | (uintptr_t)to | bytes) % 8 != 0 || bytes == 0 || bytes > MAX_FETCH_BYTES ||
         offset + bytes > running->mram_bytes) {
         faulted = true;
         return;
@@ -45,7 +45,7 @@ bool simulator_load(const char *path)
 {
     program = dlopen(path, RTLD_NOW);
     runtime = program ? dlsym(program, "dpu_runtime") : NULL;
-    if (!runtime || runtime->tasklets > MOST_TASKLETS)
+    if (!runtime || runtime->tasklets > MAX_TASKLETS)
         return false;
     runtime->me = me;
     runtime->wait = wait_for_all;
@@ -73,8 +73,8 @@ static void *run_tasklet(void *number)
 
 bool simulator_run(struct dpu *dpu)
 {
-    pthread_t threads[MOST_TASKLETS];
-    unsigned numbers[MOST_TASKLETS];
+    pthread_t threads[MAX_TASKLETS];
+    unsigned numbers[MAX_TASKLETS];
 
     running = dpu;
     faulted = false;

@@ -5,7 +5,7 @@
 
 #pragma GCC visibility push(hidden)
 
-#define MOST_SYMBOL_BYTES 64
+#define MAX_SYMBOL_BYTES 64
 
 /* The program has one set of globals, so each DPU keeps its own copy of the two that the host reaches. */
 struct dpu {
@@ -13,8 +13,8 @@ struct dpu {
     void *host_buffer;
     char *mram;
     size_t mram_bytes;
-    char task[MOST_SYMBOL_BYTES];
-    char outcome[MOST_SYMBOL_BYTES];
+    char task[MAX_SYMBOL_BYTES];
+    char outcome[MAX_SYMBOL_BYTES];
     char log[256];
 };
 

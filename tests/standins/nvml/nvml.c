@@ -14,7 +14,7 @@ enum {
     WRONG_VERSION = 25
 };
 enum {
-    MOST_GPUS = 256,
+    MAX_GPUS = 256,
     SLICE_SLOTS = 7
 };
 
@@ -25,7 +25,7 @@ struct pci_info {
 };
 
 /* A handle points in here: the first column is a GPU, and the others are its slices. */
-static char handles[MOST_GPUS][1 + SLICE_SLOTS];
+static char handles[MAX_GPUS][1 + SLICE_SLOTS];
 
 __attribute__((constructor)) static void on_load(void)
 {

@@ -14,12 +14,12 @@ enum {
     PLATFORM_NOT_FOUND = -1001
 };
 enum {
-    MOST_PLATFORMS = 8,
-    MOST_DEVICES = 64
+    MAX_PLATFORMS = 8,
+    MAX_DEVICES = 64
 };
 
 /* A handle points in here: the first column is a platform, and the others are its devices. */
-static char handles[MOST_PLATFORMS][1 + MOST_DEVICES];
+static char handles[MAX_PLATFORMS][1 + MAX_DEVICES];
 
 static const json_t *object_of(const char *handle)
 {
@@ -33,7 +33,7 @@ static const json_t *object_of(const char *handle)
 int clGetPlatformIDs(uint32_t room, char **platforms, uint32_t *count)
 {
     ENTER();
-    for (uint32_t i = 0; i < room && i < MOST_PLATFORMS; i++)
+    for (uint32_t i = 0; i < room && i < MAX_PLATFORMS; i++)
         platforms[i] = handles[i];
     if (count)
         *count = machine_count("opencl");

@@ -27,13 +27,13 @@ static void it_is_taken_once_the_probes_have_settled(void **state)
 
     watch->settled = false;
     assert_quiet(watch);
-    assert_null(hwf_monitor_baseline(watch->monitor));
+    assert_null(hwf_health_checker_baseline(watch->checker));
     assert_int_equal(accept_baseline(watch, &error), -EBUSY);
     assert_state_file(watch, "baseline.json", "absent");
 
     watch->settled = true;
     assert_quiet(watch);
-    assert_int_equal(hwf_monitor_baseline(watch->monitor)->gpus.gpus.count, 2);
+    assert_int_equal(hwf_health_checker_baseline(watch->checker)->gpus.gpus.count, 2);
 }
 
 static int64_t written_at(const struct watch *watch, const char *name)
@@ -148,7 +148,7 @@ static void it_works_from_memory_without_a_store(void **state)
     restart(watch);
     assert_quiet(watch);
     change(watch, "gpus.gpus.1", NULL);
-    hwf_monitor_reload(watch->monitor);
+    hwf_health_checker_reload(watch->checker);
     assert_findings(watch, "critical gpu_missing:" GPU_1);
     assert_int_equal(accept_baseline(watch, NULL), 0);
     assert_quiet(watch);
@@ -176,7 +176,7 @@ static void two_processes_share_figures_and_an_acceptance(void **state)
     assert_quiet(daemon);
     assert_quiet(command);
     assert_quiet(daemon);
-    assert_int_equal(hwf_monitor_baseline(daemon->monitor)->figures.count, 2);
+    assert_int_equal(hwf_health_checker_baseline(daemon->checker)->figures.count, 2);
 
     change(daemon, "gpus.gpus.1", NULL);
     change(command, "gpus.gpus.1", NULL);

@@ -1,4 +1,4 @@
-#include "assess/capabilities.h"
+#include "match/capabilities.h"
 #include "support/testing.h"
 
 #define assert_capability(document, key, expected) \

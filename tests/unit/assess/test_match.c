@@ -1,5 +1,5 @@
-#include "assess/capabilities.h"
 #include "base/buffer.h"
+#include "match/capabilities.h"
 #include "support/testing.h"
 
 static struct hwf_facts facts;

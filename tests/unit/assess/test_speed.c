@@ -211,7 +211,7 @@ static double gaussian(uint64_t *seed)
     return sum - 6;
 }
 
-/* As the calibrator does: once, and again for as long as the monitor asks. */
+/* As the scheduler does: once, and again for as long as the checker asks. */
 static const char *calibrate_with_noise(struct watch *watch, double gigabytes_per_second, uint64_t *seed)
 {
     const char *findings;

@@ -49,11 +49,11 @@ static void note_confirmation(void *userdata, const struct hwf_result *result)
 
 void restart(struct watch *watch)
 {
-    const struct hwf_monitor_setup setup = {&watch->settings, &watch->log,       watch->root,
-                                            watch->store,     note_confirmation, watch};
+    const struct hwf_health_checker_setup setup = {&watch->settings, &watch->log,       watch->root,
+                                                   watch->store,     note_confirmation, watch};
 
-    hwf_monitor_free(watch->monitor);
-    assert_int_equal(hwf_monitor_new(&setup, &watch->monitor), 0);
+    hwf_health_checker_free(watch->checker);
+    assert_int_equal(hwf_health_checker_new(&setup, &watch->checker), 0);
 }
 
 struct watch *watch_new(void)
@@ -88,7 +88,7 @@ void watch_free(struct watch **pointer)
 {
     struct watch *watch = *pointer;
 
-    hwf_monitor_free(watch->monitor);
+    hwf_health_checker_free(watch->checker);
     hwf_store_free(watch->store);
     hwf_root_free(watch->root);
     hwf_settings_clear(hwf_health_settings_table, &watch->settings);
@@ -107,7 +107,7 @@ void configure(struct watch *watch, const char *key, const char *value)
 
     if (hwf_settings_set(hwf_health_settings_table, &watch->settings, key, value, &error) < 0)
         fail_msg("%s", error.message);
-    hwf_monitor_reload(watch->monitor);
+    hwf_health_checker_reload(watch->checker);
 }
 
 void change(struct watch *watch, const char *path, const char *value)
@@ -183,7 +183,7 @@ const char *judge(struct watch *watch)
     read_machine(watch);
     hwf_buffer_clear(&watch->confirmations);
     hwf_buffer_clear(&watch->summary);
-    assert_int_equal(hwf_monitor_judge(watch->monitor, &watch->facts, watch->settled, watch->now), 0);
+    assert_int_equal(hwf_health_checker_judge(watch->checker, &watch->facts, watch->settled, watch->now), 0);
 
     const struct hwf_health *health = &watch->facts.health;
     assert_int_equal(health->status, health->findings.count > 0 ? health->findings.items[0].severity : HWF_STATUS_OK);
@@ -199,7 +199,7 @@ const char *judge(struct watch *watch)
 int accept_baseline(struct watch *watch, struct hwf_error *error)
 {
     read_machine(watch);
-    return hwf_monitor_accept(watch->monitor, &watch->facts, watch->settled, watch->now, error);
+    return hwf_health_checker_accept(watch->checker, &watch->facts, watch->settled, watch->now, error);
 }
 
 char *state_file(const struct watch *watch, const char *name)

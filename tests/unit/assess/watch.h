@@ -1,7 +1,7 @@
-/* A monitor with a state directory, on a machine that a test can damage and mend. */
+/* A checker with a state directory, on a machine that a test can damage and mend. */
 #pragma once
 
-#include "assess/monitor.h"
+#include "assess/health.h"
 #include "support/testing.h"
 
 #define GPU_0 "gpu:0000:3b:00.0"
@@ -15,14 +15,14 @@ struct watch {
     struct hwf_store *store;
     struct hwf_health_settings settings;
     struct hwf_log log;
-    struct hwf_monitor *monitor;
+    struct hwf_health_checker *checker;
 
     json_t *machine; /* in the shape of /facts */
     bool settled;
     struct hwf_time now;
     struct hwf_facts facts; /* as last judged */
     struct hwf_buffer logged;
-    struct hwf_buffer confirmations; /* "memory_read@node " for each request of the last judgement */
+    struct hwf_buffer confirmations; /* "memory_read@node " for each request of the last assessment */
     struct hwf_buffer summary;
 };
 
@@ -36,7 +36,7 @@ struct watch *watch_started(void);
 void watch_free(struct watch **pointer);
 #define WATCH __attribute__((cleanup(watch_free))) struct watch
 
-/* A new monitor, as after a restart of the daemon. */
+/* A new checker, as after a restart of the daemon. */
 void restart(struct watch *watch);
 void configure(struct watch *watch, const char *key, const char *value);
 /* Sets what PATH, like "gpus.gpus.0.busy", names to a JSON literal; NULL removes it. */

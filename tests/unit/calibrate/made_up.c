@@ -63,7 +63,7 @@ struct office *office_new(struct shape shape, const char *state_directory)
     assert_int_equal(hwf_root_open(office->folder, &root), 0);
     assert_int_equal(hwf_settings_init(hwf_calibration_settings_table, &office->settings), 0);
     office->log = (struct hwf_log){write_log, &office->logged};
-    office->setup = (struct hwf_calibrator_setup){
+    office->setup = (struct hwf_scheduler_setup){
         .settings = &office->settings,
         .log = &office->log,
         .root = root,
@@ -71,7 +71,7 @@ struct office *office_new(struct shape shape, const char *state_directory)
         .store = hwf_store_new(state_directory ? state_directory : office->folder),
     };
     office->facts = made_up_machine(shape);
-    office->ledger = (struct hwf_ledger){&office->setup, hwf_cpu_features()};
+    office->ledger = (struct hwf_results){&office->setup, hwf_cpu_features()};
     office->backlog = (struct hwf_backlog){&office->ledger, hwf_monotonic_usec()};
     office_update(office);
     return office;
@@ -80,7 +80,7 @@ struct office *office_new(struct shape shape, const char *state_directory)
 void office_free(struct office **office)
 {
     hwf_backlog_clear(&(*office)->backlog);
-    hwf_ledger_clear(&(*office)->ledger);
+    hwf_results_clear(&(*office)->ledger);
     hwf_facts_clear(&(*office)->facts);
     hwf_store_free((*office)->setup.store);
     hwf_root_free((struct hwf_root *)(*office)->setup.root);
@@ -92,8 +92,8 @@ void office_free(struct office **office)
 
 void office_update(struct office *office)
 {
-    assert_true(hwf_ledger_set_facts(&office->ledger, &office->facts, true) >= 0);
-    hwf_ledger_load(&office->ledger);
+    assert_true(hwf_results_set_facts(&office->ledger, &office->facts, true) >= 0);
+    hwf_results_load(&office->ledger);
     assert_int_equal(hwf_backlog_plan(&office->backlog), 0);
 }
 
@@ -116,7 +116,7 @@ int office_put(struct office *office, const char *format, ...)
     assert_int_equal(hwf_record_from_json(&hwf_result_record, json, &result, NULL), 0);
     struct hwf_result defaults = {.device = "node", .verified = hwf_flag(true), .measured_at = hwf_time_now()};
     assert_int_equal(hwf_record_fill(&hwf_result_record, &result, &defaults), 0);
-    return hwf_ledger_put(&office->ledger, &result);
+    return hwf_results_put(&office->ledger, &result);
 }
 
 void office_complete(struct office *office, size_t count)
@@ -130,7 +130,7 @@ void office_complete(struct office *office, size_t count)
         result.value = hwf_number(100);
         result.verified = hwf_flag(true);
         result.measured_at = hwf_time_now();
-        assert_int_equal(hwf_ledger_put(&office->ledger, &result), 1);
+        assert_int_equal(hwf_results_put(&office->ledger, &result), 1);
     }
 }
 
@@ -138,6 +138,6 @@ struct hwf_calibration office_describe(const struct office *office, struct hwf_t
 {
     struct hwf_calibration calibration = {0};
 
-    assert_int_equal(hwf_ledger_describe(&office->ledger, now, &calibration), 0);
+    assert_int_equal(hwf_results_describe(&office->ledger, now, &calibration), 0);
     return calibration;
 }

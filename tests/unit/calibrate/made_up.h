@@ -1,7 +1,7 @@
 /* Machines and results for the tests of planning and keeping. */
 #pragma once
 
-#include "calibrate/backlog.h"
+#include "calibrate/queue_background.h"
 #include "support/testing.h"
 
 struct shape {
@@ -19,11 +19,11 @@ struct hwf_facts made_up_machine(struct shape shape);
 struct office {
     char *folder;
     struct hwf_calibration_settings settings;
-    struct hwf_calibrator_setup setup;
+    struct hwf_scheduler_setup setup;
     struct hwf_log log;
     struct hwf_buffer logged;
     struct hwf_facts facts;
-    struct hwf_ledger ledger;
+    struct hwf_results ledger;
     struct hwf_backlog backlog;
 };
 

@@ -1,7 +1,7 @@
 /* The table of benchmarks, and the sizes of their buffers. */
 #include "base/cpus.h"
 #include "calibrate/benchmark.h"
-#include "calibrate/kernels/task.h"
+#include "calibrate/cpu/kernels/task.h"
 #include "support/testing.h"
 
 /* Two dies, each with two cores and an L3 of its own. */
@@ -58,11 +58,11 @@ static void the_method_names_the_kernel_and_the_version(void **state)
 static void memory_is_eight_times_the_last_level_caches_of_the_workers(void **state)
 {
     assert_int_equal(working_set("memory_read", chiplets, "0-3").wanted_bytes, 512 * HWF_MIB);
-    assert_int_equal(working_set("memory_read", chiplets, "0-3").least_bytes, 256 * HWF_MIB);
+    assert_int_equal(working_set("memory_read", chiplets, "0-3").min_bytes, 256 * HWF_MIB);
     assert_int_equal(working_set("memory_latency", chiplets, "0").wanted_bytes, 256 * HWF_MIB);
     assert_int_equal(working_set("fp64_simd", chiplets, "0-3").wanted_bytes, 0);
     /* Three shares of whole huge pages. */
-    assert_int_equal(working_set("memory_read", chiplets, "0-2").least_bytes, 258 * HWF_MIB);
+    assert_int_equal(working_set("memory_read", chiplets, "0-2").min_bytes, 258 * HWF_MIB);
 }
 
 static void unknown_or_tiny_caches_do_not_make_a_small_buffer(void **state)

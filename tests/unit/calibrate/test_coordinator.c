@@ -3,17 +3,17 @@
 #include <sys/prctl.h>
 
 #include "base/clock.h"
-#include "calibrate/arena.h"
-#include "calibrate/coordinator.h"
-#include "calibrate/kernels/task.h"
-#include "calibrate/step.h"
-#include "calibrate/thread.h"
+#include "base/thread.h"
+#include "calibrate/cpu/buffer.h"
+#include "calibrate/cpu/coordinator.h"
+#include "calibrate/cpu/kernels/task.h"
+#include "calibrate/cpu/run.h"
 #include "support/testing.h"
 
 #define OUTCOME __attribute__((cleanup(hwf_outcome_clear))) struct hwf_outcome
-#define ARENA __attribute__((cleanup(hwf_arena_clear))) struct hwf_arena
+#define ARENA __attribute__((cleanup(hwf_cpu_buffer_clear))) struct hwf_cpu_buffer
 #define BUFFER_BYTES (4 * HWF_MIB)
-#define PATIENCE_USEC HWF_MINUTE
+#define JOB_AFTER_USEC HWF_MINUTE
 
 struct bench {
     struct hwf_root *root;
@@ -66,7 +66,7 @@ static struct hwf_outcome collect(struct bench *bench)
     struct pollfd ready = {hwf_coordinator_fd(bench->coordinator), POLLIN};
     struct hwf_outcome outcome;
 
-    assert_int_equal(poll(&ready, 1, PATIENCE_USEC / HWF_MSEC), 1);
+    assert_int_equal(poll(&ready, 1, JOB_AFTER_USEC / HWF_MSEC), 1);
     assert_int_equal(hwf_coordinator_collect(bench->coordinator, &outcome), 0);
     assert_int_equal(poll(&ready, 1, 0), 0);
     return outcome;
@@ -88,7 +88,7 @@ static bool holds_buffer(const struct bench *bench)
 
 static void await_buffer(const struct bench *bench, bool held)
 {
-    for (int64_t end = hwf_monotonic_usec() + PATIENCE_USEC; holds_buffer(bench) != held; usleep(2000))
+    for (int64_t end = hwf_monotonic_usec() + JOB_AFTER_USEC; holds_buffer(bench) != held; usleep(2000))
         assert_true(hwf_monotonic_usec() < end);
 }
 
@@ -170,10 +170,10 @@ static void a_core_that_miscounts_is_named(void **state)
     const struct hwf_kernel kernel = {HWF_WORK_FP64_SIMD, 0, "faulty", .arithmetic = miscount};
     struct hwf_step step = step_of(bench, "fp64_simd");
     atomic_bool cancel = false;
-    ARENA arena = {0};
+    ARENA buffer = {0};
     OUTCOME outcome = {0};
 
-    hwf_step_run(&step, &(struct hwf_step_setting){bench->root, &kernel, &arena, CLOCK_THREAD_CPUTIME_ID, &cancel},
+    hwf_step_run(&step, &(struct hwf_step_setting){bench->root, &kernel, &buffer, CLOCK_THREAD_CPUTIME_ID, &cancel},
                  &outcome);
     assert_int_equal(outcome.status, HWF_STEP_DONE);
     assert_false(outcome.figure.verified);

@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "calibrate/gate.h"
+#include "calibrate/idle/gate.h"
 #include "support/testing.h"
 
 #define IDLE_AFTER (30 * HWF_SECOND)

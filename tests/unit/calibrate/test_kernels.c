@@ -1,5 +1,5 @@
 /* The kernels give the known answer, and no kernel that skips work gets away with it. */
-#include "calibrate/kernels/task.h"
+#include "calibrate/cpu/kernels/task.h"
 #include "support/testing.h"
 
 #define BUFFER_BYTES ((size_t)200 * 1024)

@@ -1,5 +1,5 @@
 /* The statistics, on made-up slices. */
-#include "calibrate/timeline.h"
+#include "calibrate/cpu/timeline.h"
 #include "support/testing.h"
 
 #define MSEC INT64_C(1000000)
@@ -25,7 +25,7 @@ static void run(struct hwf_timeline *timeline, unsigned worker, int from, int to
                         (struct hwf_slice){from * MSEC, to * MSEC, lost * nsec, rate * (1 - lost) * nsec * 1e-9});
 }
 
-static struct hwf_figure figure(struct hwf_timeline *timeline, const char *name, enum hwf_grade worst, int worker)
+static struct hwf_rate figure(struct hwf_timeline *timeline, const char *name, enum hwf_grade worst, int worker)
 {
     return hwf_timeline_figure(timeline, hwf_benchmark_find(name), (struct hwf_selection){CELLS, worst}, worker);
 }
@@ -38,7 +38,7 @@ static void workers_that_take_turns_at_being_fast_do_not_add_their_best_moments(
         run(&timeline, 0, from, from + 20, from % 40 ? 30e9 : 10e9, 0);
         run(&timeline, 1, from, from + 20, from % 40 ? 10e9 : 30e9, 0);
     }
-    struct hwf_figure read = figure(&timeline, "memory_read", HWF_GRADE_CLEAN, HWF_ALL_WORKERS);
+    struct hwf_rate read = figure(&timeline, "memory_read", HWF_GRADE_CLEAN, HWF_ALL_WORKERS);
     assert_near(read.value, 40e9);
     assert_int_equal(read.samples, 10);
     assert_near(figure(&timeline, "fp64_simd", HWF_GRADE_CLEAN, HWF_ALL_WORKERS).value, 40e9);
@@ -64,7 +64,7 @@ static void memory_takes_the_median_and_arithmetic_an_upper_quantile(void **stat
     run(&timeline, 0, 70, 100, 12e6, 0);
     assert_near(figure(&timeline, "fp64_simd", HWF_GRADE_CLEAN, HWF_ALL_WORKERS).value, 12e6);
 
-    struct hwf_figure latency = figure(&timeline, "memory_latency", HWF_GRADE_CLEAN, HWF_ALL_WORKERS);
+    struct hwf_rate latency = figure(&timeline, "memory_latency", HWF_GRADE_CLEAN, HWF_ALL_WORKERS);
     assert_near(latency.value, 100e-9);
     assert_near(latency.spread, 0.3);
 }

@@ -1,0 +1,57 @@
+#include "backends/device.h"
+
+#include "base/text.h"
+
+/* Enough for a CPU that is held up to leave its share to the others. */
+#define GROUPS_PER_CPU 16
+
+int hwf_accel_open(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret, struct hwf_error *error)
+{
+    /* CUDA initialises every GPU that it sees, which takes time on each and wakes those that sleep. */
+    if (accelerator->visible_devices)
+        setenv("CUDA_VISIBLE_DEVICES", accelerator->visible_devices, true);
+    if (hwf_text_equal(accelerator->backend, "cuda") && accelerator->pci_address)
+        return hwf_accel_open_cuda(accelerator->pci_address, ret, error);
+    if (hwf_text_equal(accelerator->backend, "opencl") && accelerator->opencl_platform.known &&
+        accelerator->opencl_device.known)
+        return hwf_accel_open_opencl(accelerator->opencl_platform.value, accelerator->opencl_device.value, ret, error);
+    return HWF_FAIL(error, -EINVAL,
+                    "the accelerator needs the backend cuda and a pci_address, or opencl, an opencl_platform and an "
+                    "opencl_device");
+}
+
+void hwf_accel_free(struct hwf_accel_device *device)
+{
+    device->driver->detach(device);
+    free(device);
+}
+
+int hwf_accel_load(struct hwf_accel_device *device, enum hwf_program program, struct hwf_error *error)
+{
+    if (device->programs[program].handle)
+        return 0;
+    return device->driver->load(device, program, &device->programs[program], error);
+}
+
+void hwf_accel_unload(struct hwf_accel_device *device)
+{
+    for (enum hwf_program program = 0; program < HWF_PROGRAM_COUNT; program++) {
+        if (device->programs[program].handle)
+            device->driver->unload(device, program);
+        device->programs[program] = (struct hwf_loaded_program){0};
+    }
+}
+
+int hwf_accel_launch(struct hwf_accel_device *device, const struct hwf_launch *launch, struct hwf_error *error)
+{
+    int r = hwf_accel_load(device, launch->program, error);
+
+    return r < 0 ? r : device->driver->launch(device, launch, error);
+}
+
+size_t hwf_accel_cover(const struct hwf_accel_device *device, size_t items)
+{
+    if (device->on_cpu)
+        return device->compute_units * GROUPS_PER_CPU;
+    return (items + device->group_size - 1) / device->group_size;
+}

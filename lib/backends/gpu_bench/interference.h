@@ -1,0 +1,29 @@
+/* Says when a measurement must stop: at SIGTERM, or, if it yields, when another process is on its device. */
+#pragma once
+
+#include "backends/nvml/library.h"
+#include "backends/operation.h"
+#include "probe/measure.h"
+
+struct hwf_watched_gpu {
+    const char *pci_address; /* NULL for none */
+    bool holding_context;
+};
+
+struct hwf_gpu_interference {
+    const struct hwf_operation *call;
+    const struct hwf_accelerator *accelerator;
+    bool yielding;
+    struct hwf_watched_gpu own;
+    struct hwf_watched_gpu peer; /* set by the caller while it uses one */
+    struct hwf_nvml nvml;
+    struct hwf_root *root;
+};
+
+/* CALL and ACCELERATOR outlive the interference. It cannot fail: what it cannot open, it cannot see. */
+struct hwf_gpu_interference hwf_gpu_interference_start(const struct hwf_operation *call,
+                                                       const struct hwf_accelerator *accelerator, bool yielding);
+void hwf_gpu_interference_end(struct hwf_gpu_interference *interference);
+
+/* Returns -ECANCELED after SIGTERM, and -EBUSY for a device that is in use or cannot be seen into. */
+int hwf_gpu_interference_check(struct hwf_gpu_interference *interference, struct hwf_error *error);

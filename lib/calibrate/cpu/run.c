@@ -1,0 +1,220 @@
+#include "calibrate/cpu/run.h"
+
+#include "base/clock.h"
+#include "calibrate/cpu/interference.h"
+#include "calibrate/cpu/workers.h"
+
+/* How often a step that is past its duration asks whether it has enough: that may mean reading /proc/stat. */
+#define VERDICT_PERIOD_USEC (20 * HWF_MSEC)
+/* For how long the memory waits for stopped workers, which would otherwise fault some of it in again. */
+#define GRACE_USEC (4 * HWF_MSEC)
+/* Far more than the coordinator takes, which on a slow machine spoils every other cell of a lone worker. */
+#define EVICTING_LOSS 0.2
+
+struct run {
+    struct hwf_workers workers;
+    const struct hwf_step *step;
+    const struct hwf_step_setting *setting;
+    struct hwf_outcome *outcome;
+    struct hwf_interference interference;
+    struct hwf_busy_mark neighbours_at_start;
+    struct hwf_selection selection;
+    size_t graded[HWF_GRADE_COUNT]; /* how many cells before the selection's end have each grade */
+};
+
+static void sleep_usec(int64_t usec)
+{
+    nanosleep(&(struct timespec){.tv_nsec = usec * HWF_NSEC_PER_USEC}, NULL);
+}
+
+/* Like all that follows, these return whether the step goes on. */
+static bool end(struct run *run, enum hwf_step_status status, const char *reason)
+{
+    run->outcome->status = status;
+    hwf_error_set(&run->outcome->reason, "%s", reason);
+    return false;
+}
+
+static bool succeeded(struct run *run, int result)
+{
+    if (result < 0) {
+        run->outcome->status = HWF_STEP_FAILED;
+        run->outcome->error = result;
+    }
+    return result >= 0;
+}
+
+static bool react(struct run *run, enum hwf_other_work seen)
+{
+    if (atomic_load(run->setting->cancel))
+        return end(run, HWF_STEP_CANCELLED, "it was cancelled");
+    if (seen == HWF_OTHER_WORK_JOB && run->step->yield)
+        return end(run, HWF_STEP_YIELDED, "other work is running");
+    if (seen == HWF_OTHER_WORK_DISPLACED && run->step->yield)
+        return end(run, HWF_STEP_YIELDED, "other work or the hypervisor took a measured CPU");
+    return true;
+}
+
+static bool tick(struct run *run)
+{
+    int64_t before_usec = run->interference.looked_at_usec;
+
+    sleep_usec(HWF_TICK_USEC);
+    int64_t now_nsec = hwf_task_clock_nsec();
+    int64_t start_nsec = atomic_load(&run->workers.start_nsec);
+    struct hwf_workers_state state = {
+        .count = run->workers.count,
+        .filling = start_nsec == 0,
+        .loss_usec = hwf_workers_worst_loss_nsec(&run->workers, now_nsec) / HWF_NSEC_PER_USEC,
+    };
+    enum hwf_other_work seen = hwf_interference_look(&run->interference, state, now_nsec / HWF_NSEC_PER_USEC);
+
+    if (seen != HWF_OTHER_WORK_NONE && !state.filling && !hwloc_bitmap_iszero(run->interference.neighbours))
+        hwf_timeline_mark_crowded(&run->workers.timeline, before_usec * HWF_NSEC_PER_USEC - start_nsec,
+                                  now_nsec - start_nsec);
+    return react(run, seen);
+}
+
+static bool await_quiet(struct run *run)
+{
+    if (hwf_interference_open(&run->interference, run->setting->root, run->step, run->setting->loop_clock,
+                              hwf_monotonic_usec()) < 0)
+        return succeeded(run, HWF_NO_MEMORY(&run->outcome->reason));
+
+    for (;;) {
+        enum hwf_other_work seen = run->step->yield
+                                       ? hwf_interference_look_before(&run->interference, hwf_monotonic_usec())
+                                       : HWF_OTHER_WORK_NONE;
+        if (!react(run, seen))
+            return false;
+        if (seen == HWF_OTHER_WORK_NONE)
+            return true;
+        sleep_usec(HWF_TICK_USEC);
+    }
+}
+
+static bool fill(struct run *run)
+{
+    const struct hwf_step_setting *setting = run->setting;
+    struct hwf_error *error = &run->outcome->reason;
+
+    if (hwf_task_needs_buffer(run->step->benchmark->work) &&
+        !succeeded(run, hwf_cpu_buffer_prepare(setting->buffer, setting->root, run->step, error)))
+        return false;
+    if (!succeeded(run, hwf_workers_start(&run->workers, run->step, setting->kernel, setting->buffer, error)))
+        return false;
+    while (!hwf_workers_ready(&run->workers))
+        if (!tick(run))
+            return false;
+    return succeeded(run, hwf_cpu_buffer_inspect(setting->buffer, run->step, error));
+}
+
+static void grade_new_cells(struct run *run)
+{
+    for (size_t cells = hwf_workers_cells(&run->workers); run->selection.end < cells; run->selection.end++)
+        run->graded[hwf_timeline_grade(&run->workers.timeline, run->selection.end)]++;
+}
+
+/* Whether NEEDED cells can be trusted. Either way, selects the best that there are. */
+static bool select_cells(struct run *run, size_t needed)
+{
+    size_t clean = run->graded[HWF_GRADE_CLEAN], crowded = run->graded[HWF_GRADE_CROWDED];
+
+    /* Whatever took the core has also emptied the cache, and a large one refills for many cells. */
+    bool evicted = run->step->benchmark->level == HWF_LEVEL_L3 &&
+                   hwf_timeline_lost_share(&run->workers.timeline, run->selection.end) > EVICTING_LOSS;
+    needed = HWF_MAX(needed, 1);
+    run->selection.worst = HWF_GRADE_STOLEN;
+    if (clean + crowded < needed || evicted)
+        return false;
+
+    run->selection.worst = clean >= needed ? HWF_GRADE_CLEAN : HWF_GRADE_CROWDED;
+    if (!hwf_interference_neighbours_busy(&run->interference, run->neighbours_at_start, run->workers.count,
+                                          hwf_monotonic_usec()))
+        return true;
+    /* The neighbours were busy. Clean cells are clean only if the count of tasks saw that work in the others. */
+    return clean >= needed && crowded > clean / 4;
+}
+
+static bool give_up_on_quiet(struct run *run)
+{
+    const char *reason = run->selection.worst == HWF_GRADE_STOLEN
+                             ? "other work kept taking the measured CPUs"
+                             : "other work ran on CPUs that share a core or memory with the measured ones";
+
+    if (run->step->yield)
+        return end(run, HWF_STEP_YIELDED, reason);
+    run->outcome->disturbed = true;
+    hwf_error_set(&run->outcome->reason, "%s", reason);
+    return true;
+}
+
+static bool measure(struct run *run)
+{
+    const struct hwf_timeline *timeline = &run->workers.timeline;
+    size_t least = hwf_timeline_min_cells(timeline, run->step->benchmark);
+    int64_t verdict_at_usec = 0;
+
+    run->neighbours_at_start = hwf_interference_mark_neighbours(&run->interference, hwf_monotonic_usec());
+    hwf_workers_begin(&run->workers);
+    while (tick(run)) {
+        grade_new_cells(run);
+        if (run->selection.end == timeline->capacity)
+            return select_cells(run, least) || give_up_on_quiet(run);
+        if (run->selection.end < timeline->planned || run->interference.looked_at_usec < verdict_at_usec)
+            continue;
+        if (select_cells(run, 2 * least))
+            return true;
+        verdict_at_usec = run->interference.looked_at_usec + VERDICT_PERIOD_USEC;
+    }
+    return false;
+}
+
+static bool conclude(struct run *run)
+{
+    struct hwf_timeline *timeline = &run->workers.timeline;
+    struct hwf_outcome *outcome = run->outcome;
+    struct hwf_selection own = run->selection;
+
+    /* A worker's own figure leaves out the cells that were stolen from it, even where the step's cannot. */
+    own.worst = HWF_MIN(own.worst, HWF_GRADE_CROWDED);
+    hwf_workers_join(&run->workers);
+    outcome->figure = hwf_timeline_figure(timeline, run->step->benchmark, run->selection, HWF_ALL_WORKERS);
+    outcome->figure.verified = true;
+    for (unsigned i = 0; i < timeline->workers; i++) {
+        struct hwf_worker_figure *worker = HWF_LIST_ADD(outcome->workers);
+        if (!worker)
+            return succeeded(run, HWF_NO_MEMORY(&outcome->reason));
+
+        worker->cpu = run->workers.items[i].cpu;
+        worker->figure = hwf_timeline_figure(timeline, run->step->benchmark, own, (int)i);
+        worker->figure.verified = !run->workers.items[i].task.wrong;
+        outcome->figure.verified &= worker->figure.verified;
+    }
+    return true;
+}
+
+/* A job may be waiting for the memory, so that goes first, whether or not the workers get a turn to end. */
+static void abandon(struct run *run)
+{
+    int64_t deadline_usec = hwf_monotonic_usec() + GRACE_USEC;
+
+    hwf_workers_stop(&run->workers);
+    while (!hwf_workers_ended(&run->workers) && hwf_monotonic_usec() < deadline_usec)
+        sleep_usec(GRACE_USEC / 16);
+    hwf_cpu_buffer_drop(run->setting->buffer);
+    hwf_workers_join(&run->workers);
+    hwf_cpu_buffer_clear(run->setting->buffer);
+}
+
+void hwf_step_run(const struct hwf_step *step, const struct hwf_step_setting *setting, struct hwf_outcome *ret)
+{
+    struct run run = {.step = step, .setting = setting, .outcome = ret, .selection.sustained = step->sustained};
+
+    if (await_quiet(&run) && fill(&run) && measure(&run) && conclude(&run))
+        ret->status = HWF_STEP_DONE;
+    else
+        abandon(&run);
+    hwf_workers_clear(&run.workers);
+    hwf_interference_close(&run.interference);
+}

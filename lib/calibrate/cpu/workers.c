@@ -1,0 +1,226 @@
+#include "calibrate/cpu/workers.h"
+
+#include <sys/prctl.h>
+#include <time.h>
+
+#include "base/cpus.h"
+#include "base/thread.h"
+
+/* Long enough that reading the clocks costs a few thousandths, and short enough that a cell holds several. */
+#define SLICE_NSEC 250000
+#define FIRST_ROUNDS 256
+#define USUAL_LINE_BYTES 64
+
+/* Tells how long a worker was off its CPU, by comparing its CPU time with the clock. */
+struct stopwatch {
+    int64_t wall_nsec;
+    int64_t cpu_nsec;
+    int64_t coarseness; /* laps in which the CPU time stood still, less those in which it moved */
+};
+
+static struct hwf_slice lap(struct stopwatch *watch)
+{
+    struct timespec cpu = {0};
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+    int64_t cpu_nsec = cpu.tv_sec * INT64_C(1000000000) + cpu.tv_nsec;
+    struct hwf_slice slice = {.start_nsec = watch->wall_nsec, .end_nsec = hwf_task_clock_nsec()};
+
+    /* Sandboxes such as gVisor count CPU time in ticks, which says nothing about a slice. */
+    watch->coarseness += cpu_nsec == watch->cpu_nsec ? 1 : -1;
+    if (watch->coarseness <= 0)
+        slice.lost_nsec = HWF_MAX(0, slice.end_nsec - slice.start_nsec - (cpu_nsec - watch->cpu_nsec));
+    watch->wall_nsec = slice.end_nsec;
+    watch->cpu_nsec = cpu_nsec;
+    return slice;
+}
+
+static void report(struct hwf_worker *worker, struct hwf_slice slice)
+{
+    int64_t start_nsec = atomic_load(&worker->all->start_nsec);
+    int64_t progress_nsec = slice.end_nsec;
+
+    if (start_nsec != 0) {
+        slice.start_nsec -= start_nsec;
+        slice.end_nsec -= start_nsec;
+        hwf_timeline_record(&worker->all->timeline, worker->index, slice);
+    }
+    atomic_fetch_add(&worker->lost_nsec, slice.lost_nsec);
+    atomic_store(&worker->progress_nsec, progress_nsec);
+}
+
+/* Slices last alike on every core, so that fast and slow cores stay loaded together until the end. */
+static unsigned adapt_rounds(unsigned rounds, struct hwf_slice slice)
+{
+    int64_t ran_nsec = slice.end_nsec - slice.start_nsec - slice.lost_nsec;
+
+    if (ran_nsec < SLICE_NSEC * 2 / 3)
+        return HWF_MIN(2 * rounds, HWF_MAX_ROUNDS);
+    if (ran_nsec > SLICE_NSEC * 3 / 2)
+        return HWF_MAX(rounds / 2, 1);
+    return rounds;
+}
+
+static void run_slices(struct hwf_worker *worker, struct stopwatch *watch)
+{
+    unsigned rounds = FIRST_ROUNDS;
+
+    atomic_fetch_add(&worker->all->ready, 1);
+    while (!atomic_load(&worker->all->stop)) {
+        double work = hwf_task_run(&worker->task, rounds);
+        struct hwf_slice slice = lap(watch);
+
+        slice.work = work;
+        report(worker, slice);
+        rounds = adapt_rounds(rounds, slice);
+    }
+}
+
+static void *work(void *userdata)
+{
+    struct hwf_worker *worker = userdata;
+    struct stopwatch watch = {.wall_nsec = atomic_load(&worker->progress_nsec)};
+    bool prepared = false;
+
+    prctl(PR_SET_NAME, "hwfacts-worker");
+    /* Before Linux 6.4, page faults would hold up the mapping of the others' stacks, while nobody watches for jobs. */
+    while (!atomic_load(&worker->all->complete) && !atomic_load(&worker->all->stop))
+        sched_yield();
+    while (!prepared && !atomic_load(&worker->all->stop)) {
+        prepared = hwf_task_prepare(&worker->task);
+        report(worker, lap(&watch));
+    }
+    if (prepared)
+        run_slices(worker, &watch);
+    atomic_fetch_add(&worker->all->ended, 1);
+    return NULL;
+}
+
+static size_t line_bytes(void)
+{
+    long bytes = sysconf(_SC_LEVEL1_DCACHE_LINESIZE);
+
+    return bytes == 128 || bytes == 256 ? bytes : USUAL_LINE_BYTES;
+}
+
+static int start_worker(struct hwf_workers *workers, int cpu, struct hwf_task task, struct hwf_error *error)
+{
+    struct hwf_worker *worker = &workers->items[workers->count];
+
+    *worker = (struct hwf_worker){.all = workers, .index = workers->count, .cpu = cpu, .task = task};
+    atomic_store(&worker->progress_nsec, hwf_task_clock_nsec());
+    int r = hwf_thread_start(&worker->thread, cpu, work, worker);
+    if (r == -EINVAL)
+        return HWF_FAIL(error, r, "CPU %d is offline, or outside the cpuset", cpu);
+    if (r < 0)
+        return HWF_FAIL(error, r, "cannot start a worker on CPU %d: %s", cpu, strerror(-r));
+
+    /* A full share of the CPU, but without the right to push anything aside on waking. */
+    hwf_thread_set_policy(worker->thread, SCHED_BATCH);
+    workers->count++;
+    return 0;
+}
+
+int hwf_workers_start(struct hwf_workers *workers, const struct hwf_step *step, const struct hwf_kernel *kernel,
+                      const struct hwf_cpu_buffer *buffer, struct hwf_error *error)
+{
+    unsigned count = hwloc_bitmap_weight(step->cpus);
+    struct hwf_task task = {
+        .work = step->benchmark->work,
+        .kernel = kernel,
+        .line_bytes = line_bytes(),
+        .in_cache = step->benchmark->level != HWF_LEVEL_MEMORY,
+        .baton = &workers->baton,
+    };
+
+    workers->items = aligned_alloc(_Alignof(struct hwf_worker), count * sizeof *workers->items);
+    if (!workers->items || hwf_timeline_init(&workers->timeline, count, step->duration_usec) < 0)
+        return HWF_NO_MEMORY(error);
+
+    /* A thread that is stuck in SCHED_IDLE beside a job may need seconds to end, and the process with it. */
+    workers->idle_policy = step->yield && hwf_thread_may_leave_idle();
+
+    HWF_EACH_CPU(cpu, step->cpus) {
+        task.side = workers->count % 2;
+        if (hwf_task_needs_buffer(task.work)) {
+            task.buffer = buffer->data + workers->count * buffer->stride_bytes;
+            task.buffer_bytes = buffer->share_bytes;
+        }
+        int r = start_worker(workers, cpu, task, error);
+        if (r < 0)
+            return r;
+    }
+    atomic_store(&workers->complete, true);
+    return 0;
+}
+
+bool hwf_workers_ready(const struct hwf_workers *workers)
+{
+    return atomic_load(&workers->ready) == workers->count;
+}
+
+static void set_policy(struct hwf_workers *workers, int policy)
+{
+    for (unsigned i = 0; workers->idle_policy && i < workers->count; i++)
+        hwf_thread_set_policy(workers->items[i].thread, policy);
+}
+
+void hwf_workers_begin(struct hwf_workers *workers)
+{
+    /* Not before now: a worker starved within a page fault would hold a lock that the loop needs. */
+    set_policy(workers, SCHED_IDLE);
+    atomic_store(&workers->start_nsec, hwf_task_clock_nsec() + HWF_WARM_UP_USEC * HWF_NSEC_PER_USEC);
+}
+
+size_t hwf_workers_cells(const struct hwf_workers *workers)
+{
+    int64_t start_nsec = atomic_load(&workers->start_nsec);
+    int64_t cells = start_nsec == 0 ? 0 : workers->timeline.capacity;
+
+    for (unsigned i = 0; i < workers->timeline.workers; i++) {
+        int64_t own = (atomic_load(&workers->items[i].progress_nsec) - start_nsec) / workers->timeline.cell_nsec;
+        cells = HWF_MIN(cells, own);
+    }
+    return HWF_MAX(cells, 0);
+}
+
+int64_t hwf_workers_worst_loss_nsec(struct hwf_workers *workers, int64_t now_nsec)
+{
+    int64_t worst_nsec = 0;
+
+    /* A starved worker reports nothing, so its silence counts as loss. */
+    for (struct hwf_worker *worker = workers->items; worker < workers->items + workers->count; worker++) {
+        int64_t seen_nsec = now_nsec - atomic_load(&worker->progress_nsec) + atomic_load(&worker->lost_nsec);
+
+        worst_nsec = HWF_MAX(worst_nsec, seen_nsec - worker->seen_nsec);
+        worker->seen_nsec = seen_nsec;
+    }
+    return worst_nsec;
+}
+
+void hwf_workers_stop(struct hwf_workers *workers)
+{
+    /* In this order, since a worker that has ended can no longer be named to the scheduler. */
+    set_policy(workers, SCHED_BATCH);
+    workers->idle_policy = false;
+    atomic_store(&workers->stop, true);
+}
+
+bool hwf_workers_ended(const struct hwf_workers *workers)
+{
+    return atomic_load(&workers->ended) >= workers->count;
+}
+
+void hwf_workers_join(struct hwf_workers *workers)
+{
+    hwf_workers_stop(workers);
+    for (; workers->count > 0; workers->count--)
+        pthread_join(workers->items[workers->count - 1].thread, NULL);
+}
+
+void hwf_workers_clear(struct hwf_workers *workers)
+{
+    hwf_workers_join(workers);
+    hwf_timeline_clear(&workers->timeline);
+    free(HWF_TAKE(workers->items));
+}

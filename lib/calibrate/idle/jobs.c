@@ -1,0 +1,197 @@
+#include "calibrate/idle/jobs.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+#define CGROUPS "sys/fs/cgroup/"
+/* Beyond this many new processes, listing those that still live is cheaper than trying each number. */
+#define MAX_PIDS_TRIED 512
+
+struct layout {
+    const char *system;
+    const char *path;   /* below a hierarchy, with patterns; what matches the last one is a job */
+    const char *except; /* a name that is no job */
+};
+
+static const struct layout layouts[] = {
+    {"Slurm", "system.slice/*slurmstepd.scope/*", "system"},
+    {"Slurm", "slurm*/uid_*/job_*"},
+    {"PBS", "pbs*/jobid/*"},
+    {"PBS", "pbs*/jobs/*"},
+    {"PBS", "pbs*.slice/pbs*-*.slice"},
+    {"PBS", "pbspro/[0-9]*"},
+    {"HTCondor", "htcondor/*"},
+    {"HTCondor", "system.slice/htcondor/*"},
+    {"HTCondor", "system.slice/condor.service/*slot*"},
+    {"HTCondor", "system.slice/condor.service/htcondor/*"},
+};
+
+/* The unified hierarchy, and the controllers of version 1 that the batch systems use. */
+static const char *const hierarchies[] = {"", "freezer/", "cpuset/", "memory/", "cpuacct/", "unified/"};
+
+static const char *const pbs_homes[] = {"var/spool/pbs", "var/spool/PBS", "var/spool/torque"};
+
+static bool report(struct hwf_error *reason, const char *system, const char *job)
+{
+    const char *number = hwf_text_after(job, "job_");
+    HWF_AUTO_FREE char *name = hwf_text_printable(number ? number : job);
+
+    hwf_error_set(reason, "a job of %s is on the node (%.80s)", system, name ? name : "?");
+    return true;
+}
+
+/* Whether a directory below DIRECTORY matches REST. Only the levels that have a pattern are listed. */
+static bool find_below(const struct hwf_root *root, const struct layout *layout, const char *directory,
+                       const char *rest, struct hwf_error *reason)
+{
+    size_t length = strcspn(rest, "/");
+    HWF_AUTO_FREE char *pattern = strndup(rest, length);
+    HWF_AUTO_STRINGS struct hwf_strings names = {0};
+
+    if (!pattern)
+        return false;
+    if (strpbrk(pattern, "*["))
+        names = hwf_root_list(root, "%s", directory);
+    else
+        hwf_strings_add(&names, pattern);
+
+    HWF_EACH(name, names) {
+        if (fnmatch(pattern, *name, 0) != 0 || hwf_text_equal(*name, layout->except))
+            continue;
+        HWF_AUTO_FREE char *below = hwf_text_format("%s%s/", directory, *name);
+        if (!below || !hwf_root_exists(root, "%s", below))
+            continue;
+        if (!rest[length])
+            return report(reason, layout->system, *name);
+        if (find_below(root, layout, below, rest + length + 1, reason))
+            return true;
+    }
+    return false;
+}
+
+/* Each hierarchy is listed once, and on most nodes no name in it leads any further. */
+static bool job_in_hierarchy(const struct hwf_root *root, const char *hierarchy, struct hwf_error *reason)
+{
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, CGROUPS "%s", hierarchy);
+
+    for (const struct layout *layout = layouts; layout < layouts + HWF_COUNT(layouts); layout++) {
+        const char *rest = strchr(layout->path, '/') + 1;
+        char first[32];
+
+        snprintf(first, sizeof first, "%.*s", (int)(rest - 1 - layout->path), layout->path);
+        HWF_EACH(name, names) {
+            if (**name != *first || fnmatch(first, *name, 0) != 0)
+                continue;
+            HWF_AUTO_FREE char *directory = hwf_text_format(CGROUPS "%s%s/", hierarchy, *name);
+            if (directory && find_below(root, layout, directory, rest, reason))
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool job_in_pbs_home(const struct hwf_root *root, const char *home, struct hwf_error *reason)
+{
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, "%s/mom_priv/jobs", home);
+
+    if (names.count == 0)
+        return false;
+    char *suffix = strstr(names.items[0], ".JB");
+    if (suffix)
+        *suffix = '\0';
+    return report(reason, "PBS", names.items[0]);
+}
+
+static bool job_in_pbs_spool(const struct hwf_root *root, struct hwf_error *reason)
+{
+    HWF_AUTO_FREE char *configuration = hwf_root_text(root, "etc/pbs.conf");
+
+    for (char *rest = configuration, *line; (line = strsep(&rest, "\n"));) {
+        const char *key = hwf_text_trim(strsep(&line, "="));
+        if (!line || (!hwf_text_equal(key, "PBS_HOME") && !hwf_text_equal(key, "PBS_MOM_HOME")))
+            continue;
+        char *home = line + strspn(line, " \"'/");
+        home[strcspn(home, "\"'")] = '\0';
+        if (job_in_pbs_home(root, hwf_text_trim(home), reason))
+            return true;
+    }
+    for (size_t i = 0; i < HWF_COUNT(pbs_homes); i++)
+        if (job_in_pbs_home(root, pbs_homes[i], reason))
+            return true;
+    return false;
+}
+
+bool hwf_job_in_files(const struct hwf_root *root, struct hwf_error *reason)
+{
+    size_t count = hwf_root_exists(root, CGROUPS "cgroup.controllers") ? 1 : HWF_COUNT(hierarchies);
+
+    for (size_t i = 0; i < count; i++)
+        if (job_in_hierarchy(root, hierarchies[i], reason))
+            return true;
+    return job_in_pbs_spool(root, reason);
+}
+
+static bool is_job_process(const struct hwf_root *root, int64_t pid, struct hwf_error *reason)
+{
+    HWF_AUTO_FREE char *name = hwf_root_text(root, "proc/%lld/comm", (long long)pid);
+
+    if (hwf_text_equal(name, "condor_starter"))
+        return report(reason, "HTCondor", name);
+    /* Reading a title waits for that process's memory lock, so no other title is read. */
+    if (!hwf_text_equal(name, "slurmstepd"))
+        return false;
+    HWF_AUTO_FREE char *title = hwf_root_text(root, "proc/%lld/cmdline", (long long)pid);
+    char *job = title ? strstr(title, ": [") : NULL;
+    if (!job)
+        return false;
+    job += strlen(": [");
+    job[strcspn(job, ".] ")] = '\0';
+    return report(reason, "Slurm", job);
+}
+
+static int64_t search_all(const struct hwf_root *root, struct hwf_error *reason)
+{
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, "proc");
+    int64_t pid;
+
+    HWF_EACH(name, names)
+        if (isdigit((unsigned char)**name) && hwf_text_to_integer(*name, 10, &pid) == 0 &&
+            is_job_process(root, pid, reason))
+            return pid;
+    return 0;
+}
+
+static int64_t search_range(const struct hwf_root *root, int64_t after, int64_t last, struct hwf_error *reason)
+{
+    for (int64_t pid = after + 1; pid <= last; pid++)
+        if (is_job_process(root, pid, reason))
+            return pid;
+    return 0;
+}
+
+/* 0 where it is unknown. */
+static int64_t newest_pid(const struct hwf_root *root)
+{
+    HWF_AUTO_FREE char *load = hwf_root_text(root, "proc/loadavg");
+    const char *last_word = load ? strrchr(load, ' ') : NULL;
+    int64_t pid;
+
+    return last_word && hwf_text_to_integer(last_word, 10, &pid) == 0 ? pid : 0;
+}
+
+bool hwf_job_in_processes(struct hwf_job_finder *finder, const struct hwf_root *root, struct hwf_error *reason)
+{
+    if (finder->job_pid && is_job_process(root, finder->job_pid, reason))
+        return true;
+
+    /* A process gets its title a moment after its number, so each is looked at twice. */
+    int64_t after = finder->searched_to[1], newest = newest_pid(root);
+    bool few = !finder->job_pid && after > 0 && newest >= after && newest - after <= MAX_PIDS_TRIED;
+
+    finder->job_pid = few ? search_range(root, after, newest, reason) : search_all(root, reason);
+    finder->searched_to[1] = few ? finder->searched_to[0] : HWF_MAX(newest - MAX_PIDS_TRIED / 8, 1);
+    finder->searched_to[0] = newest;
+    return finder->job_pid != 0;
+}

@@ -1,0 +1,1 @@
+hwf_library(match hwf_model)
