@@ -152,6 +152,8 @@ static int on_again(HWF_UNUSED sd_event_source *source, void *engine)
 static struct MHD_Daemon *start_daemon(struct engine *engine)
 {
     const struct MHD_OptionItem options[] = {
+        /* libmicrohttpd 0.9.59 makes no epoll descriptor without a listener. It gets one that nothing can reach. */
+        {MHD_OPTION_LISTEN_SOCKET, socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY},
         {MHD_OPTION_CONNECTION_LIMIT, CONNECTION_BACKSTOP},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, engine},
@@ -161,7 +163,7 @@ static struct MHD_Daemon *start_daemon(struct engine *engine)
         {engine->speaks_tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, no_certificate},
         {MHD_OPTION_END},
     };
-    unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | (engine->speaks_tls ? MHD_USE_TLS : 0);
+    unsigned flags = MHD_USE_EPOLL | (engine->speaks_tls ? MHD_USE_TLS : 0);
 
     return MHD_start_daemon(flags, 0, NULL, NULL, on_request, engine, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 }
