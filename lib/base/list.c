@@ -1,6 +1,5 @@
 #include "base/list.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,14 +26,11 @@ void hwf_list_sort(struct hwf_list *list, size_t item_size, int (*compare)(const
 static int add_part(struct hwf_strings *strings, const char *text, size_t length)
 {
     char *copy = strndup(text, length);
-    char **slot = copy ? HWF_LIST_ADD(*strings) : NULL;
 
-    if (!slot) {
-        free(copy);
-        return -ENOMEM;
-    }
-    *slot = copy;
-    return 0;
+    if (copy && HWF_LIST_APPEND(*strings, copy) == 0)
+        return 0;
+    free(copy);
+    return -ENOMEM;
 }
 
 int hwf_strings_add(struct hwf_strings *strings, const char *text)

@@ -1,6 +1,7 @@
 /* Growing arrays. A zeroed list is unknown; one that is known and empty says "there are none". */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -35,6 +36,12 @@ void hwf_list_sort(struct hwf_list *list, size_t item_size, int (*compare)(const
 
 /* Appends a zeroed element and yields it, or NULL without memory. Earlier elements may move. */
 #define HWF_LIST_ADD(list) ((__typeof__((list).items))hwf_list_add((struct hwf_list *)&(list), sizeof *(list).items))
+/* Appends the element that the other arguments give, and yields 0 or -ENOMEM. */
+#define HWF_LIST_APPEND(list, ...) \
+    ({ \
+        __typeof__((list).items) added_ = HWF_LIST_ADD(list); \
+        added_ ? (*added_ = (__VA_ARGS__), 0) : -ENOMEM; \
+    })
 #define HWF_LIST_SORT(list, compare) hwf_list_sort((struct hwf_list *)&(list), sizeof *(list).items, compare)
 
 /* Appends a copy of TEXT. */
@@ -42,7 +49,7 @@ int hwf_strings_add(struct hwf_strings *strings, const char *text);
 /* Appends each word of TEXT, which any of SEPARATORS divide. */
 int hwf_strings_split(struct hwf_strings *strings, const char *text, const char *separators);
 bool hwf_strings_contain(const struct hwf_strings *strings, const char *text);
-/* Sorts as people count: "eth2" stands before "eth10". */
+/* Sorts as people count: "eth2" comes before "eth10". */
 void hwf_strings_sort(struct hwf_strings *strings);
 void hwf_strings_clear(struct hwf_strings *strings);
 

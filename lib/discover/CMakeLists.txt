@@ -1,4 +1,4 @@
-hwf_library(discover hwf_model)
+hwf_library(discover hwf_model Threads::Threads)
 
 # Defines HAVE_HWLOC_NAME as 1 where hwloc's header knows EXPRESSION, else as 0.
 include(CheckCSourceCompiles)

@@ -3,24 +3,147 @@
 #include <fnmatch.h>
 #include <sys/utsname.h>
 
-#include "discover/capture_files.h"
-#include "discover/gpu_drivers.h"
 #include "discover/pci/pci.h"
-#include "discover/pim.h"
 
-#define MOST_NESTED_LINKS 8
+#define CPU SYS_CPU "/cpu[0-9]*/"
+#define NODE SYS_NODE "/node[0-9]*/"
+#define PCI SYS_PCI "/*/"
+#define MAX_NESTED_LINKS 8
+
+/*
+ * What facts and checks read, less serial numbers and addresses. Each part of a path is an extended pattern of
+ * fnmatch(). A path that ends in "/" keeps_line only the folder, and one that ends in "@" only the link. The masks and
+ * the ids of cores are there for lstopo and lscpu.
+ */
+static const char *const patterns[] = {
+    "proc/@(cpuinfo|meminfo|sysinfo|uptime|hwloc-nofile-info)",
+    "proc/sys/kernel/@(hostname|osrelease|arch)",
+    "proc/device-tree/@(model|compatible)",
+    "proc/device-tree/hypervisor/compatible",
+    "proc/driver/nvidia/version",
+    "proc/driver/nvidia/gpus/*/@(information|numa_status)",
+    "run/udev/data/+dmi:id",
+    "sys/firmware/devicetree/base/@(model|compatible)",
+    "sys/hypervisor/type",
+    "sys/devices/system/clocksource/clocksource0/available_clocksource",
+    "sys/devices/soc0/@(family|machine|soc_id)",
+    "sys/devices/cpu_@(core|atom)/cpus",
+    "sys/class/dmi/id/@(sys_vendor|product_name|board_@(vendor|name|version)|bios_@(vendor|version|date))",
+    "sys/devices/virtual/dmi/id/@(sys_vendor|product_name|board_@(vendor|name|version)|bios_@(vendor|version|date))",
+    "sys/kernel/mm/transparent_hugepage/enabled",
+    "sys/kernel/mm/hugepages/*/nr_hugepages",
+    SYS_CPU "/@(online|present|possible|isolated|kernel_max|modalias)",
+    SYS_CPU "/smt/control",
+    CPU "@(online|cpu_capacity)",
+    CPU "thermal_throttle/package_throttle_total_time_ms",
+    CPU "topology/@(physical_package|die|cluster|core)_id",
+    CPU "topology/@(thread_siblings|core_siblings|die_cpus|cluster_cpus|core_cpus|package_cpus)?(_list)",
+    CPU "cache/index*/@(level|type|size|coherency_line_size|shared_cpu_list|shared_cpu_map)",
+    CPU "cpufreq/@(cpuinfo_max_freq|related_cpus|scaling_governor)",
+    CPU "cpufreq/stats/time_in_state",
+    CPU "regs/identification/midr_el1",
+    CPU "microcode/version",
+    SYS_NODE "/online",
+    NODE "@(cpulist|cpumap|distance|meminfo)",
+    NODE "hugepages/*/nr_hugepages",
+    NODE "memory_side_cache/index1/size",
+    NODE "access0/initiators/read_bandwidth",
+    "sys/bus/dax/devices/*/target_node",
+    SYS_EDAC "/mc[0-9]*/@(ce|ue)_count",
+    SYS_EDAC "/mc[0-9]*/@(dimm|rank)[0-9]*/@(size|dimm_label|dimm_mem_type|dimm_ce_count|dimm_ue_count)",
+    "sys/bus/pci/slots/*/address",
+    PCI "@(class|vendor|device|modalias|label|numa_node|local_cpulist|local_cpus)",
+    PCI "@(current|max)_link_@(speed|width)",
+    PCI "power/runtime_status",
+    PCI "@(driver|physfn)@",
+    PCI "@(product_name|vbios_version|unique_id|mem_info_vram_total|gpu_busy_percent)",
+    PCI "current_@(compute|memory)_partition",
+    PCI "ras/umc_err_count",
+    PCI "hwmon/hwmon*/power1_cap",
+    PCI "drm/renderD*/",
+    PCI "drm/card*/@(gt_RP0_freq_mhz|lmem_total_bytes)",
+    PCI "tile*/physical_vram_size_bytes",
+    PCI "tile0/gt0/freq0/rp0_freq",
+    "sys/module/*/version",
+    "sys/class/kfd/kfd/topology/nodes/*/properties",
+    "sys/class/kfd/kfd/topology/nodes/*/@(mem_banks|io_links)/*/properties",
+    "sys/class/dpu_rank/*/@(rank_id|nb_ci|nb_dpus_per_ci|mram_size|fck_frequency|clock_division|channel_id)",
+    "sys/class/dpu_rank/*/@(part_number|is_owned)",
+    "sys/class/dpu_rank/*/device/dpu_dax/dax*/numa_node",
+    "sys/class/net/*/@(operstate|speed|addr_assign_type)",
+    "sys/class/net/*/device/driver@",
+    "sys/class/infiniband/*/fw_ver",
+    "sys/class/infiniband/*/ports/*/@(state|rate|link_layer)",
+    "sys/class/nvme/*/@(model|firmware_rev)",
+    "sys/class/block/nvme*@",
+    "sys/class/@(accel|cxi|mic)/*@",
+};
+
+/* Reading these powers a sleeping device up. */
+#define WAKING_FILES "@(*_link_*|information|gpu_busy_percent|current_*_partition|umc_err_count|power1_cap|rp0_freq)"
+
+static bool keeps_cpuinfo_line(char *line)
+{
+    /* A mainframe writes its serial number into the line of each CPU. */
+    if (hwf_text_after(line, "processor ") && strstr(line, "identification") && strchr(line, ':'))
+        strchr(line, ':')[1] = '\0';
+    return strncasecmp(line, "serial", strlen("serial")) != 0 && !hwf_text_after(line, "identification");
+}
+
+static bool keeps_sysinfo_line(char *line)
+{
+    return hwf_text_after(line, "Type:") || hwf_text_after(line, "LPAR Number:") || strstr(line, "Control Program:");
+}
+
+static bool keeps_udev_line(char *line)
+{
+    return hwf_text_after(line, "E:MEMORY_DEVICE_") && !strstr(line, "_SERIAL_NUMBER=") && !strstr(line, "_ASSET_TAG=");
+}
+
+/* On many of AMD's cards, the unique id is the serial number. */
+static bool keeps_kfd_line(char *line)
+{
+    return !hwf_text_after(line, "unique_id ");
+}
+
+static bool keeps_nothing(HWF_UNUSED char *line)
+{
+    return false;
+}
+
+static const struct {
+    const char *pattern;
+    bool (*keeps_line)(char *line);
+} redactions[] = {
+    {"proc/cpuinfo", keeps_cpuinfo_line},       {"proc/sysinfo", keeps_sysinfo_line},
+    {"run/udev/data/+dmi:id", keeps_udev_line}, {"sys/*/kfd/*/properties", keeps_kfd_line},
+    {"sys/*/unique_id", keeps_nothing},
+};
+
+/* Removes from the file at PATH whatever identifies the unit rather than the model. */
+static void redact(const char *path, struct hwf_buffer *content)
+{
+    for (size_t i = 0; i < HWF_COUNT(redactions); i++) {
+        if (fnmatch(redactions[i].pattern, path, 0) != 0)
+            continue;
+        HWF_AUTO_FREE char *original = hwf_buffer_take(content);
+        for (char *rest = original, *line; (line = strsep(&rest, "\n"));)
+            if ((rest || *line) && redactions[i].keeps_line(line))
+                hwf_buffer_printf(content, "%s\n", line);
+    }
+}
 
 /* Paths here start with a slash, and the root's is empty. */
 struct capture {
     const struct hwf_root *root;
-    int (*take)(void *userdata, const struct hwf_entry *entry);
+    int (*write_entry)(void *userdata, const struct hwf_entry *entry);
     void *userdata;
-    json_t *taken;
+    json_t *emitted;
     json_t *aliases; /* for addresses within names */
     int status;
 };
 
-/* udev names a card without a fixed place after its MAC address or GUID: enx02005ec2e701, ibx02005efffec2e702. */
+/* udev names a card without a fixed slot after its MAC address or GUID: enx02005ec2e701, ibx02005efffec2e702. */
 static void add_anonymous(struct capture *capture, struct hwf_buffer *out, const char *name)
 {
     size_t prefix = strcspn(name, "x") + 1;
@@ -52,14 +175,15 @@ static char *anonymous_path(struct capture *capture, const char *path)
 
 static void emit(struct capture *capture, enum hwf_entry_type type, const char *path, const char *data, size_t length)
 {
-    if (capture->status < 0 || json_object_get(capture->taken, path))
+    if (capture->status < 0 || json_object_get(capture->emitted, path))
         return;
 
     HWF_AUTO_FREE char *name = anonymous_path(capture, path + 1);
-    if (!name || json_object_set_new_nocheck(capture->taken, path, json_true()) < 0)
+    if (!name || json_object_set_new_nocheck(capture->emitted, path, json_true()) < 0)
         capture->status = -ENOMEM;
     else
-        capture->status = capture->take(capture->userdata, &(struct hwf_entry){type, name, data, length});
+        capture->status = capture->write_entry(
+            capture->userdata, &(struct hwf_entry){.type = type, .path = name, .data = data, .length = length});
 }
 
 /* A link that is absolute, or climbs too high, would lead out of the unpacked recording. */
@@ -90,11 +214,12 @@ static bool is_virtual(const char *target)
     return strstr(target, "/virtual/net/") || strstr(target, "/virtual/block/");
 }
 
-/* Follows WAY from FOLDER, and keeps the folders and links on it. Returns the new real path of its end, or NULL. */
-static char *follow(struct capture *capture, const char *folder, const char *way, int links_left)
+/* Follows ROUTE from FOLDER, and keeps_line the folders and links on it. Returns the new real path of its end, or NULL.
+ */
+static char *follow(struct capture *capture, const char *folder, const char *route, int links_left)
 {
-    HWF_AUTO_FREE char *copy = strdup(way);
-    HWF_AUTO_FREE char *here = strdup(*way == '/' ? "" : folder);
+    HWF_AUTO_FREE char *copy = strdup(route);
+    HWF_AUTO_FREE char *here = strdup(*route == '/' ? "" : folder);
 
     for (char *rest = copy, *name; here && (name = strsep(&rest, "/"));) {
         if (strcmp(name, "..") == 0 && *here)
@@ -119,21 +244,22 @@ static char *follow(struct capture *capture, const char *folder, const char *way
 
 static bool would_wake(const struct hwf_root *root, const char *path)
 {
-    const char *name = basename(path);
-    HWF_AUTO_FREE char *folder = strndup(path, name - path - 1);
+    if (fnmatch(WAKING_FILES, basename(path), FNM_EXTMATCH) != 0)
+        return false;
 
-    return (strstr(name, "_link_") || strcmp(name, "information") == 0) &&
-           (!folder || hwf_pci_is_asleep(root, basename(folder)));
+    HWF_AUTO_FREE char *copy = strdup(path);
+    const char *address = hwf_last_pci_address(copy);
+    return !address || hwf_pci_is_asleep(root, address);
 }
 
 static void copy_file(struct capture *capture, const char *path)
 {
     HWF_AUTO_BUFFER struct hwf_buffer content = {0};
 
-    if (!*path || json_object_get(capture->taken, path) || would_wake(capture->root, path) ||
+    if (!*path || json_object_get(capture->emitted, path) || would_wake(capture->root, path) ||
         hwf_root_read(capture->root, &content, "%s", path + 1) < 0)
         return;
-    hwf_capture_censor(path + 1, &content);
+    redact(path + 1, &content);
     emit(capture, HWF_ENTRY_FILE, path, hwf_buffer_text(&content), content.length);
 }
 
@@ -165,7 +291,7 @@ static void copy_matches(struct capture *capture, const char *folder, const char
     HWF_EACH(name, names) {
         if (capture->status < 0 || fnmatch(part, *name, FNM_EXTMATCH) != 0)
             continue;
-        HWF_AUTO_FREE char *path = link_only ? NULL : follow(capture, folder, *name, MOST_NESTED_LINKS);
+        HWF_AUTO_FREE char *path = link_only ? NULL : follow(capture, folder, *name, MAX_NESTED_LINKS);
         if (link_only)
             copy_link(capture, folder, *name);
         else if (path && is_last)
@@ -175,7 +301,7 @@ static void copy_matches(struct capture *capture, const char *folder, const char
     }
 }
 
-/* What no file holds, under the name that hwloc gave it. */
+/* What uname() says, in the file where hwloc's own recordings have it. */
 static void emit_identity(struct capture *capture)
 {
     HWF_AUTO_BUFFER struct hwf_buffer text = {0};
@@ -188,17 +314,18 @@ static void emit_identity(struct capture *capture)
     emit(capture, HWF_ENTRY_FILE, "/proc/hwloc-nofile-info", hwf_buffer_text(&text), text.length);
 }
 
-int hwf_capture(const struct hwf_root *root, int (*take)(void *userdata, const struct hwf_entry *entry), void *userdata)
+int hwf_capture(const struct hwf_root *root, int (*write_entry)(void *userdata, const struct hwf_entry *entry),
+                void *userdata)
 {
-    const char *const *lists[] = {hwf_capture_files, hwf_gpu_driver_files, hwf_pim_files};
-    HWF_AUTO_JSON json_t *taken = json_object();
-    HWF_AUTO_JSON json_t *aliases = json_object();
-    struct capture capture = {root, take, userdata, taken, aliases, taken && aliases ? 0 : -ENOMEM};
+    HWF_AUTO_JSON json_t *emitted = json_object(), *aliases = json_object();
+    struct capture capture = {
+        .root = root, .write_entry = write_entry, .userdata = userdata, .emitted = emitted, .aliases = aliases};
 
+    if (!emitted || !aliases)
+        return -ENOMEM;
     if (hwf_root_is_host(root))
         emit_identity(&capture);
-    for (size_t i = 0; i < HWF_COUNT(lists); i++)
-        for (const char *const *pattern = lists[i]; *pattern; pattern++)
-            copy_matches(&capture, "", *pattern);
+    for (size_t i = 0; i < HWF_COUNT(patterns); i++)
+        copy_matches(&capture, "", patterns[i]);
     return capture.status;
 }

@@ -1,4 +1,4 @@
-/* Copies the files that discovery reads, and no others, so that a machine can be looked at elsewhere. */
+/* Copies the files that discovery and the checks read, and no others, so that a machine can be looked at elsewhere. */
 #pragma once
 
 #include "base/error.h"
@@ -18,8 +18,8 @@ struct hwf_entry {
 };
 
 /*
- * Calls TAKE once for each entry, a folder before what is in it, and stops at a negative errno from it. Serial numbers
- * and MAC addresses stay out, also those in an interface's name. No sleeping device wakes.
+ * Calls WRITE_ENTRY once for each entry, a folder before what is in it, and stops at a negative errno from it. Serial
+ * numbers and MAC addresses stay out, also those in an interface's name. No sleeping device wakes.
  */
-int hwf_capture(const struct hwf_root *root, int (*take)(void *userdata, const struct hwf_entry *entry),
+int hwf_capture(const struct hwf_root *root, int (*write_entry)(void *userdata, const struct hwf_entry *entry),
                 void *userdata);

@@ -1,31 +1,29 @@
 /*
- * Memory modules and their error counters. The firmware's own tables are root's to read, and root and the service must
- * see the same machine, so the modules come from the copy that udev keeps for all, or else from EDAC.
+ * Memory modules and their error counters. Only root can read the firmware's tables, and root and the service must
+ * see the same machine, so the modules come from udev's world-readable copy, or else from EDAC.
  */
-#include "discover/survey.h"
-#include "discover/text_files.h"
+#include "discover/xml/xml.h"
 
 static struct hwf_integer read_counter(const struct hwf_root *root, const char *folder, const char *name)
 {
-    HWF_AUTO_FREE char *text = hwf_root_text(root, SYS_EDAC "/%s/%s", folder, name);
-    return hwf_natural(text, 10);
+    return hwf_not_negative(hwf_root_integer(root, SYS_EDAC "/%s/%s", folder, name));
 }
 
-static int add_edac_module(struct hwf_survey *survey, struct hwf_memory_errors *controller, const char *name)
+static int add_edac_module(struct hwf_scan *scan, struct hwf_memory_errors *controller, const char *name)
 {
     HWF_AUTO_FREE char *folder = hwf_text_format("%s/%s", controller->name, name);
     struct hwf_module_errors *module = folder ? HWF_LIST_ADD(controller->modules) : NULL;
-    struct hwf_dimm *dimm = module ? HWF_LIST_ADD(survey->facts->devices.dimms) : NULL;
+    struct hwf_dimm *dimm = module ? HWF_LIST_ADD(scan->facts->devices.dimms) : NULL;
 
     if (!dimm)
         return -ENOMEM;
-    HWF_AUTO_FREE char *label = hwf_root_text(survey->root, SYS_EDAC "/%s/dimm_label", folder);
+    HWF_AUTO_FREE char *label = hwf_root_text(scan->root, SYS_EDAC "/%s/dimm_label", folder);
     hwf_text_set(&module->name, label ? label : folder);
-    module->corrected = read_counter(survey->root, folder, "dimm_ce_count");
-    module->uncorrected = read_counter(survey->root, folder, "dimm_ue_count");
+    module->corrected = read_counter(scan->root, folder, "dimm_ce_count");
+    module->uncorrected = read_counter(scan->root, folder, "dimm_ue_count");
 
-    HWF_AUTO_FREE char *megabytes = hwf_root_text(survey->root, SYS_EDAC "/%s/size", folder);
-    HWF_AUTO_FREE char *type = hwf_root_text(survey->root, SYS_EDAC "/%s/dimm_mem_type", folder);
+    HWF_AUTO_FREE char *megabytes = hwf_root_text(scan->root, SYS_EDAC "/%s/size", folder);
+    HWF_AUTO_FREE char *type = hwf_root_text(scan->root, SYS_EDAC "/%s/dimm_mem_type", folder);
     hwf_text_set(&dimm->locator, module->name);
     dimm->size_bytes = hwf_kernel_size(megabytes, HWF_MIB);
     dimm->type = hwf_firmware_fact(type);
@@ -33,28 +31,28 @@ static int add_edac_module(struct hwf_survey *survey, struct hwf_memory_errors *
     return 0;
 }
 
-int hwf_survey_ecc(struct hwf_survey *survey)
+int hwf_scan_ecc(struct hwf_scan *scan)
 {
-    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(survey->root, SYS_EDAC);
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(scan->root, SYS_EDAC);
 
-    survey->facts->devices.ecc.known = names.known;
+    scan->facts->devices.ecc.known = names.known;
     HWF_EACH(name, names) {
         if (hwf_numbered(*name, "mc") < 0)
             continue;
-        struct hwf_memory_errors *controller = HWF_LIST_ADD(survey->facts->devices.ecc);
+        struct hwf_memory_errors *controller = HWF_LIST_ADD(scan->facts->devices.ecc);
         if (!controller)
             return -ENOMEM;
         controller->name = strdup(*name);
         if (!controller->name)
             return -ENOMEM;
-        controller->corrected = read_counter(survey->root, *name, "ce_count");
-        controller->uncorrected = read_counter(survey->root, *name, "ue_count");
+        controller->corrected = read_counter(scan->root, *name, "ce_count");
+        controller->uncorrected = read_counter(scan->root, *name, "ue_count");
 
         /* Some controllers see ranks, and cannot tell which of them make a module. */
-        HWF_AUTO_STRINGS struct hwf_strings parts = hwf_root_list(survey->root, SYS_EDAC "/%s", *name);
+        HWF_AUTO_STRINGS struct hwf_strings parts = hwf_root_list(scan->root, SYS_EDAC "/%s", *name);
         HWF_EACH(part, parts)
             if (hwf_numbered(*part, "dimm") >= 0 || hwf_numbered(*part, "rank") >= 0)
-                if (add_edac_module(survey, controller, *part) < 0)
+                if (add_edac_module(scan, controller, *part) < 0)
                     return -ENOMEM;
     }
     return 0;
@@ -87,25 +85,27 @@ static const char *property(const json_t *socket, const char *name)
 }
 
 /* Some boards call a socket of every channel "DIMM 0", and name the channel as its bank. */
-static char *name_socket(json_t *sockets, const json_t *socket)
+static char *name_socket(const json_t *locator_counts, const json_t *socket)
 {
     const char *locator = property(socket, "LOCATOR");
     HWF_AUTO_FREE char *bank = hwf_firmware_fact(property(socket, "BANK_LOCATOR"));
-    const char *number;
-    json_t *other;
 
-    json_object_foreach(sockets, number, other)
-        if (bank && locator && other != socket && hwf_text_equal(property(other, "LOCATOR"), locator))
-            return hwf_text_format("%s %s", bank, locator);
+    if (bank && json_integer_value(json_object_get(locator_counts, locator)) > 1)
+        return hwf_text_format("%s %s", bank, locator);
     return hwf_firmware_fact(locator);
 }
 
 static int read_udev_modules(const struct hwf_root *root, struct hwf_devices *devices)
 {
-    HWF_AUTO_JSON json_t *sockets = read_udev_sockets(root);
+    HWF_AUTO_JSON json_t *sockets = read_udev_sockets(root), *locator_counts = json_object();
     const char *number;
     json_t *socket;
 
+    json_object_foreach(sockets, number, socket) {
+        const char *locator = property(socket, "LOCATOR");
+        json_object_set_new(locator_counts, locator,
+                            json_integer(json_integer_value(json_object_get(locator_counts, locator)) + 1));
+    }
     json_object_foreach(sockets, number, socket) {
         /* The firmware's flash chip may be listed among the modules. */
         if (hwf_text_equal(property(socket, "PRESENT"), "0") || hwf_text_equal(property(socket, "TYPE"), "Flash"))
@@ -115,7 +115,7 @@ static int read_udev_modules(const struct hwf_root *root, struct hwf_devices *de
             return -ENOMEM;
 
         const char *speed = property(socket, "CONFIGURED_SPEED_MTS");
-        dimm->locator = name_socket(sockets, socket);
+        dimm->locator = name_socket(locator_counts, socket);
         dimm->size_bytes = hwf_kernel_size(property(socket, "SIZE"), 1);
         dimm->type = hwf_firmware_fact(property(socket, "TYPE"));
         dimm->transfers_per_second = hwf_integer_scale(hwf_natural(speed, 10), 1000000);
@@ -140,12 +140,12 @@ static struct hwf_integer installed_bytes(const struct hwf_facts *facts)
     return installed > 0 && installed >= in_use ? hwf_integer(installed) : (struct hwf_integer){0};
 }
 
-int hwf_survey_dimms(struct hwf_survey *survey)
+int hwf_scan_dimms(struct hwf_scan *scan)
 {
-    struct hwf_devices *devices = &survey->facts->devices;
+    struct hwf_devices *devices = &scan->facts->devices;
     HWF_CLEANUP(hwf_devices_clear) struct hwf_devices other = {0};
 
-    int r = survey->root ? read_udev_modules(survey->root, &other) : hwf_dimms_from_xml(survey);
+    int r = scan->root ? read_udev_modules(scan->root, &other) : hwf_dimms_from_xml(scan);
     if (r < 0)
         return r;
     if (other.dimms.known) {
@@ -153,6 +153,6 @@ int hwf_survey_dimms(struct hwf_survey *survey)
         devices->dimms = other.dimms;
         other.dimms = from_edac;
     }
-    survey->facts->topology.installed_memory_bytes = installed_bytes(survey->facts);
+    scan->facts->topology.installed_memory_bytes = installed_bytes(scan->facts);
     return 0;
 }

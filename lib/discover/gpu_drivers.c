@@ -1,40 +1,78 @@
 #include "discover/gpu_drivers.h"
 
-#include "base/text.h"
-#include "discover/gpu_drivers_vendors.h"
+#include "discover/scan.h"
 
-#define ANY_DEVICE "sys/bus/pci/devices/*/"
-
-const char *const hwf_gpu_driver_files[] = {
-    HWF_NVIDIA_PROC "/version",
-    HWF_NVIDIA_PROC "/gpus/*/information",
-    HWF_KFD_NODES "/*/properties",
-    HWF_KFD_NODES "/*/mem_banks/*/properties",
-    HWF_KFD_NODES "/*/io_links/*/properties",
-    "sys/module/nvidia/version",
-    "sys/module/amdgpu/version",
-    "sys/module/i915/version",
-    "sys/module/xe/version",
-    ANY_DEVICE "power/runtime_status",
-    ANY_DEVICE "drm/renderD*/",
-    ANY_DEVICE "drm/card*/gt_RP0_freq_mhz",
-    ANY_DEVICE "drm/card*/lmem_total_bytes",
-    ANY_DEVICE "tile*/physical_vram_size_bytes",
-    ANY_DEVICE "product_name",
-    ANY_DEVICE "vbios_version",
-    ANY_DEVICE "unique_id",
-    ANY_DEVICE "mem_info_vram_total",
-    ANY_DEVICE "current_compute_partition",
-    ANY_DEVICE "current_memory_partition",
-    NULL,
-};
-
+/* A GPU's folder. The first argument of the format is its address. */
+#define GPU SYS_PCI "/%s/"
+#define NVIDIA "proc/driver/nvidia"
 #define MEGA INT64_C(1000000)
+
+/* The open and the closed module word the line differently; in both the version is the first word like "550.54". */
+static char *read_nvidia_version(const struct hwf_root *root)
+{
+    HWF_AUTO_FREE char *text = hwf_root_text(root, NVIDIA "/version");
+    HWF_AUTO_STRINGS struct hwf_strings words = {0};
+
+    if (!hwf_text_after(text, "NVRM version:"))
+        return NULL;
+    text[strcspn(text, "\n")] = '\0';
+    hwf_strings_split(&words, text, " \t\r");
+    HWF_EACH(word, words)
+        if (strchr(*word, '.') && strspn(*word, "0123456789.") == strlen(*word))
+            return strdup(*word);
+    return NULL;
+}
+
+/* A new string. Until a GPU is first opened, the module writes question marks for what it does not yet know. */
+static char *nvidia_value(const char *text, const char *key)
+{
+    HWF_AUTO_FREE char *value = hwf_find_value(text, key);
+
+    return value && !strstr(value, "??") ? hwf_firmware_fact(value) : NULL;
+}
+
+static void read_nvidia_information(const struct hwf_root *root, const char *folder, struct hwf_gpu *gpu)
+{
+    HWF_AUTO_FREE char *text = hwf_root_text(root, NVIDIA "/gpus/%s/information", folder);
+    HWF_AUTO_FREE char *minor_text = nvidia_value(text, "Device Minor");
+    int minor = hwf_numbered(minor_text, "");
+
+    hwf_replace_text(&gpu->model, nvidia_value(text, "Model"));
+    hwf_replace_text(&gpu->uuid, nvidia_value(text, "GPU UUID"));
+    hwf_replace_text(&gpu->firmware_version, nvidia_value(text, "Video BIOS"));
+    if (minor >= 0 && minor < 256)
+        hwf_replace_text(&gpu->device_file, hwf_text_format("/dev/nvidia%d", minor));
+}
+
+static int read_nvidia(const struct hwf_root *root, struct hwf_gpus *gpus)
+{
+    HWF_AUTO_STRINGS struct hwf_strings folders = hwf_root_list(root, NVIDIA "/gpus");
+    HWF_AUTO_FREE char *version = read_nvidia_version(root);
+
+    HWF_EACH(folder, folders) {
+        struct hwf_short_text address = hwf_gpu_address_parse(*folder);
+        if (!*address.text)
+            continue;
+
+        struct hwf_gpu *gpu = hwf_gpus_find_or_add(gpus, address.text);
+        if (!gpu)
+            return -ENOMEM;
+        hwf_text_set(&gpu->vendor, "nvidia");
+        hwf_text_set(&gpu->driver, "nvidia");
+        /* The module powers the GPU up to write that file. */
+        if (!gpu->suspended.value)
+            read_nvidia_information(root, *folder, gpu);
+    }
+    HWF_EACH(gpu, gpus->gpus)
+        if (version && hwf_text_equal(gpu->driver, "nvidia"))
+            hwf_text_set(&gpu->driver_version, version);
+    return 0;
+}
 
 /* A new string with the first name in a folder of the GPU that starts with PREFIX, or NULL. */
 static char *first_entry(const struct hwf_root *root, const struct hwf_gpu *gpu, const char *folder, const char *prefix)
 {
-    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, HWF_GPU_SYSFS "%s", gpu->pci_address, folder);
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, GPU "%s", gpu->pci_address, folder);
 
     HWF_EACH(name, names)
         if (hwf_text_after(*name, prefix))
@@ -44,7 +82,7 @@ static char *first_entry(const struct hwf_root *root, const struct hwf_gpu *gpu,
 
 static void read_power_state(const struct hwf_root *root, struct hwf_gpu *gpu)
 {
-    HWF_AUTO_FREE char *status = hwf_root_text(root, HWF_GPU_SYSFS "power/runtime_status", gpu->pci_address);
+    HWF_AUTO_FREE char *status = hwf_root_text(root, GPU "power/runtime_status", gpu->pci_address);
 
     if (status)
         gpu->suspended = hwf_flag(hwf_text_equal(status, "suspended") || hwf_text_equal(status, "suspending"));
@@ -58,22 +96,10 @@ static void read_render_node(const struct hwf_root *root, struct hwf_gpu *gpu)
         gpu->device_file = hwf_text_format("/dev/dri/%s", node);
 }
 
-/* TEXT has lines like "ue: 0". */
-static struct hwf_integer error_count(const char *text, const char *key)
-{
-    const char *line = text ? strstr(text, key) : NULL;
-    char digits[24] = "";
-    int64_t count;
-
-    if (!line || sscanf(line + strlen(key), " %23[0-9]", digits) != 1 || hwf_text_to_integer(digits, 10, &count) < 0)
-        return (struct hwf_integer){0};
-    return hwf_integer(count);
-}
-
 static void read_amd_partition_mode(const struct hwf_root *root, struct hwf_gpu *gpu)
 {
-    HWF_AUTO_FREE char *compute = hwf_root_text(root, HWF_GPU_SYSFS "current_compute_partition", gpu->pci_address);
-    HWF_AUTO_FREE char *memory = hwf_root_text(root, HWF_GPU_SYSFS "current_memory_partition", gpu->pci_address);
+    HWF_AUTO_FREE char *compute = hwf_root_text(root, GPU "current_compute_partition", gpu->pci_address);
+    HWF_AUTO_FREE char *memory = hwf_root_text(root, GPU "current_memory_partition", gpu->pci_address);
 
     if (compute)
         gpu->partition_mode = hwf_text_format("%s%s%s", compute, memory ? "/" : "", memory ? memory : "");
@@ -84,20 +110,21 @@ static void read_amd_state(const struct hwf_root *root, struct hwf_gpu *gpu)
 {
     const char *address = gpu->pci_address;
     HWF_AUTO_FREE char *monitor = first_entry(root, gpu, "hwmon", "hwmon");
-    HWF_AUTO_FREE char *errors = hwf_root_text(root, HWF_GPU_SYSFS "ras/umc_err_count", address);
-    struct hwf_integer load = hwf_root_integer(root, HWF_GPU_SYSFS "gpu_busy_percent", address);
+    HWF_AUTO_FREE char *errors = hwf_root_text(root, GPU "ras/umc_err_count", address);
+    HWF_AUTO_FREE char *corrected = hwf_find_value(errors, "ce"), *uncorrected = hwf_find_value(errors, "ue");
+    struct hwf_integer load = hwf_root_integer(root, GPU "gpu_busy_percent", address);
 
     if (load.known && load.value >= 0 && load.value <= 100)
         gpu->busy = hwf_flag(load.value >= HWF_GPU_BUSY_PERCENT);
-    gpu->ecc.corrected = error_count(errors, "ce:");
-    gpu->ecc.uncorrected = error_count(errors, "ue:");
+    gpu->ecc.corrected = hwf_natural(corrected, 10);
+    gpu->ecc.uncorrected = hwf_natural(uncorrected, 10);
     if (gpu->ecc.corrected.known)
         gpu->ecc.enabled = hwf_flag(true);
     read_amd_partition_mode(root, gpu);
     if (!monitor)
         return;
 
-    struct hwf_integer microwatts = hwf_root_integer(root, HWF_GPU_SYSFS "hwmon/%s/power1_cap", address, monitor);
+    struct hwf_integer microwatts = hwf_root_integer(root, GPU "hwmon/%s/power1_cap", address, monitor);
     if (microwatts.value > 0)
         gpu->power_limit_watts = hwf_number(microwatts.value / 1e6);
 }
@@ -105,12 +132,12 @@ static void read_amd_state(const struct hwf_root *root, struct hwf_gpu *gpu)
 static void read_amdgpu(const struct hwf_root *root, struct hwf_gpu *gpu)
 {
     const char *address = gpu->pci_address;
-    struct hwf_integer memory = hwf_root_integer(root, HWF_GPU_SYSFS "mem_info_vram_total", address);
-    HWF_AUTO_FREE char *id = hwf_root_text(root, HWF_GPU_SYSFS "unique_id", address);
+    struct hwf_integer memory = hwf_root_integer(root, GPU "mem_info_vram_total", address);
+    HWF_AUTO_FREE char *id = hwf_root_text(root, GPU "unique_id", address);
 
-    hwf_gpu_take_text(&gpu->model, hwf_root_text(root, HWF_GPU_SYSFS "product_name", address));
-    hwf_gpu_take_text(&gpu->serial_number, hwf_root_text(root, HWF_GPU_SYSFS "serial_number", address));
-    hwf_gpu_take_text(&gpu->firmware_version, hwf_root_text(root, HWF_GPU_SYSFS "vbios_version", address));
+    hwf_replace_text(&gpu->model, hwf_root_text(root, GPU "product_name", address));
+    hwf_replace_text(&gpu->serial_number, hwf_root_text(root, GPU "serial_number", address));
+    hwf_replace_text(&gpu->firmware_version, hwf_root_text(root, GPU "vbios_version", address));
     if (id && !gpu->uuid)
         gpu->uuid = hwf_text_format("GPU-%s", id);
     if (memory.value > 0)
@@ -125,8 +152,8 @@ static void read_i915(const struct hwf_root *root, struct hwf_gpu *gpu)
     if (!card)
         return;
 
-    struct hwf_integer mhz = hwf_root_integer(root, HWF_GPU_SYSFS "drm/%s/gt_RP0_freq_mhz", gpu->pci_address, card);
-    struct hwf_integer bytes = hwf_root_integer(root, HWF_GPU_SYSFS "drm/%s/lmem_total_bytes", gpu->pci_address, card);
+    struct hwf_integer mhz = hwf_root_integer(root, GPU "drm/%s/gt_RP0_freq_mhz", gpu->pci_address, card);
+    struct hwf_integer bytes = hwf_root_integer(root, GPU "drm/%s/lmem_total_bytes", gpu->pci_address, card);
     gpu->max_clock_hz = hwf_integer_scale(mhz, MEGA);
     gpu->memory_bytes = hwf_integer_scale(bytes, 1);
 }
@@ -136,8 +163,8 @@ static void read_xe(const struct hwf_root *root, struct hwf_gpu *gpu)
     const char *address = gpu->pci_address;
     int64_t total = 0;
 
-    for (int tile = 0; hwf_root_exists(root, HWF_GPU_SYSFS "tile%d", address, tile); tile++) {
-        struct hwf_integer bytes = hwf_root_hex(root, HWF_GPU_SYSFS "tile%d/physical_vram_size_bytes", address, tile);
+    for (int tile = 0; hwf_root_exists(root, GPU "tile%d", address, tile); tile++) {
+        struct hwf_integer bytes = hwf_root_hex(root, GPU "tile%d/physical_vram_size_bytes", address, tile);
 
         if (bytes.value <= 0 || __builtin_add_overflow(total, bytes.value, &total)) {
             total = 0;
@@ -147,8 +174,7 @@ static void read_xe(const struct hwf_root *root, struct hwf_gpu *gpu)
     gpu->memory_bytes = hwf_integer_scale(hwf_integer(total), 1);
     /* Unlike i915, xe powers the GPU up to answer. */
     if (!gpu->suspended.value)
-        gpu->max_clock_hz =
-            hwf_integer_scale(hwf_root_integer(root, HWF_GPU_SYSFS "tile0/gt0/freq0/rp0_freq", address), MEGA);
+        gpu->max_clock_hz = hwf_integer_scale(hwf_root_integer(root, GPU "tile0/gt0/freq0/rp0_freq", address), MEGA);
 }
 
 static void read_driver(const struct hwf_root *root, struct hwf_gpu *gpu)
@@ -178,7 +204,7 @@ int hwf_discover_gpu_drivers(const struct hwf_root *root, struct hwf_gpus *gpus)
     HWF_EACH(gpu, gpus->gpus)
         read_power_state(root, gpu);
 
-    int r = hwf_discover_nvidia(root, gpus);
+    int r = read_nvidia(root, gpus);
     if (r >= 0)
         r = hwf_discover_kfd(root, gpus);
     if (r < 0)

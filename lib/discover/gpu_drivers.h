@@ -9,5 +9,5 @@
  */
 int hwf_discover_gpu_drivers(const struct hwf_root *root, struct hwf_gpus *gpus);
 
-/* Patterns of the files that a recording needs for it, ended by NULL. None is a sensor, and none a serial number. */
-extern const char *const hwf_gpu_driver_files[];
+/* The part of it for AMD's compute driver. */
+int hwf_discover_kfd(const struct hwf_root *root, struct hwf_gpus *gpus);

@@ -1,8 +1,10 @@
 /* The topology of AMD's compute driver. It is a table in the kernel's memory, so reading it wakes nothing. */
 #include <inttypes.h>
 
-#include "base/text.h"
-#include "discover/gpu_drivers_vendors.h"
+#include "discover/gpu_drivers.h"
+#include "discover/scan.h"
+
+#define NODES "sys/class/kfd/kfd/topology/nodes"
 
 enum {
     HEAP_PUBLIC_VRAM = 1,
@@ -81,7 +83,7 @@ static int read_nodes(const struct hwf_root *root, const struct hwf_strings *nam
                       struct nodes *nodes)
 {
     HWF_EACH(name, *names) {
-        HWF_AUTO_FREE char *properties = hwf_root_text(root, HWF_KFD_NODES "/%s/properties", *name);
+        HWF_AUTO_FREE char *properties = hwf_root_text(root, NODES "/%s/properties", *name);
         struct hwf_short_text address = physical_address(properties, on_the_bus);
 
         if (property(properties, "simd_count").value == 0 || !*address.text)
@@ -90,18 +92,18 @@ static int read_nodes(const struct hwf_root *root, const struct hwf_strings *nam
         struct node *node = HWF_LIST_ADD(*nodes);
         if (!node)
             return -ENOMEM;
-        *node = (struct node){*name, HWF_TAKE(properties), address};
+        *node = (struct node){.name = *name, .properties = HWF_TAKE(properties), .gpu_address = address};
     }
     return 0;
 }
 
 static struct hwf_integer read_memory(const struct hwf_root *root, const struct node *node)
 {
-    HWF_AUTO_STRINGS struct hwf_strings banks = hwf_root_list(root, HWF_KFD_NODES "/%s/mem_banks", node->name);
+    HWF_AUTO_STRINGS struct hwf_strings banks = hwf_root_list(root, NODES "/%s/mem_banks", node->name);
     int64_t total = 0;
 
     HWF_EACH(bank, banks) {
-        HWF_AUTO_FREE char *text = hwf_root_text(root, HWF_KFD_NODES "/%s/mem_banks/%s/properties", node->name, *bank);
+        HWF_AUTO_FREE char *text = hwf_root_text(root, NODES "/%s/mem_banks/%s/properties", node->name, *bank);
         int64_t heap = property(text, "heap_type").value;
 
         if ((heap == HEAP_PUBLIC_VRAM || heap == HEAP_PRIVATE_VRAM) &&
@@ -111,17 +113,17 @@ static struct hwf_integer read_memory(const struct hwf_root *root, const struct 
     return hwf_integer_scale(hwf_integer(total), 1);
 }
 
-static struct hwf_gpu_partition read_share(const struct hwf_root *root, const struct node *node)
+static struct hwf_gpu_partition read_partition(const struct hwf_root *root, const struct node *node)
 {
-    struct hwf_gpu_partition share = {.memory_bytes = read_memory(root, node)};
+    struct hwf_gpu_partition partition = {.memory_bytes = read_memory(root, node)};
     struct hwf_integer render_minor = property(node->properties, "drm_render_minor");
     int64_t simds_per_unit = property(node->properties, "simd_per_cu").value;
 
     if (simds_per_unit > 0)
-        share.compute_units = hwf_integer(property(node->properties, "simd_count").value / simds_per_unit);
+        partition.compute_units = hwf_integer(property(node->properties, "simd_count").value / simds_per_unit);
     if (render_minor.value > 0)
-        share.device_file = hwf_text_format("/dev/dri/renderD%" PRId64, render_minor.value);
-    return share;
+        partition.device_file = hwf_text_format("/dev/dri/renderD%" PRId64, render_minor.value);
+    return partition;
 }
 
 /* What all partitions of a GPU have in common. */
@@ -137,10 +139,10 @@ static void describe_chip(const struct node *node, struct hwf_gpu *gpu)
     if (!gpu->pci_id && vendor_id > 0 && vendor_id <= UINT16_MAX && device_id <= UINT16_MAX)
         gpu->pci_id = hwf_text_format("%04x:%04x", (unsigned)vendor_id, (unsigned)device_id);
     if (target > 0 && target < 1000000)
-        hwf_gpu_take_text(&gpu->architecture, hwf_text_format("gfx%d%x%x", (int)target / 10000,
-                                                              (unsigned)target / 100 % 100, (unsigned)target % 100));
-    hwf_gpu_take_text(&gpu->uuid, id_text(node, "unique_id", "GPU-"));
-    hwf_gpu_take_text(&gpu->xgmi_hive, id_text(node, "hive_id", ""));
+        hwf_replace_text(&gpu->architecture, hwf_text_format("gfx%d%x%x", (int)target / 10000,
+                                                             (unsigned)target / 100 % 100, (unsigned)target % 100));
+    hwf_replace_text(&gpu->uuid, id_text(node, "unique_id", "GPU-"));
+    hwf_replace_text(&gpu->xgmi_hive, id_text(node, "hive_id", ""));
     gpu->max_clock_hz = hwf_integer_scale(property(node->properties, "max_engine_clk_fcompute"), 1000000);
     gpu->warp_size = hwf_integer_scale(property(node->properties, "wave_front_size"), 1);
     gpu->shared_memory_per_block_bytes = hwf_integer_scale(property(node->properties, "lds_size_in_kb"), HWF_KIB);
@@ -148,10 +150,8 @@ static void describe_chip(const struct node *node, struct hwf_gpu *gpu)
 
 static const struct node *find_node(const struct nodes *nodes, struct hwf_integer number)
 {
-    int64_t own;
-
     HWF_EACH(node, *nodes)
-        if (number.known && hwf_text_to_integer(node->name, 10, &own) >= 0 && own == number.value)
+        if (number.known && hwf_numbered(node->name, "") == number.value)
             return node;
     return NULL;
 }
@@ -168,14 +168,14 @@ static bool has_peer(const struct hwf_gpu *gpu, const char *address)
 static int read_peers(const struct hwf_root *root, const struct nodes *nodes, const struct node *node,
                       struct hwf_gpu *gpu)
 {
-    HWF_AUTO_STRINGS struct hwf_strings links = hwf_root_list(root, HWF_KFD_NODES "/%s/io_links", node->name);
+    HWF_AUTO_STRINGS struct hwf_strings links = hwf_root_list(root, NODES "/%s/io_links", node->name);
 
     if (links.count > 0) {
         gpu->peers.known = true;
         gpu->active_links = hwf_integer(0);
     }
     HWF_EACH(link, links) {
-        HWF_AUTO_FREE char *text = hwf_root_text(root, HWF_KFD_NODES "/%s/io_links/%s/properties", node->name, *link);
+        HWF_AUTO_FREE char *text = hwf_root_text(root, NODES "/%s/io_links/%s/properties", node->name, *link);
         const struct node *other = find_node(nodes, property(text, "node_to"));
 
         if (!other || property(text, "type").value != LINK_XGMI ||
@@ -202,7 +202,7 @@ static size_t count_nodes_at(const struct nodes *nodes, const char *address)
 static int add_node(const struct hwf_root *root, const struct nodes *nodes, const struct node *node,
                     struct hwf_gpus *gpus)
 {
-    HWF_CLEANUP(hwf_gpu_partition_clear) struct hwf_gpu_partition share = read_share(root, node);
+    HWF_CLEANUP(hwf_gpu_partition_clear) struct hwf_gpu_partition partition = read_partition(root, node);
     struct hwf_gpu *gpu = hwf_gpus_find_or_add(gpus, node->gpu_address.text);
 
     if (!gpu)
@@ -210,18 +210,18 @@ static int add_node(const struct hwf_root *root, const struct nodes *nodes, cons
     if (!gpu->partitions.known) {
         gpu->partitions.known = true;
         describe_chip(node, gpu);
-        hwf_text_set(&gpu->device_file, share.device_file);
-        gpu->memory_bytes = share.memory_bytes;
-        gpu->compute_units = share.compute_units;
+        hwf_text_set(&gpu->device_file, partition.device_file);
+        gpu->memory_bytes = partition.memory_bytes;
+        gpu->compute_units = partition.compute_units;
         if (read_peers(root, nodes, node, gpu) < 0)
             return -ENOMEM;
     }
-    return count_nodes_at(nodes, gpu->pci_address) > 1 ? hwf_gpu_add_partition(gpu, &share) : 0;
+    return count_nodes_at(nodes, gpu->pci_address) > 1 ? hwf_gpu_add_partition(gpu, &partition) : 0;
 }
 
 int hwf_discover_kfd(const struct hwf_root *root, struct hwf_gpus *gpus)
 {
-    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, HWF_KFD_NODES);
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, NODES);
     HWF_CLEANUP(nodes_clear) struct nodes nodes = {0};
 
     int r = read_nodes(root, &names, gpus, &nodes);

@@ -1,32 +1,10 @@
-#include "discover/pim.h"
-
-#include "base/text.h"
+/* UPMEM's ranks of processors in memory. dimm_vpd is not read, because that talks to the module's controller. */
+#include "discover/scan.h"
 
 #define RANKS "sys/class/dpu_rank"
 /* A rank's folder. The first argument of the format is its name. */
 #define RANK RANKS "/%s/"
-#define MOST_SLOTS 4096
-
-/* dimm_vpd is left out: reading it talks to the module's controller. */
-const char *const hwf_pim_files[] = {
-    "sys/module/dpu/version",
-    RANKS "/*/rank_id",
-    RANKS "/*/nb_ci",
-    RANKS "/*/nb_dpus_per_ci",
-    RANKS "/*/mram_size",
-    RANKS "/*/fck_frequency",
-    RANKS "/*/clock_division",
-    RANKS "/*/channel_id",
-    RANKS "/*/part_number",
-    RANKS "/*/is_owned",
-    RANKS "/*/device/dpu_dax/dax*/numa_node",
-    NULL,
-};
-
-static struct hwf_integer not_negative(struct hwf_integer value)
-{
-    return value.value >= 0 ? value : (struct hwf_integer){0};
-}
+#define MAX_SLOTS 4096
 
 /* The node is not on the rank, but on the dax device below the rank's parent. */
 static struct hwf_integer read_numa_node(const struct hwf_root *root, const char *name)
@@ -35,7 +13,7 @@ static struct hwf_integer read_numa_node(const struct hwf_root *root, const char
 
     HWF_EACH(device, devices)
         if (hwf_text_after(*device, "dax"))
-            return not_negative(hwf_root_integer(root, RANK "device/dpu_dax/%s/numa_node", name, *device));
+            return hwf_not_negative(hwf_root_integer(root, RANK "device/dpu_dax/%s/numa_node", name, *device));
     return (struct hwf_integer){0};
 }
 
@@ -48,7 +26,7 @@ static void read_rank(const struct hwf_root *root, const char *name, struct hwf_
     struct hwf_integer owned = hwf_root_integer(root, RANK "is_owned", name);
     struct hwf_integer slots = hwf_integer_scale(interfaces, slots_each.value);
 
-    if (slots.value > 0 && slots.value <= MOST_SLOTS)
+    if (slots.value > 0 && slots.value <= MAX_SLOTS)
         rank->dpu_slots = slots;
     if (base_hz.known && divisor.value > 0)
         rank->clock_hz = hwf_integer(base_hz.value / divisor.value);
@@ -56,28 +34,18 @@ static void read_rank(const struct hwf_root *root, const char *name, struct hwf_
         rank->in_use = hwf_flag(owned.value != 0);
     rank->numa_node = read_numa_node(root, name);
     rank->mram_bytes_per_dpu = hwf_integer_scale(hwf_root_integer(root, RANK "mram_size", name), 1);
-    rank->channel = not_negative(hwf_root_integer(root, RANK "channel_id", name));
+    rank->channel = hwf_not_negative(hwf_root_integer(root, RANK "channel_id", name));
     rank->part_number = hwf_root_text(root, RANK "part_number", name);
     rank->serial_number = hwf_root_text(root, RANK "serial_number", name);
 }
 
-/* The driver of 2020 named ranks otherwise and gave them no id: these are numbered by their place. */
-static int64_t read_id(const struct hwf_root *root, const char *name, size_t place)
+/* The driver of 2020 named ranks otherwise and gave them no id: these are numbered by their position. */
+static int64_t read_id(const struct hwf_root *root, const char *name, size_t index)
 {
-    struct hwf_integer id = not_negative(hwf_root_integer(root, RANK "rank_id", name));
-    const char *digits = hwf_text_after(name, "dpu_rank");
-    int64_t number;
+    struct hwf_integer id = hwf_not_negative(hwf_root_integer(root, RANK "rank_id", name));
+    int number = hwf_numbered(name, "dpu_rank");
 
-    if (id.known)
-        return id.value;
-    return digits && hwf_text_to_integer(digits, 10, &number) >= 0 && number >= 0 ? number : (int64_t)place;
-}
-
-static int compare_ranks(const void *a, const void *b)
-{
-    const struct hwf_pim_rank *first = a, *second = b;
-
-    return (first->id > second->id) - (first->id < second->id);
+    return id.known ? id.value : number >= 0 ? number : (int64_t)index;
 }
 
 static void count(struct hwf_pim *pim)
@@ -109,7 +77,7 @@ int hwf_discover_pim(const struct hwf_root *root, struct hwf_pim *pim)
         rank->id = read_id(root, *name, name - names.items);
         read_rank(root, *name, rank);
     }
-    HWF_LIST_SORT(pim->ranks, compare_ranks);
+    HWF_SORT_BY_ID(pim->ranks);
     pim->driver_version = hwf_root_text(root, "sys/module/dpu/version");
     count(pim);
     return 0;

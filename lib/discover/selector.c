@@ -34,12 +34,9 @@ static void choices_clear(struct choices *choices)
     free(choices->items);
 }
 
-static void offer(struct choices *choices, int64_t id, hwloc_const_bitmap_t cpus)
+static void add_choice(struct choices *choices, int64_t id, hwloc_const_bitmap_t cpus)
 {
-    struct choice *choice = HWF_LIST_ADD(*choices);
-
-    if (choice)
-        *choice = (struct choice){id, cpus};
+    (void)HWF_LIST_APPEND(*choices, (struct choice){.id = id, .cpus = cpus});
 }
 
 /* Returns false where TYPE is nothing that has numbers. */
@@ -49,19 +46,19 @@ static bool list_choices(const struct hwf_facts *facts, const char *type, struct
 
     if (strcasecmp(type, "kind") == 0)
         HWF_EACH(kind, topology->core_kinds)
-            offer(choices, kind - topology->core_kinds.items, kind->cpus);
+            add_choice(choices, kind - topology->core_kinds.items, kind->cpus);
     else if (strcasecmp(type, "numa") == 0 || strcasecmp(type, "node") == 0)
         HWF_EACH(node, topology->numa_nodes)
-            offer(choices, node->id, node->nearest_cpus ? node->nearest_cpus : node->cpus);
+            add_choice(choices, node->id, node->nearest_cpus ? node->nearest_cpus : node->cpus);
     else if (strcasecmp(type, "package") == 0 || strcasecmp(type, "socket") == 0)
         HWF_EACH(package, topology->packages)
-            offer(choices, package->id, package->cpus);
+            add_choice(choices, package->id, package->cpus);
     else if (strcasecmp(type, "core") == 0)
         HWF_EACH(core, topology->cores)
-            offer(choices, core->id, core->cpus);
+            add_choice(choices, core->id, core->cpus);
     else if (strcasecmp(type, "gpu") == 0)
         HWF_EACH(gpu, facts->gpus.gpus)
-            offer(choices, gpu - facts->gpus.gpus.items, gpu->cpus);
+            add_choice(choices, gpu - facts->gpus.gpus.items, gpu->cpus);
     else
         return false;
     return true;

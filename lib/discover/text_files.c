@@ -19,15 +19,34 @@ bool hwf_next_pair(char **text, char separator, char **ret_key, char **ret_value
     return false;
 }
 
-char *hwf_read_value(const struct hwf_root *root, const char *path, const char *key)
+char *hwf_find_value(const char *text, const char *key)
 {
-    HWF_AUTO_FREE char *content = hwf_root_text(root, "%s", path);
+    HWF_AUTO_FREE char *copy = text ? strdup(text) : NULL;
     char *name, *value;
 
-    for (char *rest = content; hwf_next_pair(&rest, ':', &name, &value);)
+    for (char *rest = copy; hwf_next_pair(&rest, ':', &name, &value);)
         if (strcmp(name, key) == 0)
             return hwf_text_fact(value);
     return NULL;
+}
+
+char *hwf_read_value(const struct hwf_root *root, const char *path, const char *key)
+{
+    HWF_AUTO_FREE char *content = hwf_root_text(root, "%s", path);
+    return hwf_find_value(content, key);
+}
+
+void hwf_replace_text(char **field, char *text)
+{
+    if (text) {
+        free(*field);
+        *field = text;
+    }
+}
+
+struct hwf_integer hwf_not_negative(struct hwf_integer number)
+{
+    return number.value >= 0 ? number : (struct hwf_integer){0};
 }
 
 struct hwf_integer hwf_natural(const char *text, int base)
@@ -52,7 +71,7 @@ int hwf_numbered(const char *name, const char *prefix)
 struct hwf_integer hwf_kernel_size(const char *text, int64_t unit_bytes)
 {
     /* Sums of sizes must not overflow, and no single memory comes near this. */
-    static const int64_t most_bytes = INT64_C(1) << 50;
+    static const int64_t max_bytes = INT64_C(1) << 50;
     char *unit;
 
     if (!text || !isdigit((unsigned char)*text))
@@ -65,8 +84,7 @@ struct hwf_integer hwf_kernel_size(const char *text, int64_t unit_bytes)
         unit_bytes = HWF_MIB;
     else if (*unit)
         return (struct hwf_integer){0};
-    return count > most_bytes / unit_bytes ? (struct hwf_integer){0}
-                                           : hwf_integer_scale(hwf_integer(count), unit_bytes);
+    return count > max_bytes / unit_bytes ? (struct hwf_integer){0} : hwf_integer_scale(hwf_integer(count), unit_bytes);
 }
 
 static hwloc_bitmap_t parse_mask(const char *text)

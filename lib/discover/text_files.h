@@ -6,9 +6,14 @@
 /* Cuts the next line that has SEPARATOR off *TEXT, in place, and splits it there into trimmed halves. */
 bool hwf_next_pair(char **text, char separator, char **ret_key, char **ret_value);
 
-/* A new string with the value of the first line "KEY: value" in the file at PATH, or NULL. */
+/* A new string with the value of the first line "KEY: value" in TEXT, or in the file at PATH; else NULL. */
+char *hwf_find_value(const char *text, const char *key);
 char *hwf_read_value(const struct hwf_root *root, const char *path, const char *key);
 
+/* Moves TEXT, a new string, into *FIELD. NULL leaves the old value. */
+void hwf_replace_text(char **field, char *text);
+
+struct hwf_integer hwf_not_negative(struct hwf_integer number);
 /* Unknown unless TEXT, which may be NULL, is a number of 0 or more. Base 0 takes "0x". */
 struct hwf_integer hwf_natural(const char *text, int base);
 

@@ -1,8 +1,8 @@
-/* Puts cores and caches in order, and tells each core where it lies. */
+/* Puts cores and caches in order, and gives each core its package, NUMA node and kind. */
 #include "discover/cpu/hierarchy.h"
-#include "discover/survey.h"
+#include "discover/scan.h"
 
-struct home {
+struct location {
     struct hwf_integer package;
     struct hwf_integer numa_node;
     struct hwf_integer kind;
@@ -16,12 +16,7 @@ static void number_cores_below(const struct hwf_branch *branch, struct hwf_topol
         number_cores_below(child, topology, next_id);
 }
 
-static int compare_cores(const void *a, const void *b)
-{
-    return (int)(((const struct hwf_core *)a)->id - ((const struct hwf_core *)b)->id);
-}
-
-/* Slurm, and all else that stands on hwloc, numbers the cores by a walk through this tree. */
+/* Slurm, and every other user of hwloc, numbers the cores by a walk through this tree. */
 static int sort_as_hwloc_would(struct hwf_topology *topology)
 {
     HWF_CLEANUP(hwf_hierarchy_clear) struct hwf_hierarchy hierarchy = {0};
@@ -31,7 +26,7 @@ static int sort_as_hwloc_would(struct hwf_topology *topology)
     if (r < 0)
         return r;
     number_cores_below(hierarchy.branches.items, topology, &next_id);
-    HWF_LIST_SORT(topology->cores, compare_cores);
+    HWF_SORT_BY_ID(topology->cores);
     return 0;
 }
 
@@ -45,37 +40,37 @@ static int compare_caches(const void *a, const void *b)
     return by_type != 0 ? by_type : hwloc_bitmap_compare_first(left->cpus, right->cpus);
 }
 
-static void settle(struct hwf_integer *field, int64_t value)
+static void set_once(struct hwf_integer *field, int64_t value)
 {
     if (!field->known)
         *field = hwf_integer(value);
 }
 
-int hwf_survey_cores(struct hwf_survey *survey)
+int hwf_scan_cores(struct hwf_scan *scan)
 {
-    struct hwf_topology *topology = &survey->facts->topology;
+    struct hwf_topology *topology = &scan->facts->topology;
 
     if (topology->cores.count == 0)
         return 0;
-    HWF_AUTO_FREE struct home *homes = calloc(survey->thread_limit, sizeof *homes);
-    if (!homes || (!survey->hwloc && sort_as_hwloc_would(topology) < 0))
+    HWF_AUTO_FREE struct location *locations = calloc(scan->thread_limit, sizeof *locations);
+    if (!locations || (!scan->hwloc && sort_as_hwloc_would(topology) < 0))
         return -ENOMEM;
 
     HWF_EACH(package, topology->packages)
         HWF_EACH_CPU(cpu, package->cpus)
-            settle(&homes[cpu].package, package->id);
+            set_once(&locations[cpu].package, package->id);
     HWF_EACH(node, topology->numa_nodes)
         HWF_EACH_CPU(cpu, node->cpus)
-            settle(&homes[cpu].numa_node, node->id);
+            set_once(&locations[cpu].numa_node, node->id);
     HWF_EACH(kind, topology->core_kinds)
         HWF_EACH_CPU(cpu, kind->cpus)
-            settle(&homes[cpu].kind, kind - topology->core_kinds.items);
+            set_once(&locations[cpu].kind, kind - topology->core_kinds.items);
     HWF_EACH(core, topology->cores) {
-        const struct home *home = &homes[hwloc_bitmap_first(core->cpus)];
+        const struct location *location = &locations[hwloc_bitmap_first(core->cpus)];
         core->id = core - topology->cores.items;
-        core->package = home->package;
-        core->numa_node = home->numa_node;
-        core->kind = home->kind;
+        core->package = location->package;
+        core->numa_node = location->numa_node;
+        core->kind = location->kind;
     }
     topology->counts.cores = hwf_integer((int64_t)topology->cores.count);
     HWF_LIST_SORT(topology->caches, compare_caches);

@@ -1,12 +1,11 @@
 /* The top frequency and the scheduler's rating of each CPU, and the governor. */
-#include "discover/survey.h"
-#include "discover/text_files.h"
+#include "discover/scan.h"
 
-#define MOST_KHZ INT64_C(100000000)
+#define MAX_KHZ INT64_C(100000000)
 
 static bool is_frequency(struct hwf_integer khz)
 {
-    return khz.known && khz.value > 0 && khz.value < MOST_KHZ;
+    return khz.known && khz.value > 0 && khz.value < MAX_KHZ;
 }
 
 /* Lines of "kHz time", in either order. */
@@ -31,38 +30,37 @@ static int64_t read_max_hz(const struct hwf_root *root, int cpu)
     return 1000 * (is_frequency(khz) ? khz.value : highest_in_time_in_state(root, cpu));
 }
 
-/* Gives the CPUs whose own files are silent the frequency of those that share their clock. */
-static void share_frequency(struct hwf_survey *survey, hwloc_const_bitmap_t cpus)
+/* Gives the CPUs whose own files give none the frequency of those that share their clock. */
+static void share_frequency(struct hwf_scan *scan, hwloc_const_bitmap_t cpus)
 {
     int64_t known_hz = 0;
 
     HWF_EACH_CPU(cpu, cpus)
-        if (cpu < survey->thread_limit)
-            known_hz = HWF_MAX(known_hz, survey->threads[cpu].max_frequency_hz);
+        if (cpu < scan->thread_limit)
+            known_hz = HWF_MAX(known_hz, scan->threads[cpu].max_frequency_hz);
     HWF_EACH_CPU(cpu, cpus)
-        if (cpu < survey->thread_limit && survey->threads[cpu].max_frequency_hz == 0)
-            survey->threads[cpu].max_frequency_hz = known_hz;
+        if (cpu < scan->thread_limit && scan->threads[cpu].max_frequency_hz == 0)
+            scan->threads[cpu].max_frequency_hz = known_hz;
 }
 
-static void fill_gaps(struct hwf_survey *survey)
+static void fill_gaps(struct hwf_scan *scan)
 {
-    HWF_EACH_CPU(cpu, survey->online) {
-        HWF_AUTO_BITMAP hwloc_bitmap_t related =
-            hwf_root_cpus(survey->root, SYS_CPU "/cpu%d/cpufreq/related_cpus", cpu);
-        share_frequency(survey, related);
+    HWF_EACH_CPU(cpu, scan->online) {
+        HWF_AUTO_BITMAP hwloc_bitmap_t related = hwf_root_cpus(scan->root, SYS_CPU "/cpu%d/cpufreq/related_cpus", cpu);
+        share_frequency(scan, related);
     }
-    HWF_EACH(core, survey->facts->topology.cores)
-        share_frequency(survey, core->cpus);
+    HWF_EACH(core, scan->facts->topology.cores)
+        share_frequency(scan, core->cpus);
 }
 
-static int read_governors(struct hwf_survey *survey)
+static int read_governors(struct hwf_scan *scan)
 {
     HWF_AUTO_STRINGS struct hwf_strings governors = {0};
     HWF_AUTO_BUFFER struct hwf_buffer joined = {0};
 
-    HWF_EACH(core, survey->facts->topology.cores) {
+    HWF_EACH(core, scan->facts->topology.cores) {
         HWF_AUTO_FREE char *governor = hwf_kernel_word(
-            hwf_root_text(survey->root, SYS_CPU "/cpu%d/cpufreq/scaling_governor", hwloc_bitmap_first(core->cpus)));
+            hwf_root_text(scan->root, SYS_CPU "/cpu%d/cpufreq/scaling_governor", hwloc_bitmap_first(core->cpus)));
         if (governor && !hwf_strings_contain(&governors, governor) && hwf_strings_add(&governors, governor) < 0)
             return -ENOMEM;
     }
@@ -71,25 +69,25 @@ static int read_governors(struct hwf_survey *survey)
         hwf_buffer_separate(&joined, ",");
         hwf_buffer_add(&joined, *governor);
     }
-    hwf_text_set(&survey->facts->topology.cpu.governor, joined.data);
+    hwf_text_set(&scan->facts->topology.cpu.governor, joined.data);
     return 0;
 }
 
-int hwf_survey_frequencies(struct hwf_survey *survey)
+int hwf_scan_frequencies(struct hwf_scan *scan)
 {
     int64_t known = 0;
 
-    if (!survey->root)
+    if (!scan->root)
         return 0;
-    HWF_EACH_CPU(cpu, survey->online) {
-        struct hwf_thread *thread = &survey->threads[cpu];
-        struct hwf_integer capacity = hwf_root_integer(survey->root, SYS_CPU "/cpu%d/cpu_capacity", cpu);
+    HWF_EACH_CPU(cpu, scan->online) {
+        struct hwf_thread *thread = &scan->threads[cpu];
+        struct hwf_integer capacity = hwf_root_integer(scan->root, SYS_CPU "/cpu%d/cpu_capacity", cpu);
 
         thread->capacity = capacity.value > 0 && capacity.value <= 1024 ? capacity.value : 0;
-        thread->max_frequency_hz = read_max_hz(survey->root, cpu);
+        thread->max_frequency_hz = read_max_hz(scan->root, cpu);
         known += thread->max_frequency_hz > 0;
     }
-    if (known > 0 && known < survey->facts->topology.counts.threads.value)
-        fill_gaps(survey);
-    return read_governors(survey);
+    if (known > 0 && known < scan->facts->topology.counts.threads.value)
+        fill_gaps(scan);
+    return read_governors(scan);
 }

@@ -3,8 +3,8 @@
 #include "base/cleanup.h"
 #include "base/cpus.h"
 
-/* Where one CPU stands while the tree grows. */
-struct place {
+/* What holds one CPU, while the tree is built from the outside in. */
+struct cpu_state {
     hwloc_const_bitmap_t core;
     hwloc_const_bitmap_t package;
     struct hwf_branch *innermost;
@@ -15,11 +15,12 @@ static int add(struct hwf_hierarchy *hierarchy, enum hwf_branch_type type, const
     if (!cpus || hwloc_bitmap_iszero(cpus) || !hwloc_bitmap_isincluded(cpus, hierarchy->cpus))
         return 0;
 
-    struct hwf_branch *branch = HWF_LIST_ADD(hierarchy->branches);
-    if (!branch)
-        return -ENOMEM;
-    *branch = (struct hwf_branch){type, item, cpus, hwloc_bitmap_weight(cpus), hwloc_bitmap_first(cpus)};
-    return 0;
+    struct hwf_branch branch = {.type = type,
+                                .item = item,
+                                .cpus = cpus,
+                                .weight = hwloc_bitmap_weight(cpus),
+                                .first_cpu = hwloc_bitmap_first(cpus)};
+    return HWF_LIST_APPEND(hierarchy->branches, branch);
 }
 
 static int collect(const struct hwf_topology *topology, struct hwf_hierarchy *hierarchy)
@@ -59,16 +60,16 @@ static int compare_outermost_first(const void *a, const void *b)
     return left->item < right->item ? -1 : left->item > right->item;
 }
 
-/* Cores and packages are placed late or early by their size, but nothing may push them out. */
-static bool can_nest(const struct hwf_branch *branch, const struct place *places)
+/* A branch that would split a core, or straddle a package, is wrong: those two are trusted more than the rest. */
+static bool can_nest(const struct hwf_branch *branch, const struct cpu_state *states)
 {
     hwloc_const_bitmap_t checked_package = NULL;
 
     HWF_EACH_CPU(cpu, branch->cpus) {
-        hwloc_const_bitmap_t package = places[cpu].package;
+        hwloc_const_bitmap_t package = states[cpu].package;
 
-        if (places[cpu].innermost != places[branch->first_cpu].innermost ||
-            !hwloc_bitmap_isincluded(places[cpu].core, branch->cpus))
+        if (states[cpu].innermost != states[branch->first_cpu].innermost ||
+            !hwloc_bitmap_isincluded(states[cpu].core, branch->cpus))
             return false;
         if (branch->type != HWF_BRANCH_CORE && package && package != checked_package &&
             !hwloc_bitmap_isincluded(package, branch->cpus) && !hwloc_bitmap_isincluded(branch->cpus, package))
@@ -78,19 +79,19 @@ static bool can_nest(const struct hwf_branch *branch, const struct place *places
     return true;
 }
 
-static void nest(struct hwf_hierarchy *hierarchy, struct place *places)
+static void nest(struct hwf_hierarchy *hierarchy, struct cpu_state *states)
 {
     HWF_EACH(branch, hierarchy->branches) {
-        if (!can_nest(branch, places))
+        if (!can_nest(branch, states))
             continue;
-        branch->parent = places[branch->first_cpu].innermost;
+        branch->parent = states[branch->first_cpu].innermost;
         HWF_EACH_CPU(cpu, branch->cpus)
-            places[cpu].innermost = branch;
+            states[cpu].innermost = branch;
     }
 
     /* Going up from each CPU in turn meets every branch at its first CPU, and so in the order of its siblings. */
     HWF_EACH_CPU(cpu, hierarchy->cpus)
-        for (struct hwf_branch *branch = places[cpu].innermost; branch && branch->parent && branch->first_cpu == cpu;
+        for (struct hwf_branch *branch = states[cpu].innermost; branch && branch->parent && branch->first_cpu == cpu;
              branch = branch->parent) {
             struct hwf_branch *parent = branch->parent;
             *(parent->last_child ? &parent->last_child->next_sibling : &parent->first_child) = branch;
@@ -108,19 +109,19 @@ int hwf_hierarchy_build(const struct hwf_topology *topology, struct hwf_hierarch
         return -ENODATA;
 
     int limit = hwloc_bitmap_last(ret->cpus) + 1;
-    HWF_AUTO_FREE struct place *places = calloc(limit, sizeof *places);
-    if (!places || collect(topology, ret) < 0)
+    HWF_AUTO_FREE struct cpu_state *states = calloc(limit, sizeof *states);
+    if (!states || collect(topology, ret) < 0)
         return -ENOMEM;
     HWF_EACH(core, topology->cores)
         HWF_EACH_CPU(cpu, core->cpus)
-            places[cpu].core = core->cpus;
+            states[cpu].core = core->cpus;
     HWF_EACH(package, topology->packages)
         HWF_EACH_CPU(cpu, package->cpus)
             if (cpu < limit)
-                places[cpu].package = package->cpus;
+                states[cpu].package = package->cpus;
 
     HWF_LIST_SORT(ret->branches, compare_outermost_first);
-    nest(ret, places);
+    nest(ret, states);
     return 0;
 }
 

@@ -1,12 +1,12 @@
 /* Sorts the CPUs into kinds, from the fastest to the slowest. */
-#include "discover/cpu/groups.h"
+#include "discover/cpu/layout.h"
 
 /*
  * Favoured cores and the spread of a server's cores stay above this share of the next faster core. Dense and low-power
  * cores of the same design, and a socket that firmware holds back, fall below it.
  */
-#define LEAST_SHARE_WITHIN_A_KIND 0.8
-#define MOST_THREADS_OF_AN_SOC 32
+#define MIN_SHARE_WITHIN_A_KIND 0.8
+#define MAX_THREADS_OF_AN_SOC 32
 
 struct kind {
     struct hwf_thread traits; /* with the highest frequency and capacity of its CPUs */
@@ -18,7 +18,7 @@ struct kind {
 struct sorting {
     HWF_LIST(struct kind) kinds;
     bool by_frequency; /* else by capacity */
-    bool is_soc;       /* where each cluster has its own table of frequencies, and any difference is meant */
+    bool is_soc;       /* where each cluster has its own table of frequencies, so any difference is by design */
 };
 
 struct candidate {
@@ -41,8 +41,8 @@ static bool is_identified(const struct hwf_thread *thread)
 }
 
 /*
- * What is unknown of a CPU does not set it apart, so that a damaged file founds no kind. But on an SoC it cannot borrow
- * the speed of another cluster.
+ * An unknown property matches anything, so that a damaged file creates no new kind. But on an SoC, a CPU of unknown
+ * speed matches only within its cluster.
  */
 static bool fits(const struct sorting *sorting, const struct kind *kind, const struct hwf_thread *thread,
                  const struct candidate *candidate)
@@ -59,12 +59,12 @@ static bool fits(const struct sorting *sorting, const struct kind *kind, const s
     if (candidate->speed == 0)
         return !candidate->cluster || hwloc_bitmap_intersects(candidate->cluster, kind->cpus);
 
-    double least_share = sorting->is_soc && sorting->by_frequency ? 1 : LEAST_SHARE_WITHIN_A_KIND;
+    double min_share = sorting->is_soc && sorting->by_frequency ? 1 : MIN_SHARE_WITHIN_A_KIND;
     int64_t highest_speed = sorting->by_frequency ? traits->max_frequency_hz : traits->capacity;
-    return candidate->speed >= least_share * kind->lowest_speed && least_share * candidate->speed <= highest_speed;
+    return candidate->speed >= min_share * kind->lowest_speed && min_share * candidate->speed <= highest_speed;
 }
 
-/* The one kind that the CPU fits. Where it fits several, it goes with its like, which know as little. */
+/* The one kind that the CPU fits. Of several, the one that lacks the same properties as the CPU. */
 static struct kind *find_kind(struct sorting *sorting, const struct hwf_thread *thread,
                               const struct candidate *candidate)
 {
@@ -83,7 +83,7 @@ static struct kind *find_kind(struct sorting *sorting, const struct hwf_thread *
     return fitting == 1 ? found : NULL;
 }
 
-static int place(struct sorting *sorting, const struct hwf_thread *thread, const struct candidate *candidate)
+static int add_cpu(struct sorting *sorting, const struct hwf_thread *thread, const struct candidate *candidate)
 {
     struct kind *kind = find_kind(sorting, thread, candidate);
 
@@ -101,7 +101,7 @@ static int place(struct sorting *sorting, const struct hwf_thread *thread, const
     return kind->cpus && hwloc_bitmap_set(kind->cpus, candidate->cpu) >= 0 ? 0 : -ENOMEM;
 }
 
-/* The best known come first, since they found the kinds; then the faster. */
+/* CPUs with the most known properties come first, since the first CPU defines a kind; then the faster. */
 static int compare_candidates(const void *a, const void *b)
 {
     const struct candidate *left = a, *right = b;
@@ -121,26 +121,26 @@ static hwloc_const_bitmap_t cluster_of(const struct hwf_topology *topology, int 
     return NULL;
 }
 
-static int place_all(const struct hwf_survey *survey, struct sorting *sorting)
+static int sort_cpus(const struct hwf_scan *scan, struct sorting *sorting)
 {
-    HWF_AUTO_FREE struct candidate *candidates = calloc(survey->thread_limit, sizeof *candidates);
+    HWF_AUTO_FREE struct candidate *candidates = calloc(scan->thread_limit, sizeof *candidates);
     size_t count = 0;
 
     if (!candidates)
         return -ENOMEM;
-    HWF_EACH_CPU(cpu, survey->online) {
-        const struct hwf_thread *thread = &survey->threads[cpu];
+    HWF_EACH_CPU(cpu, scan->online) {
+        const struct hwf_thread *thread = &scan->threads[cpu];
         int64_t speed = sorting->by_frequency ? thread->max_frequency_hz : thread->capacity;
         candidates[count++] = (struct candidate){
             .cpu = cpu,
             .completeness = 2 * is_identified(thread) + (speed > 0),
             .speed = speed,
-            .cluster = sorting->is_soc && speed == 0 ? cluster_of(&survey->facts->topology, cpu) : NULL,
+            .cluster = sorting->is_soc && speed == 0 ? cluster_of(&scan->facts->topology, cpu) : NULL,
         };
     }
     qsort(candidates, count, sizeof *candidates, compare_candidates);
     for (size_t i = 0; i < count; i++)
-        if (place(sorting, &survey->threads[candidates[i].cpu], &candidates[i]) < 0)
+        if (add_cpu(sorting, &scan->threads[candidates[i].cpu], &candidates[i]) < 0)
             return -ENOMEM;
     return 0;
 }
@@ -181,16 +181,16 @@ static void rank(struct sorting *sorting)
     HWF_LIST_SORT(sorting->kinds, compare_kinds);
 }
 
-static int publish(struct hwf_survey *survey, struct kind *kind)
+static int publish(struct hwf_scan *scan, struct kind *kind)
 {
     static const char *const core_types[] = {NULL, "performance", "efficiency"};
-    struct hwf_core_kind *entry = HWF_LIST_ADD(survey->facts->topology.core_kinds);
+    struct hwf_core_kind *entry = HWF_LIST_ADD(scan->facts->topology.core_kinds);
 
     if (!entry)
         return -ENOMEM;
     if (kind->traits.design) {
         hwf_text_set(&entry->microarchitecture, kind->traits.design->name);
-        hwf_text_set(&entry->source, kind->traits.design_from_table ? "soc_table" : hwf_survey_source(survey));
+        hwf_text_set(&entry->source, kind->traits.design_from_table ? "soc_table" : hwf_scan_source(scan));
     }
     hwf_text_set(&entry->core_type, core_types[kind->traits.core_type]);
     entry->max_frequency_hz = hwf_integer_scale(hwf_integer(kind->traits.max_frequency_hz), 1);
@@ -216,23 +216,23 @@ static int name_by_designs(struct hwf_topology *topology)
     return 0;
 }
 
-int hwf_survey_kinds(struct hwf_survey *survey)
+int hwf_scan_kinds(struct hwf_scan *scan)
 {
-    struct hwf_topology *topology = &survey->facts->topology;
+    struct hwf_topology *topology = &scan->facts->topology;
     HWF_CLEANUP(sorting_clear) struct sorting sorting = {0};
 
-    if (!survey->online)
+    if (!scan->online)
         return 0;
-    HWF_EACH_CPU(cpu, survey->online)
-        sorting.by_frequency |= survey->threads[cpu].max_frequency_hz > 0;
+    HWF_EACH_CPU(cpu, scan->online)
+        sorting.by_frequency |= scan->threads[cpu].max_frequency_hz > 0;
 
     int offline = topology->offline_cpus ? hwloc_bitmap_weight(topology->offline_cpus) : 0;
-    sorting.is_soc = survey->is_arm && topology->counts.threads.value + offline <= MOST_THREADS_OF_AN_SOC;
-    if (place_all(survey, &sorting) < 0)
+    sorting.is_soc = scan->is_arm && topology->counts.threads.value + offline <= MAX_THREADS_OF_AN_SOC;
+    if (sort_cpus(scan, &sorting) < 0)
         return -ENOMEM;
     rank(&sorting);
     HWF_EACH(kind, sorting.kinds)
-        if (publish(survey, kind) < 0)
+        if (publish(scan, kind) < 0)
             return -ENOMEM;
-    return survey->is_arm ? name_by_designs(topology) : 0;
+    return scan->is_arm ? name_by_designs(topology) : 0;
 }

@@ -1,6 +1,5 @@
 /* Which CPUs are online, offline and isolated. */
-#include "discover/survey.h"
-#include "discover/text_files.h"
+#include "discover/scan.h"
 
 static void add_by_folders(const struct hwf_root *root, hwloc_bitmap_t cpus)
 {
@@ -42,27 +41,25 @@ hwloc_bitmap_t hwf_online_cpus(const struct hwf_root *root)
     return cpus && !hwloc_bitmap_iszero(cpus) ? HWF_TAKE(cpus) : NULL;
 }
 
-int hwf_survey_cpu_states(struct hwf_survey *survey)
+int hwf_scan_cpu_states(struct hwf_scan *scan)
 {
-    struct hwf_topology *topology = &survey->facts->topology;
+    struct hwf_topology *topology = &scan->facts->topology;
 
-    if (!survey->online)
+    if (!scan->online)
         return 0;
-    topology->counts.threads = hwf_integer(hwloc_bitmap_weight(survey->online));
+    topology->counts.threads = hwf_integer(hwloc_bitmap_weight(scan->online));
 
     /* The kernel's own list of offline CPUs also has the empty sockets that hotplug might fill. */
-    topology->offline_cpus = survey->root ? hwf_root_cpus(survey->root, SYS_CPU "/present")
-                                          : hwloc_bitmap_dup(hwloc_topology_get_complete_cpuset(survey->hwloc));
+    topology->offline_cpus = scan->root ? hwf_root_cpus(scan->root, SYS_CPU "/present")
+                                        : hwloc_bitmap_dup(hwloc_topology_get_complete_cpuset(scan->hwloc));
     int last = topology->offline_cpus ? hwloc_bitmap_last(topology->offline_cpus) : -1;
     if (last < 0 || last >= HWF_CPU_LIMIT)
         hwloc_bitmap_free(HWF_TAKE(topology->offline_cpus));
-    if (topology->offline_cpus &&
-        hwloc_bitmap_andnot(topology->offline_cpus, topology->offline_cpus, survey->online) < 0)
+    if (topology->offline_cpus && hwloc_bitmap_andnot(topology->offline_cpus, topology->offline_cpus, scan->online) < 0)
         return -ENOMEM;
 
-    topology->isolated_cpus = hwf_root_cpus(survey->root, SYS_CPU "/isolated");
-    if (topology->isolated_cpus &&
-        hwloc_bitmap_and(topology->isolated_cpus, topology->isolated_cpus, survey->online) < 0)
+    topology->isolated_cpus = hwf_root_cpus(scan->root, SYS_CPU "/isolated");
+    if (topology->isolated_cpus && hwloc_bitmap_and(topology->isolated_cpus, topology->isolated_cpus, scan->online) < 0)
         return -ENOMEM;
     return 0;
 }

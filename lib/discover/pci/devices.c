@@ -28,13 +28,13 @@ static int compare_functions(const void *a, const void *b)
 }
 
 /* Where firmware names no node, the device's CPUs may still lie in one. */
-static void locate(const struct hwf_survey *survey, struct hwf_device *device)
+static void locate(const struct hwf_scan *scan, struct hwf_device *device)
 {
-    const struct hwf_topology *topology = &survey->facts->topology;
+    const struct hwf_topology *topology = &scan->facts->topology;
 
-    if (device->cpus && survey->online)
-        hwloc_bitmap_and(device->cpus, device->cpus, survey->online);
-    if (device->cpus && (!survey->online || hwloc_bitmap_iszero(device->cpus)))
+    if (device->cpus && scan->online)
+        hwloc_bitmap_and(device->cpus, device->cpus, scan->online);
+    if (device->cpus && (!scan->online || hwloc_bitmap_iszero(device->cpus)))
         hwloc_bitmap_free(HWF_TAKE(device->cpus));
 
     HWF_EACH(node, topology->numa_nodes) {
@@ -47,7 +47,7 @@ static void locate(const struct hwf_survey *survey, struct hwf_device *device)
     }
 }
 
-/* The port says what a card is that can be either. */
+/* Some cards can be Ethernet or InfiniBand under one PCI class, so the link layer of a port decides. */
 static const char *kind_of(const struct hwf_pci_function *function)
 {
     const char *kind = hwf_pci_kind(function->ids);
@@ -76,33 +76,27 @@ static int nearness(const struct hwf_pci_function *gpu, const struct hwf_pci_fun
     return 8 * (int)shared + 4 * same_node + 2 * is_kind(card, "infiniband") + (to->infiniband_ports.count > 0);
 }
 
-/* Of cards that are equally near, each GPU takes one that fewer of the others have. */
-static const char *nearest_card(const struct hwf_pci_functions *functions, const struct hwf_pci_function *gpu,
-                                const struct hwf_gpus *earlier)
+/* Of cards that are equally near, each GPU takes the one that the fewest other GPUs have. */
+static const char *assign_nearest_card(struct hwf_pci_functions *functions, const struct hwf_pci_function *gpu)
 {
-    const char *best = NULL;
+    struct hwf_pci_function *best = NULL;
     int best_nearness = -1;
-    size_t best_users = 0;
 
     HWF_EACH(card, *functions) {
         if (!card->device.pci_address || (!is_kind(card, "network") && !is_kind(card, "infiniband")))
             continue;
-        size_t users = 0;
-        HWF_EACH(other, earlier->gpus)
-            users += hwf_text_equal(other->nearest_network_card, card->device.pci_address);
-
         int near = nearness(gpu, card);
-        if (near > best_nearness || (near == best_nearness && users < best_users)) {
-            best = card->device.pci_address;
+        if (!best || near > best_nearness || (near == best_nearness && card->gpus_nearby < best->gpus_nearby)) {
+            best = card;
             best_nearness = near;
-            best_users = users;
         }
     }
-    return best;
+    if (best)
+        best->gpus_nearby++;
+    return best ? best->device.pci_address : NULL;
 }
 
-static int add_gpu(const struct hwf_pci_functions *functions, const struct hwf_pci_function *function,
-                   struct hwf_gpus *gpus)
+static int add_gpu(struct hwf_pci_functions *functions, const struct hwf_pci_function *function, struct hwf_gpus *gpus)
 {
     const struct hwf_device *device = &function->device;
     struct hwf_gpu view = {
@@ -115,14 +109,13 @@ static int add_gpu(const struct hwf_pci_functions *functions, const struct hwf_p
         .driver = device->driver,
         .pcie = device->pcie,
     };
-    const char *card = nearest_card(functions, function, gpus);
     struct hwf_gpu *gpu = HWF_LIST_ADD(gpus->gpus);
 
     if (!gpu || hwf_record_fill(&hwf_gpu_record, gpu, &function->gpu) < 0 ||
         hwf_record_fill(&hwf_gpu_record, gpu, &view) < 0)
         return -ENOMEM;
-    hwf_text_set(&gpu->vendor, hwf_gpu_vendor(function->ids.vendor));
-    hwf_text_set(&gpu->nearest_network_card, card);
+    hwf_text_set(&gpu->vendor, hwf_gpu_vendor_name(function->ids.vendor));
+    hwf_text_set(&gpu->nearest_network_card, assign_nearest_card(functions, function));
     return 0;
 }
 
@@ -136,16 +129,18 @@ static int add_device(const struct hwf_pci_function *function, struct hwf_device
     return 0;
 }
 
-int hwf_survey_devices(struct hwf_survey *survey)
+int hwf_scan_devices(struct hwf_scan *scan)
 {
     HWF_CLEANUP(functions_clear) struct hwf_pci_functions functions = {0};
-    struct hwf_facts *facts = survey->facts;
+    struct hwf_facts *facts = scan->facts;
 
-    if ((survey->root ? hwf_pci_from_files(survey, &functions) : hwf_pci_from_xml(survey, &functions)) < 0)
+    if ((scan->root ? hwf_pci_from_files(scan, &functions) : hwf_pci_from_xml(scan, &functions)) < 0)
         return -ENOMEM;
     facts->gpus.gpus.known = facts->devices.devices.known = functions.known;
-    if (hwf_ports_read(survey->root, &functions) < 0)
+    if (hwf_ports_read(scan->root, &functions) < 0)
         return -ENOMEM;
+    if (functions.count > HWF_MAX_DEVICES)
+        return HWF_TOO_MANY(scan, HWF_MAX_DEVICES, "cards and GPUs");
 
     HWF_LIST_SORT(functions, compare_functions);
     HWF_EACH(function, functions) {
@@ -153,9 +148,9 @@ int hwf_survey_devices(struct hwf_survey *survey)
         if (ids->vendor >= 0 && ids->device >= 0)
             function->device.pci_id = hwf_text_format("%04x:%04x", (unsigned)ids->vendor, (unsigned)ids->device);
         hwf_text_set(&function->device.kind, kind_of(function));
-        locate(survey, &function->device);
+        locate(scan, &function->device);
     }
-    hwf_pci_names_fill(survey->pci_names, &functions);
+    hwf_pci_names_fill(scan->pci_names, &functions);
 
     HWF_EACH(function, functions) {
         int r = is_kind(function, "gpu") ? add_gpu(&functions, function, &facts->gpus)

@@ -1,11 +1,10 @@
 /* PCI functions from sysfs. Only files that the kernel answers from memory are read here, so nothing wakes. */
 #include "discover/pci/pci.h"
-#include "discover/text_files.h"
 
-static int64_t read_id(const struct hwf_root *root, const char *address, const char *name, int64_t most)
+static int64_t read_id(const struct hwf_root *root, const char *address, const char *name, int64_t max)
 {
     struct hwf_integer id = hwf_root_hex(root, SYS_PCI "/%s/%s", address, name);
-    return id.known && id.value >= 0 && id.value <= most ? id.value : -1;
+    return id.known && id.value >= 0 && id.value <= max ? id.value : -1;
 }
 
 /* DIGITS hexadecimal digits at OFFSET of a text like "pci:v000010DEd00002330sv000010DEsd000016C1bc03sc02i00". */
@@ -34,9 +33,10 @@ static void complete_ids(const struct hwf_root *root, const char *address, struc
 static struct hwf_pci_ids read_ids(const struct hwf_root *root, const char *address)
 {
     int64_t class = read_id(root, address, "class", 0xffffff);
-    struct hwf_pci_ids ids = {class < 0 ? -1 : class >> 8, HWF_PCI_NVIDIA, -1};
+    struct hwf_pci_ids ids = {.class = class < 0 ? -1 : class >> 8, .vendor = HWF_PCI_NVIDIA, .device = -1};
 
-    /* Most functions of a server are parts of its CPUs. Whatever class is listed for some vendor is for this one. */
+    /* Most functions are parts of the CPUs, so skip their ids. Every class that is listed at all is listed for NVIDIA.
+     */
     if (class >= 0 && !hwf_pci_kind(ids))
         return ids;
     ids.vendor = read_id(root, address, "vendor", 0xffff);
@@ -99,27 +99,26 @@ static int read_function(const struct hwf_root *root, const char *address, struc
 
     HWF_AUTO_FREE char *driver = hwf_root_link(root, "%s/driver", folder);
     HWF_AUTO_FREE char *label = hwf_root_text(root, "%s/label", folder);
-    HWF_AUTO_FREE char *node = hwf_root_text(root, "%s/numa_node", folder);
     hwf_text_set(&device->driver, driver ? basename(driver) : NULL);
     device->label = hwf_firmware_fact(label);
-    device->numa_node = hwf_natural(node, 10);
+    device->numa_node = hwf_not_negative(hwf_root_integer(root, "%s/numa_node", folder));
     device->cpus = hwf_read_cpu_set(root, folder, "local_cpulist", "local_cpus");
     return hwf_pcie_read(root, &function->path, &device->pcie);
 }
 
-int hwf_pci_from_files(const struct hwf_survey *survey, struct hwf_pci_functions *functions)
+int hwf_pci_from_files(const struct hwf_scan *scan, struct hwf_pci_functions *functions)
 {
-    HWF_AUTO_STRINGS struct hwf_strings addresses = hwf_root_list(survey->root, SYS_PCI);
-    HWF_AUTO_JSON json_t *slots = read_slots(survey->root);
+    HWF_AUTO_STRINGS struct hwf_strings addresses = hwf_root_list(scan->root, SYS_PCI);
+    HWF_AUTO_JSON json_t *slots = read_slots(scan->root);
 
     functions->known = addresses.known;
     HWF_EACH(address, addresses) {
         if (!hwf_is_pci_address(*address))
             continue;
-        struct hwf_pci_ids ids = read_ids(survey->root, *address);
+        struct hwf_pci_ids ids = read_ids(scan->root, *address);
         /* A virtual function is a share of a card, and comes and goes with the jobs. */
         HWF_AUTO_FREE char *physical =
-            hwf_pci_kind(ids) ? hwf_root_link(survey->root, SYS_PCI "/%s/physfn", *address) : NULL;
+            hwf_pci_kind(ids) ? hwf_root_link(scan->root, SYS_PCI "/%s/physfn", *address) : NULL;
         if (!hwf_pci_kind(ids) || physical)
             continue;
 
@@ -127,7 +126,7 @@ int hwf_pci_from_files(const struct hwf_survey *survey, struct hwf_pci_functions
         if (!function)
             return -ENOMEM;
         function->ids = ids;
-        if (read_function(survey->root, *address, function) < 0)
+        if (read_function(scan->root, *address, function) < 0)
             return -ENOMEM;
         hwf_text_set(&function->device.slot, find_slot(slots, &function->path));
     }

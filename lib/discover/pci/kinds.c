@@ -46,11 +46,6 @@ unsigned hwf_pci_class_of_kind(const char *kind)
     return rows[0].first_class;
 }
 
-const char *hwf_gpu_vendor(int64_t vendor)
-{
-    return vendor == NVIDIA ? "nvidia" : vendor == AMD ? "amd" : vendor == INTEL ? "intel" : NULL;
-}
-
 bool hwf_is_pci_address(const char *text)
 {
     static const char digits[] = "0123456789abcdef";

@@ -1,7 +1,7 @@
 /* PCI Express links. */
 #include "discover/pci/pci.h"
 
-#define MOST_LANES 32
+#define MAX_LANES 32
 
 /* By generation: how sysfs starts the speed, and what a lane carries once the line code is taken off. */
 static const struct {
@@ -18,7 +18,7 @@ static const struct {
     {128, 16e9 * 242 / 256},
 };
 
-struct end {
+struct link_end {
     struct hwf_integer generation;
     struct hwf_integer width;
     struct hwf_integer max_generation;
@@ -41,7 +41,7 @@ static struct hwf_integer read_generation(const struct hwf_root *root, const cha
 static struct hwf_integer read_width(const struct hwf_root *root, const char *address, const char *name)
 {
     struct hwf_integer width = hwf_root_integer(root, SYS_PCI "/%s/%s", address, name);
-    return width.value > 0 && width.value <= MOST_LANES ? width : (struct hwf_integer){0};
+    return width.value > 0 && width.value <= MAX_LANES ? width : (struct hwf_integer){0};
 }
 
 bool hwf_pci_is_asleep(const struct hwf_root *root, const char *address)
@@ -50,11 +50,11 @@ bool hwf_pci_is_asleep(const struct hwf_root *root, const char *address)
     return hwf_text_after(status, "suspend") != NULL;
 }
 
-static struct end read_end(const struct hwf_root *root, const char *address)
+static struct link_end read_end(const struct hwf_root *root, const char *address)
 {
     if (!hwf_is_pci_address(address) || hwf_pci_is_asleep(root, address))
-        return (struct end){0};
-    return (struct end){
+        return (struct link_end){0};
+    return (struct link_end){
         .generation = read_generation(root, address, "current_link_speed"),
         .width = read_width(root, address, "current_link_width"),
         .max_generation = read_generation(root, address, "max_link_speed"),
@@ -70,7 +70,7 @@ static struct hwf_integer lesser(struct hwf_integer a, struct hwf_integer b)
 static int add_hop(const struct hwf_root *root, const char *upstream, const char *downstream,
                    struct hwf_pcie_link *link)
 {
-    struct end above = read_end(root, upstream), below = read_end(root, downstream);
+    struct link_end above = read_end(root, upstream), below = read_end(root, downstream);
     struct hwf_pcie_hop *hop = HWF_LIST_ADD(link->upstream_hops);
 
     if (!hop)
@@ -88,9 +88,9 @@ static int add_hop(const struct hwf_root *root, const char *upstream, const char
 
 int hwf_pcie_read(const struct hwf_root *root, const struct hwf_strings *path, struct hwf_pcie_link *link)
 {
-    size_t place = path->count - 1;
-    struct end own = read_end(root, path->items[place]);
-    struct end port = read_end(root, place > 0 ? path->items[place - 1] : NULL);
+    size_t at = path->count - 1;
+    struct link_end own = read_end(root, path->items[at]);
+    struct link_end port = read_end(root, at > 0 ? path->items[at - 1] : NULL);
 
     *link = (struct hwf_pcie_link){
         .generation = own.generation,
@@ -99,7 +99,7 @@ int hwf_pcie_read(const struct hwf_root *root, const struct hwf_strings *path, s
         .max_width = own.max_width,
         .slot_max_generation = port.max_generation,
         .slot_max_width = port.max_width,
-        .upstream_hops.known = place > 0,
+        .upstream_hops.known = at > 0,
     };
     if (own.generation.known && own.width.known) {
         double bytes_per_second = generations[own.generation.value].bytes_per_second * (double)own.width.value;
@@ -107,8 +107,8 @@ int hwf_pcie_read(const struct hwf_root *root, const struct hwf_strings *path, s
     }
 
     /* A switch is two bridges with no link between them, so the links join every other pair. */
-    for (; place >= 3 && hwf_is_pci_address(path->items[place - 3]); place -= 2)
-        if (add_hop(root, path->items[place - 3], path->items[place - 2], link) < 0)
+    for (; at >= 3 && hwf_is_pci_address(path->items[at - 3]); at -= 2)
+        if (add_hop(root, path->items[at - 3], path->items[at - 2], link) < 0)
             return -ENOMEM;
     return 0;
 }

@@ -9,7 +9,7 @@ static const char *const paths[] = {"/usr/share/misc/pci.ids", "/usr/share/hwdat
 #define VENDOR_LENGTH 4
 #define PAIR_LENGTH 9
 
-static void offer(json_t *cache, const char *key, char *name)
+static void store_name(json_t *cache, const char *key, char *name)
 {
     if (json_is_null(json_object_get(cache, key)))
         json_object_set_new(cache, key, json_string(hwf_text_trim(name)));
@@ -26,17 +26,17 @@ static void look_up(json_t *cache)
     while (file && fgets_unlocked(line, sizeof line, file)) {
         if (line[0] == '\t' && *vendor && isxdigit((unsigned char)line[1]) && strlen(line) > VENDOR_LENGTH + 1) {
             snprintf(pair, sizeof pair, "%s:%.4s", vendor, line + 1);
-            offer(cache, pair, line + 1 + VENDOR_LENGTH);
+            store_name(cache, pair, line + 1 + VENDOR_LENGTH);
         } else if (isxdigit((unsigned char)line[0]) && strlen(line) > VENDOR_LENGTH) {
             memcpy(vendor, line, VENDOR_LENGTH);
-            offer(cache, vendor, line + VENDOR_LENGTH);
+            store_name(cache, vendor, line + VENDOR_LENGTH);
             if (!json_object_get(cache, vendor))
                 *vendor = '\0';
         }
     }
 }
 
-static bool want(json_t *cache, const char *key)
+static bool request_name(json_t *cache, const char *key)
 {
     return !json_object_get(cache, key) && json_object_set_new(cache, key, json_null()) == 0;
 }
@@ -57,8 +57,8 @@ void hwf_pci_names_fill(json_t *cache, struct hwf_pci_functions *functions)
     HWF_EACH(function, *functions)
         if (function->device.pci_id) {
             snprintf(vendor, sizeof vendor, "%.4s", function->device.pci_id);
-            any_new |= want(cache, vendor);
-            any_new |= want(cache, function->device.pci_id);
+            any_new |= request_name(cache, vendor);
+            any_new |= request_name(cache, function->device.pci_id);
         }
     if (any_new)
         look_up(cache);

@@ -1,7 +1,7 @@
-/* The PCI functions that matter, on their way to becoming devices and GPUs. */
+/* PCI functions as they are read from files or XML, before they become devices and GPUs. */
 #pragma once
 
-#include "discover/survey.h"
+#include "discover/scan.h"
 
 #define HWF_PCI_NVIDIA 0x10de
 
@@ -19,6 +19,7 @@ struct hwf_pci_function {
     struct hwf_gpu gpu;    /* what only a GPU has */
     char *recorded_vendor; /* for where pci.ids lacks them */
     char *recorded_model;
+    size_t gpus_nearby; /* of a network card: how many GPUs have it as their nearest */
 };
 
 struct hwf_pci_functions {
@@ -29,13 +30,14 @@ struct hwf_pci_functions {
 const char *hwf_pci_kind(struct hwf_pci_ids ids);
 /* The usual class of that kind of device; for NULL, of a GPU. */
 unsigned hwf_pci_class_of_kind(const char *kind);
-/* "nvidia", "amd" or "intel"; else NULL. */
-const char *hwf_gpu_vendor(int64_t vendor);
 /* Whether TEXT, which may be NULL, is like "0000:3b:00.0". */
 bool hwf_is_pci_address(const char *text);
 
-int hwf_pci_from_files(const struct hwf_survey *survey, struct hwf_pci_functions *functions);
-int hwf_pci_from_xml(const struct hwf_survey *survey, struct hwf_pci_functions *functions);
+/* The last PCI address in PATH, a path in sysfs, which is cut up. NULL for what hangs on a USB controller. */
+const char *hwf_last_pci_address(char *path);
+
+int hwf_pci_from_files(const struct hwf_scan *scan, struct hwf_pci_functions *functions);
+int hwf_pci_from_xml(const struct hwf_scan *scan, struct hwf_pci_functions *functions);
 
 /* Whether reading the function's link would wake it. */
 bool hwf_pci_is_asleep(const struct hwf_root *root, const char *address);

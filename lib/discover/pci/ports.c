@@ -1,6 +1,5 @@
 /* What the kernel's drivers make of a card: network interfaces, InfiniBand ports, disks. */
 #include "discover/pci/pci.h"
-#include "discover/text_files.h"
 
 const char *hwf_infiniband_state(const char *text)
 {
@@ -102,12 +101,11 @@ static const struct device_class {
     {"mic"},
 };
 
-/* The last PCI address on PLACE, a path in sysfs, which is cut up. What hangs on a USB controller is no part of it. */
-static const char *find_address(char *place)
+const char *hwf_last_pci_address(char *path)
 {
     const char *address = NULL;
 
-    for (char *part; (part = strsep(&place, "/"));)
+    for (char *part; (part = strsep(&path, "/"));)
         if (hwf_is_pci_address(part))
             address = part;
         else if (hwf_numbered(part, "usb") >= 0)
@@ -123,7 +121,7 @@ static struct hwf_device *add_card_of_other_bus(const struct hwf_root *root, con
 
     if (!function)
         return NULL;
-    function->ids = (struct hwf_pci_ids){hwf_pci_class_of_kind("network"), -1, -1};
+    function->ids = (struct hwf_pci_ids){.class = hwf_pci_class_of_kind("network"), .vendor = -1, .device = -1};
     hwf_text_set(&function->device.driver, driver ? basename(driver) : NULL);
     return &function->device;
 }
@@ -131,17 +129,17 @@ static struct hwf_device *add_card_of_other_bus(const struct hwf_root *root, con
 static int read_member(const struct hwf_root *root, const struct device_class *class, const char *name,
                        struct hwf_pci_functions *functions)
 {
-    HWF_AUTO_FREE char *place = hwf_root_link(root, "sys/class/%s/%s", class->name, name);
+    HWF_AUTO_FREE char *target = hwf_root_link(root, "sys/class/%s/%s", class->name, name);
     struct hwf_device *device = NULL;
 
-    if (!place)
-        place = hwf_root_link(root, "sys/class/%s/%s/device", class->name, name);
-    if (!place || strstr(place, "/virtual/"))
+    if (!target)
+        target = hwf_root_link(root, "sys/class/%s/%s/device", class->name, name);
+    if (!target || strstr(target, "/virtual/"))
         return 0;
     if (strcmp(class->name, "block") == 0 && (!hwf_text_after(name, "nvme") || strchr(name, 'p')))
         return 0;
 
-    const char *address = find_address(place);
+    const char *address = hwf_last_pci_address(target);
     HWF_EACH(function, *functions)
         if (address && hwf_text_equal(function->device.pci_address, address))
             device = &function->device;
@@ -162,7 +160,7 @@ int hwf_ports_read(const struct hwf_root *root, struct hwf_pci_functions *functi
     for (size_t i = 0; i < HWF_COUNT(classes); i++) {
         HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, "sys/class/%s", classes[i].name);
         HWF_EACH(name, names)
-            if (read_member(root, &classes[i], *name, functions) < 0)
+            if (functions->count <= HWF_MAX_DEVICES && read_member(root, &classes[i], *name, functions) < 0)
                 return -ENOMEM;
     }
     return 0;

@@ -1,13 +1,12 @@
-#include "discover/xml/export.h"
-
+/*
+ * hwloc can build a topology only by loading XML. So the export writes a draft, which hwloc loads, completes and writes
+ * again.
+ */
 #include <inttypes.h>
 
-#include "base/cpus.h"
-#include "base/text.h"
 #include "discover/cpu/hierarchy.h"
-#include "discover/hwloc_load.h"
-#include "discover/system.h"
-#include "discover/xml/draft.h"
+#include "discover/pci/pci.h"
+#include "discover/xml/xml.h"
 
 #define SMALL_PAGE_BYTES 4096
 
@@ -17,6 +16,108 @@
 #else
 #define EXPORT_FLAGS 0
 #endif
+
+/* Writes nothing for a NULL value, nor does write_info(). */
+static void write_attribute(struct hwf_buffer *out, const char *name, const char *value)
+{
+    static const char *const entities[128] = {['"'] = "&quot;", ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
+
+    if (!value)
+        return;
+    hwf_buffer_printf(out, " %s=\"", name);
+    /* hwloc writes printable ASCII alone. */
+    for (const unsigned char *byte = (const unsigned char *)value; *byte; byte++)
+        if (*byte >= ' ' && *byte <= '~' && entities[*byte])
+            hwf_buffer_add(out, entities[*byte]);
+        else
+            hwf_buffer_write(out, *byte >= ' ' && *byte <= '~' ? (const char *)byte : "?", 1);
+    hwf_buffer_add(out, "\"");
+}
+
+static void write_info(struct hwf_buffer *out, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    hwf_buffer_printf(out, "<info name=\"%s\"", name);
+    write_attribute(out, "value", value);
+    hwf_buffer_add(out, "/>\n");
+}
+
+static void write_set(struct hwf_buffer *out, const char *name, hwloc_const_bitmap_t set)
+{
+    HWF_AUTO_FREE char *text = NULL;
+
+    if (set && hwloc_bitmap_asprintf(&text, set) < 0)
+        out->failed = true;
+    hwf_buffer_printf(out, " %s=\"%s\"", name, text ? text : "0x0");
+}
+
+/* The numbers of XML format 2. hwloc 3 gives its own constants other values. */
+enum os_device_type {
+    OS_DEVICE_BLOCK = 0,
+    OS_DEVICE_NETWORK = 2,
+    OS_DEVICE_OPENFABRICS = 3
+};
+
+static void write_os_device(struct hwf_buffer *out, const char *name, enum os_device_type type)
+{
+    hwf_buffer_printf(out, "<object type=\"OSDev\" osdev_type=\"%d\"", (int)type);
+    write_attribute(out, "name", name);
+    hwf_buffer_add(out, "/>\n");
+}
+
+static void write_os_devices(struct hwf_buffer *out, const struct hwf_device *device)
+{
+    HWF_EACH(interface, device->interfaces)
+        write_os_device(out, interface->name, OS_DEVICE_NETWORK);
+    HWF_EACH(name, device->names) {
+        bool is_infiniband = false;
+        HWF_EACH(port, device->infiniband_ports)
+            is_infiniband |= hwf_text_equal(port->device, *name);
+        bool is_disk = hwf_text_after(*name, "nvme") && strchr(*name + 1, 'n');
+        if (is_infiniband || is_disk)
+            write_os_device(out, *name, is_disk ? OS_DEVICE_BLOCK : OS_DEVICE_OPENFABRICS);
+    }
+}
+
+static void write_device(struct hwf_buffer *out, const struct hwf_device *device, hwloc_const_bitmap_t cpus,
+                         json_t *written)
+{
+    if (!hwf_is_pci_address(device->pci_address) || !device->pci_id || json_object_get(written, device->pci_address))
+        return;
+    if (cpus && !(device->cpus && hwloc_bitmap_isequal(device->cpus, cpus)))
+        return;
+    /* Most builds of hwloc keep 16 bits of the domain, and Intel's VMD makes up larger ones. */
+    if (strlen(device->pci_address) > strlen("0000:00:00.0"))
+        return;
+
+    json_object_set_new(written, device->pci_address, json_true());
+    hwf_buffer_printf(out, "<object type=\"PCIDev\" pci_busid=\"%s\" pci_type=\"%04x [%s] [0000:0000] 00\"",
+                      device->pci_address, hwf_pci_class_of_kind(device->kind), device->pci_id);
+    hwf_buffer_printf(out, " pci_link_speed=\"%f\">\n", (double)device->pcie.bytes_per_second.value / 1e9);
+    write_info(out, "PCIDevice", device->model);
+    write_info(out, "PCISlot", device->slot);
+    write_info(out, "PCIVendor", device->vendor);
+    write_os_devices(out, device);
+    hwf_buffer_add(out, "</object>\n");
+}
+
+/* Writes the PCI devices whose CPUs are CPUS; or, for NULL, all that are not in WRITTEN yet. */
+static void write_devices(struct hwf_buffer *out, const struct hwf_facts *facts, hwloc_const_bitmap_t cpus,
+                          json_t *written)
+{
+    HWF_EACH(device, facts->devices.devices)
+        write_device(out, device, cpus, written);
+    HWF_EACH(gpu, facts->gpus.gpus) {
+        struct hwf_device view = {.pci_address = gpu->pci_address,
+                                  .pci_id = gpu->pci_id,
+                                  .model = gpu->model,
+                                  .slot = gpu->slot,
+                                  .cpus = gpu->cpus,
+                                  .pcie = gpu->pcie};
+        write_device(out, &view, cpus, written);
+    }
+}
 
 struct draft {
     struct hwf_buffer text;
@@ -43,10 +144,10 @@ static void open_object(struct draft *draft, const char *type, int64_t index, hw
     hwf_buffer_printf(&draft->text, "<object type=\"%s\"", type);
     if (index >= 0)
         hwf_buffer_printf(&draft->text, " os_index=\"%" PRId64 "\"", index);
-    hwf_draft_set(&draft->text, "cpuset", cpus);
-    hwf_draft_set(&draft->text, "complete_cpuset", cpus);
-    hwf_draft_set(&draft->text, "nodeset", nodes);
-    hwf_draft_set(&draft->text, "complete_nodeset", nodes);
+    write_set(&draft->text, "cpuset", cpus);
+    write_set(&draft->text, "complete_cpuset", cpus);
+    write_set(&draft->text, "nodeset", nodes);
+    write_set(&draft->text, "complete_nodeset", nodes);
 }
 
 static void write_page_types(struct hwf_buffer *out, const struct hwf_numa_node *node)
@@ -74,7 +175,7 @@ static void write_node(struct draft *draft, const struct hwf_numa_node *node, hw
     open_object(draft, "NUMANode", node->id, cpus, draft->scratch);
     for (size_t i = 0; i < HWF_COUNT(subtypes); i++)
         if (hwf_text_equal(node->memory_kind, subtypes[i][0]))
-            hwf_draft_attribute(out, "subtype", subtypes[i][1]);
+            write_attribute(out, "subtype", subtypes[i][1]);
     hwf_buffer_printf(out, " local_memory=\"%" PRId64 "\">\n", node->memory_bytes.value);
 
     /* An hwloc without types of pages would keep their sizes, and write each count as 0. */
@@ -90,7 +191,7 @@ static void write_attached(struct draft *draft, const struct hwf_branch *branch)
         if (!hwloc_bitmap_isset(draft->written_nodes, node->id) && node->cpus &&
             hwloc_bitmap_first(node->cpus) == branch->first_cpu && hwloc_bitmap_isequal(node->cpus, branch->cpus))
             write_node(draft, node, branch->cpus);
-    hwf_draft_devices(&draft->text, draft->facts, branch->cpus, draft->written_devices);
+    write_devices(&draft->text, draft->facts, branch->cpus, draft->written_devices);
 }
 
 static void open_cache(struct draft *draft, const struct hwf_cache *cache)
@@ -123,11 +224,11 @@ static void open_branch(struct draft *draft, const struct hwf_branch *branch)
     else
         open_object(draft, "Group", -1, branch->cpus, NULL);
     if (branch->type == HWF_BRANCH_CLUSTER)
-        hwf_draft_attribute(&draft->text, "subtype", "Cluster");
+        write_attribute(&draft->text, "subtype", "Cluster");
     hwf_buffer_add(&draft->text, ">\n");
     if (branch->type == HWF_BRANCH_PACKAGE) {
-        hwf_draft_info(&draft->text, "CPUVendor", cpu->vendor);
-        hwf_draft_info(&draft->text, "CPUModel", cpu->model);
+        write_info(&draft->text, "CPUVendor", cpu->vendor);
+        write_info(&draft->text, "CPUModel", cpu->model);
     }
 }
 
@@ -160,21 +261,21 @@ static void open_machine(struct draft *draft, hwloc_const_bitmap_t cpus)
 
     hwloc_bitmap_or(draft->scratch, cpus, facts->topology.offline_cpus ? facts->topology.offline_cpus : cpus);
     hwf_buffer_add(out, "<object type=\"Machine\" os_index=\"0\"");
-    hwf_draft_set(out, "cpuset", cpus);
-    hwf_draft_set(out, "complete_cpuset", draft->scratch);
-    hwf_draft_set(out, "allowed_cpuset", cpus);
-    hwf_draft_set(out, "nodeset", draft->nodes);
-    hwf_draft_set(out, "complete_nodeset", draft->nodes);
-    hwf_draft_set(out, "allowed_nodeset", draft->nodes);
+    write_set(out, "cpuset", cpus);
+    write_set(out, "complete_cpuset", draft->scratch);
+    write_set(out, "allowed_cpuset", cpus);
+    write_set(out, "nodeset", draft->nodes);
+    write_set(out, "complete_nodeset", draft->nodes);
+    write_set(out, "allowed_nodeset", draft->nodes);
     hwf_buffer_add(out, ">\n");
 
     for (const struct hwf_dmi_field *field = hwf_dmi_fields; field->file; field++)
-        hwf_draft_info(out, field->hwloc_name, *(char *const *)((const char *)&facts->devices.system + field->offset));
-    hwf_draft_info(out, "OSName", "Linux");
-    hwf_draft_info(out, "OSRelease", facts->devices.system.kernel);
-    hwf_draft_info(out, "HostName", facts->topology.hostname);
-    hwf_draft_info(out, "Architecture", facts->topology.architecture);
-    hwf_draft_info(out, "HardwareName", facts->topology.cpu.soc);
+        write_info(out, field->hwloc_name, *(char *const *)((const char *)&facts->devices.system + field->offset));
+    write_info(out, "OSName", "Linux");
+    write_info(out, "OSRelease", facts->devices.system.kernel);
+    write_info(out, "HostName", facts->topology.hostname);
+    write_info(out, "Architecture", facts->topology.architecture);
+    write_info(out, "HardwareName", facts->topology.cpu.soc);
 }
 
 static void write_machine(struct draft *draft, const struct hwf_branch *machine)
@@ -190,7 +291,7 @@ static void write_machine(struct draft *draft, const struct hwf_branch *machine)
         write_node(draft, node, NULL);
         hwf_buffer_add(&draft->text, "</object>\n");
     }
-    hwf_draft_devices(&draft->text, draft->facts, NULL, draft->written_devices);
+    write_devices(&draft->text, draft->facts, NULL, draft->written_devices);
     hwf_buffer_add(&draft->text, "</object>\n");
 }
 
@@ -222,14 +323,15 @@ static void write_kinds(struct hwf_buffer *out, const struct hwf_topology *topol
 {
     HWF_EACH(kind, topology->core_kinds) {
         hwf_buffer_add(out, "<cpukind");
-        hwf_draft_set(out, "cpuset", kind->cpus);
+        write_set(out, "cpuset", kind->cpus);
         hwf_buffer_printf(out, " forced_efficiency=\"%td\">\n",
                           topology->core_kinds.items + topology->core_kinds.count - 1 - kind);
         if (kind->max_frequency_hz.known)
-            hwf_draft_info_printf(out, "FrequencyMaxMHz", "%" PRId64, kind->max_frequency_hz.value / 1000000);
+            hwf_buffer_printf(out, "<info name=\"FrequencyMaxMHz\" value=\"%" PRId64 "\"/>\n",
+                              kind->max_frequency_hz.value / 1000000);
         if (kind->core_type)
-            hwf_draft_info(out, "CoreType", strcmp(kind->core_type, "performance") == 0 ? "IntelCore" : "IntelAtom");
-        hwf_draft_info(out, "Microarchitecture", kind->microarchitecture);
+            write_info(out, "CoreType", strcmp(kind->core_type, "performance") == 0 ? "IntelCore" : "IntelAtom");
+        write_info(out, "Microarchitecture", kind->microarchitecture);
         hwf_buffer_add(out, "</cpukind>\n");
     }
 }
@@ -249,7 +351,7 @@ int hwf_xml_from_hwloc(hwloc_topology_t hwloc, struct hwf_buffer *out)
 int hwf_xml_from_facts(const struct hwf_facts *facts, struct hwf_buffer *out)
 {
     HWF_CLEANUP(hwf_hierarchy_clear) struct hwf_hierarchy hierarchy = {0};
-    HWF_AUTO_HWLOC hwloc_topology_t hwloc = NULL;
+    HWF_CLEANUP(hwloc_topology_destroyp) hwloc_topology_t hwloc = NULL;
     HWF_CLEANUP(draft_clear)
     struct draft draft = {
         .facts = facts,
@@ -259,9 +361,11 @@ int hwf_xml_from_facts(const struct hwf_facts *facts, struct hwf_buffer *out)
         .written_devices = json_object(),
     };
 
-    if (!draft.nodes || !draft.written_nodes || !draft.scratch || !draft.written_devices ||
-        hwf_hierarchy_build(&facts->topology, &hierarchy) < 0)
+    if (!draft.nodes || !draft.written_nodes || !draft.scratch || !draft.written_devices)
         return -ENOMEM;
+    int r = hwf_hierarchy_build(&facts->topology, &hierarchy);
+    if (r < 0)
+        return r;
     HWF_EACH(node, facts->topology.numa_nodes)
         hwloc_bitmap_set(draft.nodes, node->id);
 
@@ -271,6 +375,6 @@ int hwf_xml_from_facts(const struct hwf_facts *facts, struct hwf_buffer *out)
     write_kinds(&draft.text, &facts->topology);
     hwf_buffer_add(&draft.text, "</topology>\n");
 
-    int r = draft.text.failed ? -ENOMEM : hwf_hwloc_load_text(draft.text.data, &hwloc);
+    r = draft.text.failed ? -ENOMEM : hwf_hwloc_load_text(draft.text.data, &hwloc);
     return r < 0 ? r : hwf_xml_from_hwloc(hwloc, out);
 }

@@ -1,6 +1,5 @@
 /* What hwloc XML says of NUMA nodes and memory modules. */
-#include "discover/survey.h"
-#include "discover/text_files.h"
+#include "discover/xml/xml.h"
 
 /* Each text begins the subtype of a node. */
 static const struct {
@@ -18,10 +17,10 @@ static const char *memory_kind(const struct hwloc_obj *object)
     return NULL;
 }
 
-static int add_node(struct hwf_survey *survey, const struct hwloc_obj *object)
+static int add_node(struct hwf_scan *scan, const struct hwloc_obj *object)
 {
     const struct hwloc_numanode_attr_s *memory = &object->attr->numanode;
-    struct hwf_numa_node *node = HWF_LIST_ADD(survey->facts->topology.numa_nodes);
+    struct hwf_numa_node *node = HWF_LIST_ADD(scan->facts->topology.numa_nodes);
 
     if (!node)
         return -ENOMEM;
@@ -48,27 +47,27 @@ static int add_node(struct hwf_survey *survey, const struct hwloc_obj *object)
     return node->cpus ? 0 : -ENOMEM;
 }
 
-static hwloc_obj_t object_of(const struct hwf_survey *survey, const struct hwf_numa_node *node)
+static hwloc_obj_t object_of(const struct hwf_scan *scan, const struct hwf_numa_node *node)
 {
-    return hwloc_get_numanode_obj_by_os_index(survey->hwloc, (unsigned)node->id);
+    return hwloc_get_numanode_obj_by_os_index(scan->hwloc, (unsigned)node->id);
 }
 
-/* hwloc gives a node of memory alone the CPUs that are near it. Each CPU's own node is the first of the narrowest. */
-static void give_cpus_below(struct hwf_survey *survey, hwloc_obj_t parent, hwloc_bitmap_t homeless)
+/* hwloc gives a memory-only node the CPUs near it, so nodes overlap. A CPU goes to the first of its innermost nodes. */
+static void assign_cpus_below(struct hwf_scan *scan, hwloc_obj_t parent, hwloc_bitmap_t unassigned)
 {
     for (hwloc_obj_t child = parent->first_child; child; child = child->next_sibling)
-        give_cpus_below(survey, child, homeless);
+        assign_cpus_below(scan, child, unassigned);
     if (parent->memory_arity == 0)
         return;
 
-    HWF_EACH(node, survey->facts->topology.numa_nodes) {
-        hwloc_obj_t object = object_of(survey, node);
+    HWF_EACH(node, scan->facts->topology.numa_nodes) {
+        hwloc_obj_t object = object_of(scan, node);
         bool beside_cpus = !node->memory_kind || strcmp(node->memory_kind, "dram") == 0 || parent->memory_arity == 1;
         if (!object || !beside_cpus || !hwloc_bitmap_isequal(object->cpuset, parent->cpuset) ||
             !hwloc_bitmap_iszero(node->cpus))
             continue;
-        hwloc_bitmap_and(node->cpus, object->cpuset, homeless);
-        hwloc_bitmap_andnot(homeless, homeless, node->cpus);
+        hwloc_bitmap_and(node->cpus, object->cpuset, unassigned);
+        hwloc_bitmap_andnot(unassigned, unassigned, node->cpus);
     }
 }
 
@@ -80,66 +79,61 @@ static hwloc_bitmap_t cpus_around(const struct hwloc_obj *object)
     return object && object->parent ? hwloc_bitmap_dup(object->cpuset) : NULL;
 }
 
-static int read_distances(struct hwf_survey *survey, struct hwloc_distances_s *matrix)
+static int read_distances(struct hwf_scan *scan, struct hwloc_distances_s *matrix)
 {
-    struct hwf_topology *topology = &survey->facts->topology;
-    HWF_AUTO_FREE int *places = calloc(topology->numa_nodes.count + 1, sizeof *places);
+    struct hwf_topology *topology = &scan->facts->topology;
+    HWF_AUTO_FREE int *indexes = calloc(topology->numa_nodes.count + 1, sizeof *indexes);
 
-    if (!places)
+    if (!indexes)
         return -ENOMEM;
     for (size_t i = 0; i < topology->numa_nodes.count; i++) {
-        places[i] = hwloc_distances_obj_index(matrix, object_of(survey, &topology->numa_nodes.items[i]));
-        if (places[i] < 0)
+        indexes[i] = hwloc_distances_obj_index(matrix, object_of(scan, &topology->numa_nodes.items[i]));
+        if (indexes[i] < 0)
             return 0;
     }
     for (size_t from = 0; from < topology->numa_nodes.count; from++)
         for (size_t to = 0; to < topology->numa_nodes.count; to++) {
-            int64_t *distance = HWF_LIST_ADD(topology->numa_nodes.items[from].distances);
-            if (!distance)
+            uint64_t distance = matrix->values[indexes[from] * matrix->nbobjs + indexes[to]];
+            if (HWF_LIST_APPEND(topology->numa_nodes.items[from].distances, (int64_t)(distance & INT32_MAX)) < 0)
                 return -ENOMEM;
-            *distance = (int64_t)(matrix->values[places[from] * matrix->nbobjs + places[to]] & INT32_MAX);
         }
     return 0;
 }
 
-static int compare_nodes(const void *a, const void *b)
+int hwf_numa_from_xml(struct hwf_scan *scan)
 {
-    int64_t left = ((const struct hwf_numa_node *)a)->id, right = ((const struct hwf_numa_node *)b)->id;
-    return (left > right) - (left < right);
-}
-
-int hwf_numa_from_xml(struct hwf_survey *survey)
-{
-    HWF_AUTO_BITMAP hwloc_bitmap_t homeless = survey->online ? hwloc_bitmap_dup(survey->online) : hwloc_bitmap_alloc();
+    HWF_AUTO_BITMAP hwloc_bitmap_t unassigned = scan->online ? hwloc_bitmap_dup(scan->online) : hwloc_bitmap_alloc();
     struct hwloc_distances_s *matrix;
     unsigned count = 1;
 
-    for (hwloc_obj_t node = NULL; (node = hwloc_get_next_obj_by_type(survey->hwloc, HWLOC_OBJ_NUMANODE, node));)
-        if (add_node(survey, node) < 0)
+    if (hwloc_get_nbobjs_by_type(scan->hwloc, HWLOC_OBJ_NUMANODE) > HWF_MAX_NUMA_NODES)
+        return HWF_TOO_MANY(scan, HWF_MAX_NUMA_NODES, "NUMA nodes");
+    for (hwloc_obj_t node = NULL; (node = hwloc_get_next_obj_by_type(scan->hwloc, HWLOC_OBJ_NUMANODE, node));)
+        if (add_node(scan, node) < 0)
             return -ENOMEM;
-    if (!homeless)
+    if (!unassigned)
         return -ENOMEM;
-    HWF_LIST_SORT(survey->facts->topology.numa_nodes, compare_nodes);
-    give_cpus_below(survey, hwloc_get_root_obj(survey->hwloc), homeless);
-    HWF_EACH(node, survey->facts->topology.numa_nodes)
+    HWF_SORT_BY_ID(scan->facts->topology.numa_nodes);
+    assign_cpus_below(scan, hwloc_get_root_obj(scan->hwloc), unassigned);
+    HWF_EACH(node, scan->facts->topology.numa_nodes)
         if (hwloc_bitmap_iszero(node->cpus))
-            node->nearest_cpus = cpus_around(object_of(survey, node));
+            node->nearest_cpus = cpus_around(object_of(scan, node));
 
-    if (hwloc_distances_get_by_type(survey->hwloc, HWLOC_OBJ_NUMANODE, &count, &matrix,
+    if (hwloc_distances_get_by_type(scan->hwloc, HWLOC_OBJ_NUMANODE, &count, &matrix,
                                     HWLOC_DISTANCES_KIND_MEANS_LATENCY, 0) < 0 ||
         count == 0)
         return 0;
-    int r = read_distances(survey, matrix);
-    hwloc_distances_release(survey->hwloc, matrix);
+    int r = read_distances(scan, matrix);
+    hwloc_distances_release(scan->hwloc, matrix);
     return r;
 }
 
-int hwf_dimms_from_xml(struct hwf_survey *survey)
+int hwf_dimms_from_xml(struct hwf_scan *scan)
 {
-    for (hwloc_obj_t misc = NULL; (misc = hwloc_get_next_obj_by_type(survey->hwloc, HWLOC_OBJ_MISC, misc));) {
+    for (hwloc_obj_t misc = NULL; (misc = hwloc_get_next_obj_by_type(scan->hwloc, HWLOC_OBJ_MISC, misc));) {
         if (!hwf_text_equal(misc->subtype, "MemoryModule"))
             continue;
-        struct hwf_dimm *dimm = HWF_LIST_ADD(survey->facts->devices.dimms);
+        struct hwf_dimm *dimm = HWF_LIST_ADD(scan->facts->devices.dimms);
         if (!dimm)
             return -ENOMEM;
         dimm->locator = hwf_firmware_fact(hwloc_obj_get_info_by_name(misc, "DeviceLocation"));

@@ -1,8 +1,6 @@
 /* The PCI devices of hwloc XML, with what the vendors' libraries told hwloc. */
 #include "discover/pci/pci.h"
 
-#include "discover/text_files.h"
-
 #define NVLINK_MEGABYTES_PER_SECOND 25000
 #define FIRST_NVLINK_MEGABYTES_PER_SECOND 20000
 
@@ -180,7 +178,7 @@ static int read_path(hwloc_obj_t object, struct hwf_pci_function *function)
     return name ? hwf_strings_add(&function->path, name) : 0;
 }
 
-static int read_function(const struct hwf_survey *survey, hwloc_obj_t object, struct hwf_pci_function *function)
+static int read_function(const struct hwf_scan *scan, hwloc_obj_t object, struct hwf_pci_function *function)
 {
     struct hwf_device *device = &function->device;
     double gigabytes_per_second = object->attr->pcidev.linkspeed;
@@ -188,7 +186,7 @@ static int read_function(const struct hwf_survey *survey, hwloc_obj_t object, st
     device->pci_address = address_of(object);
     take_text(&function->recorded_vendor, object, "PCIVendor");
     take_text(&function->recorded_model, object, "PCIDevice");
-    device->cpus = hwloc_bitmap_dup(hwloc_get_non_io_ancestor_obj(survey->hwloc, object)->cpuset);
+    device->cpus = hwloc_bitmap_dup(hwloc_get_non_io_ancestor_obj(scan->hwloc, object)->cpuset);
     if (gigabytes_per_second > 0 && gigabytes_per_second < 1e6)
         device->pcie.bytes_per_second = hwf_integer(llround(gigabytes_per_second * 1e3) * 1000000);
 
@@ -196,20 +194,21 @@ static int read_function(const struct hwf_survey *survey, hwloc_obj_t object, st
         if (read_os_device(child, function) < 0)
             return -ENOMEM;
     if (!device->pci_address || read_path(object, function) < 0 ||
-        read_peers(survey->hwloc, object, "NVLinkBandwidth", "nvlink", &function->gpu) < 0)
+        read_peers(scan->hwloc, object, "NVLinkBandwidth", "nvlink", &function->gpu) < 0)
         return -ENOMEM;
-    return read_peers(survey->hwloc, object, "XGMIBandwidth", "xgmi", &function->gpu);
+    return read_peers(scan->hwloc, object, "XGMIBandwidth", "xgmi", &function->gpu);
 }
 
-int hwf_pci_from_xml(const struct hwf_survey *survey, struct hwf_pci_functions *functions)
+int hwf_pci_from_xml(const struct hwf_scan *scan, struct hwf_pci_functions *functions)
 {
-    for (hwloc_obj_t object = NULL; (object = hwloc_get_next_pcidev(survey->hwloc, object));) {
+    for (hwloc_obj_t object = NULL; (object = hwloc_get_next_pcidev(scan->hwloc, object));) {
         const struct hwloc_pcidev_attr_s *pci = &object->attr->pcidev;
-        struct hwf_pci_ids ids = {pci->class_id, pci->vendor_id, pci->device_id};
+        struct hwf_pci_ids ids = {.class = pci->class_id, .vendor = pci->vendor_id, .device = pci->device_id};
 
         /* hwloc knows a switch from NVML even where the bus did not show its ids. */
         if (hwf_text_equal(object->subtype, "NVSwitch") && ids.vendor == 0)
-            ids = (struct hwf_pci_ids){hwf_pci_class_of_kind("nvswitch"), HWF_PCI_NVIDIA, -1};
+            ids = (struct hwf_pci_ids){
+                .class = hwf_pci_class_of_kind("nvswitch"), .vendor = HWF_PCI_NVIDIA, .device = -1};
         functions->known = true;
         if (!hwf_pci_kind(ids))
             continue;
@@ -217,7 +216,7 @@ int hwf_pci_from_xml(const struct hwf_survey *survey, struct hwf_pci_functions *
         if (!function)
             return -ENOMEM;
         function->ids = ids;
-        if (read_function(survey, object, function) < 0)
+        if (read_function(scan, object, function) < 0)
             return -ENOMEM;
     }
     return 0;

@@ -98,13 +98,16 @@ static void files_that_would_wake_a_device_are_not_read(void **state)
     put_cards(tree);
     put(tree, SYS_PCI "/0000:83:00.0/power/runtime_status=suspended");
     put(tree, "proc/driver/nvidia/gpus/0000:83:00.0/information=Model: A100");
+    put(tree, SYS_PCI "/0000:83:00.0/hwmon/hwmon1/power1_cap=1");
+    put(tree, SYS_PCI "/0000:83:00.0/ras/umc_err_count=ue: 0");
     HWF_AUTO_FREE char *text = capture(tree, folder);
+    assert_null(strstr(text, "power1_cap"));
+    assert_null(strstr(text, "umc_err_count"));
     assert_contains(text, "0000:84:00.0/max_link_width");
     assert_null(strstr(text, "0000:83:00.0/max_link_width"));
     assert_null(strstr(text, "information"));
 }
 
-/* hwloc lays out the running machine, and the files its recording. */
 static void the_running_machine_reads_back(void **state)
 {
     SCRATCH char *folder = scratch_new();

@@ -1,3 +1,4 @@
+#include <pthread.h>
 #include <sched.h>
 #include <sys/utsname.h>
 
@@ -163,13 +164,47 @@ static void the_running_machine_is_itself_whatever_hwloc_is_told(void **state)
 static void no_plugin_of_hwloc_is_loaded(void **state)
 {
     HWF_CLEANUP(hwf_machine_freep) struct hwf_machine *machine = NULL;
-    HWF_AUTO_FACTS struct hwf_facts facts = {0};
+    HWF_AUTO_FREE char *xml = xml_of(NULL);
 
+    assert_contains(xml, "\"PU\"");
     assert_int_equal(hwf_machine_open(NULL, &machine, NULL), 0);
-    assert_int_equal(hwf_discover(machine, &facts, NULL), 0);
     HWF_AUTO_FREE char *maps = hwf_root_text(hwf_machine_root(machine), "proc/self/maps");
     assert_contains(maps, "libhwloc");
     assert_null(strstr(maps, "/hwloc_"));
+}
+
+static void *discover_often(void *machine)
+{
+    for (int round = 0; round < 50; round++) {
+        HWF_AUTO_FACTS struct hwf_facts facts = {0};
+        if (hwf_discover(machine, &facts, NULL) < 0)
+            return machine;
+    }
+    return NULL;
+}
+
+static void one_thread_may_export_while_another_discovers(void **state)
+{
+    SCRATCH char *tree = scratch_new();
+    HWF_CLEANUP(hwf_machine_freep) struct hwf_machine *machine = NULL;
+    HWF_AUTO_FACTS struct hwf_facts facts = {0};
+    pthread_t thread;
+    void *failed;
+
+    put_server(tree);
+    HWF_AUTO_FREE char *expected = xml_of(tree);
+    assert_int_equal(setenv("HWLOC_UNTOUCHED", "1", 1), 0);
+    assert_int_equal(hwf_machine_open(tree, &machine, NULL), 0);
+    assert_int_equal(hwf_discover(machine, &facts, NULL), 0);
+    assert_int_equal(pthread_create(&thread, NULL, discover_often, machine), 0);
+    while (pthread_tryjoin_np(thread, &failed) != 0) {
+        HWF_AUTO_BUFFER struct hwf_buffer xml = {0};
+        assert_int_equal(hwf_machine_export_xml(machine, &xml, NULL), 0);
+        assert_string_equal(xml.data, expected);
+        usleep(1000);
+    }
+    assert_null(failed);
+    assert_non_null(getenv("HWLOC_UNTOUCHED"));
 }
 
 int main(void)
@@ -183,6 +218,7 @@ int main(void)
         cmocka_unit_test(a_second_look_sees_what_changed),
         cmocka_unit_test(the_running_machine_is_itself_whatever_hwloc_is_told),
         cmocka_unit_test(no_plugin_of_hwloc_is_loaded),
+        cmocka_unit_test(one_thread_may_export_while_another_discovers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

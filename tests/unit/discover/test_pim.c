@@ -1,6 +1,6 @@
 /* No recording of /sys/class/dpu_rank is public: these trees are synthetic, after the source of driver 6.4. */
 #include "base/text.h"
-#include "discover/pim.h"
+#include "discover/scan.h"
 #include "support/testing.h"
 
 #define AUTO_PIM HWF_CLEANUP(hwf_pim_clear)

@@ -178,6 +178,7 @@ static struct hwf_machine *open_and_discover(const char *sysroot, struct hwf_fac
     struct hwf_machine *machine = NULL;
     struct hwf_error error;
 
+    assert_int_equal(hwf_hwloc_prepare(), 0);
     if (hwf_machine_open(sysroot, &machine, &error) < 0 || hwf_discover(machine, facts, &error) < 0)
         fail_msg("%s", error.message);
     return machine;

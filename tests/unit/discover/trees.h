@@ -1,7 +1,7 @@
 /* Made-up machines, and what discovery finds in them. */
 #pragma once
 
-#include "discover/survey.h"
+#include "discover/scan.h"
 #include "support/testing.h"
 
 /* Writes one line into TREE. The text is "PATH=CONTENT". */

@@ -1,14 +1,14 @@
-#include "discover/hwloc_load.h"
+#include "discover/xml/xml.h"
 
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "base/text.h"
-#include "base/units.h"
+#include "discover/discover.h"
 
 #define XML_LIMIT_BYTES (256 * HWF_MIB)
+#define MAX_LOAD_CPU_SECONDS 10
 
 static const struct {
     const char *name;
@@ -16,25 +16,17 @@ static const struct {
 } variables[] = {
     /* Plugins load at hwloc_topology_init(), wanted or not, and bring vendor libraries with them. */
     {"HWLOC_PLUGINS_PATH", "/dev/null"},
-    /* The x86 back end visits every CPU, and some builds have NVML or RSMI built in. */
-    {"HWLOC_COMPONENTS", "linux,stop"},
+    /* Some builds have NVML or RSMI built in. */
+    {"HWLOC_COMPONENTS", "stop"},
     {"HWLOC_HIDE_ERRORS", "2"},
     /* libxml2, where it is built in, prints its complaints and may fetch entities. */
     {"HWLOC_LIBXML", "0"},
 };
 
-static bool is_foreign(const char *entry)
-{
-    for (size_t i = 0; i < HWF_COUNT(variables); i++)
-        if (hwf_text_after(hwf_text_after(entry, variables[i].name), "="))
-            return false;
-    return hwf_text_after(entry, "HWLOC_") && strchr(entry, '=');
-}
-
 int hwf_hwloc_prepare(void)
 {
     for (size_t i = 0; environ && environ[i];) {
-        if (!is_foreign(environ[i])) {
+        if (!hwf_text_after(environ[i], "HWLOC_") || !strchr(environ[i], '=')) {
             i++;
             continue;
         }
@@ -43,39 +35,19 @@ int hwf_hwloc_prepare(void)
             return -ENOMEM;
     }
     for (size_t i = 0; i < HWF_COUNT(variables); i++)
-        if (!hwf_text_equal(getenv(variables[i].name), variables[i].value) &&
-            setenv(variables[i].name, variables[i].value, 1) < 0)
+        if (setenv(variables[i].name, variables[i].value, 1) < 0)
             return -ENOMEM;
-    return 0;
-}
-
-static int new_topology(hwloc_topology_t *ret)
-{
-    if (hwloc_topology_init(ret) < 0)
-        return -ENOMEM;
-    hwloc_topology_set_flags(*ret, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
-    hwloc_topology_set_icache_types_filter(*ret, HWLOC_TYPE_FILTER_KEEP_ALL);
-    return 0;
-}
-
-int hwf_hwloc_load_host(hwloc_topology_t *ret)
-{
-    HWF_AUTO_HWLOC hwloc_topology_t topology = NULL;
-
-    if (new_topology(&topology) < 0)
-        return -ENOMEM;
-    if (hwloc_topology_load(topology) < 0)
-        return -EIO;
-    *ret = HWF_TAKE(topology);
     return 0;
 }
 
 int hwf_hwloc_load_text(const char *xml, hwloc_topology_t *ret)
 {
-    HWF_AUTO_HWLOC hwloc_topology_t topology = NULL;
+    HWF_CLEANUP(hwloc_topology_destroyp) hwloc_topology_t topology = NULL;
 
-    if (new_topology(&topology) < 0)
+    if (hwloc_topology_init(&topology) < 0)
         return -ENOMEM;
+    hwloc_topology_set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+    hwloc_topology_set_icache_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
     hwloc_topology_set_io_types_filter(topology, HWLOC_TYPE_FILTER_KEEP_ALL);
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_MISC, HWLOC_TYPE_FILTER_KEEP_ALL);
     hwloc_topology_set_type_filter(topology, HWLOC_OBJ_MEMCACHE, HWLOC_TYPE_FILTER_KEEP_ALL);
@@ -94,21 +66,20 @@ static char *plain_xml(char *text)
 
     if (!start)
         return NULL;
-    for (const char *from = start; *from;) {
-        const char *comment_end = hwf_text_after(from, "<!--") ? strstr(from, "-->") : NULL;
-        if (comment_end)
-            from = comment_end + strlen("-->");
-        else if (*from == '\r')
-            from++;
-        else
-            *to++ = *from++;
-    }
+    for (const char *from = start; from && *from;)
+        if (hwf_text_after(from, "<!--"))
+            from = hwf_text_after(strstr(from, "-->"), "-->");
+        else if (*from++ != '\r')
+            *to++ = from[-1];
     *to = '\0';
     return start;
 }
 
-/* hwloc crashes on some damaged XML, such as an object without its complete_cpuset, so a child tries it first. */
-static bool crashes_hwloc(const char *xml)
+/*
+ * hwloc crashes on some damaged XML, such as an object without its complete_cpuset, and takes quadratic time for long
+ * lists of siblings. So a child tries it first. Returns the child's wait status.
+ */
+static int try_in_child(const char *xml)
 {
     int status = 0;
 
@@ -118,11 +89,12 @@ static bool crashes_hwloc(const char *xml)
 
         signal(SIGSEGV, SIG_DFL);
         setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+        setrlimit(RLIMIT_CPU, &(struct rlimit){.rlim_cur = MAX_LOAD_CPU_SECONDS, .rlim_max = MAX_LOAD_CPU_SECONDS});
         close(STDERR_FILENO);
         hwf_hwloc_load_text(xml, &topology);
         _exit(0);
     }
-    return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status != 0;
+    return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child ? status : 0;
 }
 
 int hwf_hwloc_load_file(const char *path, hwloc_topology_t *ret, struct hwf_error *error)
@@ -135,11 +107,16 @@ int hwf_hwloc_load_file(const char *path, hwloc_topology_t *ret, struct hwf_erro
 
     const char *xml = content.data ? plain_xml(content.data) : NULL;
     if (!xml && (strstr(basename(path), ".tar") || strstr(basename(path), ".tgz")))
-        return HWF_FAIL(error, -EINVAL, "%s is an archive: unpack it with tar -xf, and name the folder", path);
+        return HWF_FAIL(error, -EINVAL,
+                        "%s is an archive: unpack it with mkdir DIR && tar -C DIR -xf, and name the folder", path);
     if (!xml)
         return HWF_FAIL(error, -EINVAL, "%s is no recording: expected a folder with proc/ and sys/, or hwloc XML",
                         path);
-    r = crashes_hwloc(xml) ? -EBADMSG : hwf_hwloc_load_text(xml, ret);
+    int status = try_in_child(xml);
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL)
+        return HWF_FAIL(error, -E2BIG, "hwloc cannot load %s within the limit of %d s of CPU time", path,
+                        MAX_LOAD_CPU_SECONDS);
+    r = status != 0 ? -EBADMSG : hwf_hwloc_load_text(xml, ret);
     /* Which of the formats 1 and 3 are read depends on the version of hwloc. */
     if (r < 0 && !hwf_text_after(xml, "<topology version=\"2"))
         return HWF_FAIL(error, r,

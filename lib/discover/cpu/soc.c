@@ -1,7 +1,7 @@
-/* The name of the SoC, from cpuinfo, the device tree or soc0. */
+/* The name of the SoC, from cpuinfo, the device tree or soc0, and the clusters and caches that its table row adds. */
 #include <ctype.h>
 
-#include "discover/cpu/groups.h"
+#include "discover/cpu/layout.h"
 
 #define SYS_SOC "sys/devices/soc0"
 #define DIGITS "0123456789"
@@ -9,7 +9,7 @@
 /* Each begins a part number, and digits follow it. Fewer digits name a series, like exynos5, or another's chip. */
 static const struct family {
     const char *prefix;
-    size_t least_digits;
+    size_t min_digits;
     const char *vendor;
 } families[] = {
     {"MSM", 4, "Qualcomm"}, {"APQ", 4, "Qualcomm"},    {"SDM", 3, "Qualcomm"}, {"SDA", 3, "Qualcomm"},
@@ -35,7 +35,7 @@ static const struct {
 };
 
 /* Takes the part number that WORD begins with. "Kirin 970" and "MSM 8974" are also written with a space. */
-static void offer_word(struct hwf_cpu *cpu, const char *word, const struct family *family)
+static void name_from_word(struct hwf_cpu *cpu, const char *word, const struct family *family)
 {
     size_t prefix = strlen(family->prefix);
     int length = 0;
@@ -43,7 +43,7 @@ static void offer_word(struct hwf_cpu *cpu, const char *word, const struct famil
     if (strncasecmp(word, family->prefix, prefix) != 0)
         return;
     const char *number = word + prefix + (word[prefix] == ' ');
-    if (strspn(number, DIGITS) < family->least_digits)
+    if (strspn(number, DIGITS) < family->min_digits)
         return;
     while (isalnum((unsigned char)number[length]))
         length++;
@@ -56,7 +56,7 @@ static void offer_word(struct hwf_cpu *cpu, const char *word, const struct famil
 }
 
 /* Takes the name from a text like "Qualcomm Technologies, Inc MSM8953" or "MT6771V/C", unless there is one already. */
-static void offer_text(struct hwf_cpu *cpu, const char *text)
+static void name_from_text(struct hwf_cpu *cpu, const char *text)
 {
     /* Samsung's kernels write "samsungexynos7420". */
     if (hwf_text_after(text, "samsungexynos"))
@@ -64,14 +64,14 @@ static void offer_text(struct hwf_cpu *cpu, const char *text)
     for (const char *word = text; word && *word; word++)
         for (size_t i = 0; i < HWF_COUNT(families) && !cpu->soc; i++)
             if (word == text || !isalnum((unsigned char)word[-1]))
-                offer_word(cpu, word, &families[i]);
+                name_from_word(cpu, word, &families[i]);
 }
 
 /*
  * The device tree lists "vendor,board" first and "vendor,soc" after it, each ended by a NUL. Returns the last that
  * looks like a chip, for where no family is known; "apple,arm-platform" does not.
  */
-static char *offer_device_tree(struct hwf_cpu *cpu, const struct hwf_root *root)
+static char *name_from_device_tree(struct hwf_cpu *cpu, const struct hwf_root *root)
 {
     HWF_AUTO_BUFFER struct hwf_buffer list = {0};
     const char *chip = NULL;
@@ -84,21 +84,21 @@ static char *offer_device_tree(struct hwf_cpu *cpu, const struct hwf_root *root)
             continue;
         /* A board's name may only look like a part number. */
         if (i > 0 || !chip)
-            offer_text(cpu, entry);
+            name_from_text(cpu, entry);
         if (!chip && i > 0 && strchr(entry, ',') && strpbrk(strchr(entry, ','), DIGITS))
             chip = entry;
     }
     return hwf_text_fact(chip);
 }
 
-static void offer_soc0(struct hwf_cpu *cpu, const struct hwf_root *root)
+static void name_from_soc0(struct hwf_cpu *cpu, const struct hwf_root *root)
 {
     HWF_AUTO_FREE char *family = hwf_root_text(root, SYS_SOC "/family");
     HWF_AUTO_FREE char *machine = hwf_root_text(root, SYS_SOC "/machine");
     HWF_AUTO_FREE char *id = hwf_root_text(root, SYS_SOC "/soc_id");
 
-    offer_text(cpu, machine);
-    offer_text(cpu, id);
+    name_from_text(cpu, machine);
+    name_from_text(cpu, id);
     for (size_t i = 0; i < HWF_COUNT(soc_ids) && !cpu->soc; i++)
         if (hwf_text_equal(id, soc_ids[i].id) && (!soc_ids[i].family || hwf_text_equal(family, soc_ids[i].family))) {
             hwf_text_set(&cpu->vendor, soc_ids[i].vendor);
@@ -106,27 +106,96 @@ static void offer_soc0(struct hwf_cpu *cpu, const struct hwf_root *root)
         }
 }
 
-int hwf_survey_soc(struct hwf_survey *survey)
+int hwf_scan_soc(struct hwf_scan *scan)
 {
-    struct hwf_topology *topology = &survey->facts->topology;
+    struct hwf_topology *topology = &scan->facts->topology;
     struct hwf_cpu *cpu = &topology->cpu;
 
-    if (survey->x86.vendor || survey->platform)
+    if (scan->x86.vendor || scan->platform)
         return 0;
 
     /* Every Raspberry Pi calls its hardware BCM2835, so there the device tree knows better. */
-    if (!hwf_text_equal(survey->hardware, "BCM2835"))
-        offer_text(cpu, survey->hardware);
-    HWF_AUTO_FREE char *chip = offer_device_tree(cpu, survey->root);
-    offer_soc0(cpu, survey->root);
+    if (!hwf_text_equal(scan->hardware, "BCM2835"))
+        name_from_text(cpu, scan->hardware);
+    HWF_AUTO_FREE char *chip = name_from_device_tree(cpu, scan->root);
+    name_from_soc0(cpu, scan->root);
     if (!cpu->soc && !topology->hypervisor)
         cpu->soc = HWF_TAKE(chip);
 
-    survey->soc = hwf_soc_find(cpu->soc);
-    survey->is_arm |= survey->soc || hwf_text_after(topology->architecture, "arm") ||
-                      hwf_text_equal(topology->architecture, "aarch64");
+    scan->soc = hwf_soc_find(cpu->soc);
+    scan->is_arm |=
+        scan->soc || hwf_text_after(topology->architecture, "arm") || hwf_text_equal(topology->architecture, "aarch64");
     /* A row with fewer CPUs than the machine has is about another chip. */
-    if (survey->soc && !hwf_soc_cluster_of(survey->soc, survey->thread_limit - 1))
-        survey->soc = NULL;
+    if (scan->soc && !hwf_soc_cluster_of(scan->soc, scan->thread_limit - 1))
+        scan->soc = NULL;
+    return 0;
+}
+
+const struct hwf_soc_cluster *hwf_soc_cluster_of(const struct hwf_soc *soc, int cpu)
+{
+    for (const struct hwf_soc_cluster *cluster = soc->clusters; cluster->cores > 0; cluster++) {
+        cpu -= cluster->cores;
+        if (cpu < 0)
+            return cluster;
+    }
+    return NULL;
+}
+
+hwloc_bitmap_t hwf_soc_cluster_cpus(const struct hwf_scan *scan, const struct hwf_soc_cluster *cluster)
+{
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+
+    HWF_EACH_CPU(cpu, scan->online)
+        if (cpus && hwf_soc_cluster_of(scan->soc, cpu) == cluster)
+            hwloc_bitmap_set(cpus, cpu);
+    return cpus;
+}
+
+/* Adds the cache, or only its size where the kernel knows the rest. */
+static int complete_cache(struct hwf_topology *topology, int level, const char *type, int kib,
+                          hwloc_const_bitmap_t cpus)
+{
+    struct hwf_integer size = hwf_integer_scale(hwf_integer(kib), HWF_KIB);
+
+    HWF_EACH(cache, topology->caches) {
+        bool same_type = level > 1 || hwf_text_equal(cache->type, type);
+        if (cache->level != level || !same_type || !hwloc_bitmap_intersects(cache->cpus, cpus))
+            continue;
+        if (!cache->size_bytes.known && size.known && hwloc_bitmap_isequal(cache->cpus, cpus)) {
+            cache->size_bytes = size;
+            hwf_text_set(&cache->source, "soc_table");
+        }
+        return 0;
+    }
+    return hwf_caches_add(topology, (struct hwf_cache){.level = level, .size_bytes = size}, type, cpus, "soc_table");
+}
+
+static int complete_caches_of(struct hwf_scan *scan, int cpu)
+{
+    struct hwf_topology *topology = &scan->facts->topology;
+    const struct hwf_soc *soc = scan->soc;
+    const struct hwf_soc_cluster *cluster = hwf_soc_cluster_of(soc, cpu);
+    HWF_AUTO_BITMAP hwloc_bitmap_t shared = hwf_soc_cluster_cpus(scan, cluster);
+    HWF_AUTO_BITMAP hwloc_bitmap_t own = hwloc_bitmap_alloc();
+
+    if (!shared || !own || hwloc_bitmap_set(own, cpu) < 0 ||
+        complete_cache(topology, 1, "data", cluster->l1d_kib, own) < 0 ||
+        complete_cache(topology, 1, "instruction", cluster->l1i_kib, own) < 0 ||
+        complete_cache(topology, 2, "unified", cluster->l2_kib, soc->has_l3 ? own : shared) < 0)
+        return -ENOMEM;
+    return soc->has_l3 ? complete_cache(topology, 3, "unified", soc->l3_kib, scan->online) : 0;
+}
+
+int hwf_scan_soc_caches(struct hwf_scan *scan)
+{
+    if (!scan->soc)
+        return 0;
+    /* Where the kernel numbers the clusters in another order, the row's caches would land on the wrong CPUs. */
+    HWF_EACH_CPU(cpu, scan->online)
+        if (!hwf_same_design(scan->threads[cpu].design, hwf_arm_design(hwf_soc_cluster_of(scan->soc, cpu)->id)))
+            return 0;
+    HWF_EACH_CPU(cpu, scan->online)
+        if (complete_caches_of(scan, cpu) < 0)
+            return -ENOMEM;
     return 0;
 }
