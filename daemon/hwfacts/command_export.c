@@ -1,6 +1,6 @@
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "cli.h"
+#include "options.h"
 #include "render/export/slurm_diff.h"
 #include "source.h"
 
@@ -31,22 +31,6 @@ static int print_differences(struct cli *cli, const char *path, json_t *differen
     return cli_print_screen(&screen);
 }
 
-/* The file is read by the command and not by a daemon, so here the flags are laid over [export]. */
-static int load_settings(const struct cli *cli, struct hwf_config *ret)
-{
-    struct hwf_error error;
-
-    if (hwf_config_load(&cli->source->config, ret, &error) < 0)
-        return CLI_FAIL(EXIT_USAGE, "%s", error.message);
-    for (const struct hwf_setting *setting = hwf_export_settings_table; setting->key; setting++) {
-        const char *value = cli_option(cli, setting->key);
-
-        if (value && hwf_setting_parse(setting, &ret->export, value, &error) < 0)
-            return CLI_FAIL(EXIT_USAGE, "--%s: %s", setting->key, error.message);
-    }
-    return EXIT_OK;
-}
-
 static int run_diff(struct cli *cli, const char *path)
 {
     HWF_CLEANUP(hwf_config_clear) struct hwf_config config = {0};
@@ -56,7 +40,10 @@ static int run_diff(struct cli *cli, const char *path)
     HWF_AUTO_JSON json_t *differences = NULL;
     struct hwf_error error;
 
-    int status = load_settings(cli, &config);
+    /* The file is read by the command and not by a daemon, so here the flags are laid over [export]. */
+    if (hwf_config_load(&cli->source->config, &config, &error) < 0)
+        return CLI_FAIL(EXIT_USAGE, "%s", error.message);
+    int status = options_apply(cli, &config.export);
     if (status != EXIT_OK)
         return status;
     if (hwf_slurm_conf_read(path, &conf, &notes, &error) < 0)

@@ -8,3 +8,6 @@ extern const struct command *const commands[];
 
 /* Fills CLI, whose source and options must be there, and sets its command unless nothing but help was asked for. */
 int options_parse(int argc, char **argv, struct cli *cli);
+
+/* Lays the options given over SETTINGS, which the command's table describes. */
+int options_apply(const struct cli *cli, void *settings);

@@ -1,8 +1,11 @@
 #include "source.h"
 
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli.h"
+#include "discover/discover.h"
 #include "node/address.h"
 #include "node/paths.h"
 
@@ -12,43 +15,58 @@ void source_clear(struct source *source)
     hwf_node_free(source->node);
     sd_event_unref(source->event);
     hwf_config_source_clear(&source->config);
+    unpacked_clear(&source->unpacked);
+}
+
+int source_unpack(struct source *source)
+{
+    struct hwf_error error;
+    struct stat status;
+    const char *path = source->config.sysroot;
+
+    if (!path || !has_archive_name(path) || stat(path, &status) < 0 || S_ISDIR(status.st_mode))
+        return EXIT_OK;
+    int r = unpack(path, &source->unpacked, &error);
+    source->config.sysroot = source->unpacked.folder;
+    return r < 0 ? CLI_FAIL(r == -EINVAL ? EXIT_USAGE : EXIT_UNKNOWN, "cannot unpack %s: %s", path, error.message)
+                 : EXIT_OK;
 }
 
 /* Where a daemon of this machine may be, control sockets first, since only they take POST. */
-static struct hwf_strings usual_places(const struct source *source)
+static struct hwf_strings default_addresses(const struct source *source)
 {
     HWF_CLEANUP(hwf_config_clear) struct hwf_config config = {0};
-    struct hwf_strings places = {0};
+    struct hwf_strings addresses = {0};
     const char *named = getenv("HWFACTS_DAEMON");
 
     if (named && *named) {
-        hwf_strings_add(&places, named);
-        return places;
+        hwf_strings_add(&addresses, named);
+        return addresses;
     }
 
     /* A mistake in the configuration must not keep the operator from a daemon that still runs with the old one. */
     hwf_config_load(&source->config, &config, NULL);
     HWF_EACH(address, config.server.listen)
         if (hwf_text_after(*address, "unix:"))
-            hwf_strings_add(&places, *address);
+            hwf_strings_add(&addresses, *address);
 
     HWF_AUTO_FREE char *directory = hwf_default_runtime_directory(config.node.state_directory);
     HWF_AUTO_FREE char *own = directory ? hwf_text_format("unix:%s/control", directory) : NULL;
     if (own)
-        hwf_strings_add(&places, own);
+        hwf_strings_add(&addresses, own);
     if (!hwf_text_equal(directory, HWF_SYSTEM_RUNTIME_DIRECTORY))
-        hwf_strings_add(&places, "unix:" HWF_SYSTEM_RUNTIME_DIRECTORY "/control");
+        hwf_strings_add(&addresses, "unix:" HWF_SYSTEM_RUNTIME_DIRECTORY "/control");
 
     HWF_EACH(address, config.server.listen) {
         HWF_AUTO_FREE char *url = hwf_text_format("%s%s", **address == ':' ? "localhost" : "", *address);
         if (url && !hwf_text_after(url, "unix:"))
-            hwf_strings_add(&places, url);
+            hwf_strings_add(&addresses, url);
     }
-    hwf_strings_add(&places, HWF_DEFAULT_ADDRESS);
-    return places;
+    hwf_strings_add(&addresses, HWF_DEFAULT_ADDRESS);
+    return addresses;
 }
 
-/* A daemon that hangs is still a daemon: working beside it would hide that from a health check. */
+/* A timeout counts as a daemon: answering locally would hide a hung daemon from a health check. */
 static bool is_daemon(struct remote *remote)
 {
     HWF_CLEANUP(hwf_answer_clear) struct hwf_answer answer = {0};
@@ -69,9 +87,9 @@ bool cli_uses_daemon(struct cli *cli)
         return source->remote != NULL;
     }
 
-    HWF_AUTO_STRINGS struct hwf_strings places = usual_places(source);
-    HWF_EACH(place, places) {
-        HWF_CLEANUP(remote_freep) struct remote *remote = remote_new(*place, "a daemon");
+    HWF_AUTO_STRINGS struct hwf_strings addresses = default_addresses(source);
+    HWF_EACH(address, addresses) {
+        HWF_CLEANUP(remote_freep) struct remote *remote = remote_new(*address, "a daemon");
         if (remote && is_daemon(remote)) {
             source->remote = HWF_TAKE(remote);
             return true;
@@ -91,7 +109,7 @@ void cli_go_local(struct cli *cli)
     cli->source->local = true;
 }
 
-static void log_trouble(HWF_UNUSED void *userdata, int priority, const char *message)
+static void log_notices(HWF_UNUSED void *userdata, int priority, const char *message)
 {
     if (priority <= LOG_NOTICE)
         cli_note("%s", message);
@@ -99,7 +117,7 @@ static void log_trouble(HWF_UNUSED void *userdata, int priority, const char *mes
 
 static int open_node(struct source *source)
 {
-    static const struct hwf_log log = {log_trouble};
+    static const struct hwf_log log = {.write = log_notices};
     HWF_CLEANUP(hwf_config_clear) struct hwf_config config = {0};
     struct hwf_error error;
     sigset_t children;
@@ -109,6 +127,8 @@ static int open_node(struct source *source)
     if (hwf_config_load(&source->config, &config, &error) < 0)
         return CLI_FAIL(EXIT_USAGE, "%s", error.message);
 
+    if (hwf_hwloc_prepare() < 0)
+        return CLI_FAIL(EXIT_UNKNOWN, "out of memory");
     signal(SIGCHLD, SIG_DFL);
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
@@ -215,12 +235,15 @@ static int ask_json(struct cli *cli, const struct hwf_request *request, bool wit
 int cli_request(struct cli *cli, const char *method, const char *path, const json_t *parameters,
                 struct hwf_buffer *ret_body)
 {
-    return ask(cli, &(struct hwf_request){method, path, parameters, .trusted = true}, true, ret_body);
+    return ask(cli, &(struct hwf_request){.method = method, .path = path, .parameters = parameters, .trusted = true},
+               true, ret_body);
 }
 
 int cli_request_json(struct cli *cli, const char *method, const char *path, const json_t *parameters, json_t **ret)
 {
-    return ask_json(cli, &(struct hwf_request){method, path, parameters, .trusted = true}, true, ret);
+    return ask_json(cli,
+                    &(struct hwf_request){.method = method, .path = path, .parameters = parameters, .trusted = true},
+                    true, ret);
 }
 
 int cli_facts(struct cli *cli, bool with_probes, struct hwf_facts *ret)
@@ -234,7 +257,7 @@ int cli_facts(struct cli *cli, bool with_probes, struct hwf_facts *ret)
     return status;
 }
 
-/* A signal handler can reach nothing but a variable of this kind. */
+/* Global, because a signal handler takes no argument. */
 static volatile sig_atomic_t interrupted;
 
 static void on_interrupt(HWF_UNUSED int number)

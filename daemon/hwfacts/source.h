@@ -3,6 +3,7 @@
 
 #include "node/node.h"
 #include "remote.h"
+#include "unpack.h"
 
 struct source {
     /* From the command line. */
@@ -10,6 +11,7 @@ struct source {
     const char *url;
     bool local;
 
+    struct unpacked unpacked;
     bool decided;
     struct remote *remote; /* NULL where the node in this process answers */
 
@@ -19,3 +21,5 @@ struct source {
 };
 
 void source_clear(struct source *source);
+/* Where the sysroot is an archive, replaces it by a folder that lasts until source_clear(). Returns an exit status. */
+int source_unpack(struct source *source);

@@ -3,6 +3,7 @@
 #include <getopt.h>
 
 #include "base/text.h"
+#include "discover/discover.h"
 
 static const struct flag {
     const char *name;
@@ -11,10 +12,11 @@ static const struct flag {
     const char *section; /* of the setting that it stands for */
     const char *key;
     enum action action;
+    bool is_list;
 } flags[] = {
     {"config", "FILE", "Read FILE and FILE.d/*.conf in place of /etc/hwfacts/hwfactsd.conf."},
-    {"listen", "HOST:PORT|unix:PATH", "Listen here, and not at the default places; may be repeated.", "server",
-     "listen"},
+    {"listen", "HOST:PORT|unix:PATH", "Listen here, and not at the default addresses; may be repeated.", "server",
+     "listen", .is_list = true},
     {"state-dir", "DIR", "Keep results and the baseline in DIR.", "node", "state-dir"},
     {"sysroot", "DIR|FILE.xml", "Describe a recorded machine; nothing is measured or probed."},
     {"calibrate", "idle|now|off", "Measure when the node is idle (the default), at once, or only when asked.",
@@ -44,8 +46,9 @@ void options_print_help(void)
 static int take(const struct flag *flag, const char *value, struct options *options)
 {
     if (flag->section)
-        return hwf_config_source_add(&options->source,
-                                     (struct hwf_config_flag){flag->name, flag->section, flag->key, value});
+        return hwf_config_source_add(
+            &options->source,
+            (struct hwf_config_flag){.name = flag->name, .section = flag->section, .key = flag->key, .value = value});
     if (strcmp(flag->name, "config") == 0)
         options->source.file = value;
     else if (strcmp(flag->name, "sysroot") == 0)
@@ -70,18 +73,29 @@ static int refuse(const char *argument, struct hwf_error *error)
 int options_parse(int argc, char **argv, struct options *ret, struct hwf_error *error)
 {
     struct option known[HWF_COUNT(flags) + 1] = {0};
+    bool given[HWF_COUNT(flags)] = {0};
 
+    if (hwf_hwloc_prepare() < 0)
+        return HWF_NO_MEMORY(error);
     for (size_t i = 0; i < HWF_COUNT(flags); i++)
-        known[i] = (struct option){flags[i].name, flags[i].argument != NULL, NULL, FIRST_FLAG + (int)i};
+        known[i] =
+            (struct option){.name = flags[i].name, .has_arg = flags[i].argument != NULL, .val = FIRST_FLAG + (int)i};
 
     for (int at = optind, code; (code = getopt_long(argc, argv, "+:h", known, NULL)) != -1; at = optind) {
         if (code == ':' && optopt >= FIRST_FLAG)
             return HWF_FAIL(error, -EINVAL, "%s needs a value: %s", argv[at], flags[optopt - FIRST_FLAG].argument);
-        if (code == 'h')
+        if (code == 'h') {
             ret->action = ACTION_HELP;
-        else if (code < FIRST_FLAG)
+            continue;
+        }
+        if (code < FIRST_FLAG)
             return refuse(argv[at], error);
-        else if (take(&flags[code - FIRST_FLAG], optarg, ret) < 0)
+
+        const struct flag *flag = &flags[code - FIRST_FLAG];
+        if (given[flag - flags])
+            return HWF_FAIL(error, -EINVAL, "--%s takes one value, and is given twice", flag->name);
+        given[flag - flags] = flag->argument && !flag->is_list;
+        if (take(flag, optarg, ret) < 0)
             return HWF_NO_MEMORY(error);
     }
     if (optind < argc)

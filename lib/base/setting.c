@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define MAX_WORDS 4096
+
 bool hwf_setting_names_match(const char *a, const char *b)
 {
     for (;; a++, b++) {
@@ -66,9 +68,14 @@ static int parse_words(const struct hwf_setting *setting, struct hwf_strings *fi
         if (r < 0)
             return r;
     }
-    HWF_EACH(word, words)
-        if (!hwf_strings_contain(field, *word) && hwf_strings_add(field, *word) < 0)
+    HWF_EACH(word, words) {
+        if (hwf_strings_contain(field, *word))
+            continue;
+        if (field->count >= MAX_WORDS)
+            return HWF_FAIL(error, -E2BIG, "the list has more than the limit of %d words", MAX_WORDS);
+        if (hwf_strings_add(field, *word) < 0)
             return HWF_NO_MEMORY(error);
+    }
     return 0;
 }
 
@@ -119,9 +126,9 @@ static int parse_bounded(const struct hwf_setting *setting, int64_t *field, cons
     if (r < 0)
         return r;
     if (parse_amount(setting->type, minimum, &bound, NULL) == 0 && value < bound)
-        return HWF_FAIL(error, -ERANGE, "'%.80s' is too little; the least is %s", text, minimum);
+        return HWF_FAIL(error, -ERANGE, "'%.80s' is too small; the minimum is %s", text, minimum);
     if (setting->maximum && parse_amount(setting->type, setting->maximum, &bound, NULL) == 0 && value > bound)
-        return HWF_FAIL(error, -ERANGE, "'%.80s' is too much; the most is %s", text, setting->maximum);
+        return HWF_FAIL(error, -ERANGE, "'%.80s' is too large; the maximum is %s", text, setting->maximum);
     *field = value;
     return 0;
 }

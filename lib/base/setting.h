@@ -30,7 +30,7 @@ struct hwf_setting {
     const char *const *choices; /* ended by NULL */
     const char *minimum;        /* for integers, durations and sizes, as a user would write it; else 0 */
     const char *maximum;
-    /* Judges a text, or each word, before it is taken. */
+    /* Validates a text, or each word, before it is stored. */
     int (*check)(const char *text, struct hwf_error *error);
 };
 

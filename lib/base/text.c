@@ -40,7 +40,7 @@ char *hwf_text_format(const char *format, ...)
     return r < 0 ? NULL : text;
 }
 
-static char *recode(const char *text, bool keep_controls)
+static char *recode(const char *text, bool keep_lines)
 {
     struct hwf_buffer out = {0};
     size_t length = strlen(text);
@@ -50,7 +50,7 @@ static char *recode(const char *text, bool keep_controls)
         ucs4_t character;
 
         at += u8_mbtouc(&character, (const uint8_t *)text + at, length - at);
-        if (!keep_controls && uc_is_cntrl(character))
+        if (uc_is_cntrl(character) && !(keep_lines && (character == '\n' || character == '\t')))
             character = ' ';
         hwf_buffer_write(&out, bytes, u8_uctomb(bytes, character, sizeof bytes));
     }
@@ -99,14 +99,12 @@ int hwf_text_to_integer(const char *text, int base, int64_t *ret)
     return 0;
 }
 
-enum {
-    LONGEST_WORD = 63
-};
+#define MAX_WORD_LENGTH 63
 
-/* Edits between two words of at most LONGEST_WORD letters, where case is free and a swap of neighbours counts once. */
+/* Edits between two words of at most MAX_WORD_LENGTH letters, ignoring case. A swap of neighbours counts once. */
 static unsigned edit_distance(const char *a, const char *b)
 {
-    unsigned char cost[LONGEST_WORD + 1][LONGEST_WORD + 1] = {0};
+    unsigned char cost[MAX_WORD_LENGTH + 1][MAX_WORD_LENGTH + 1] = {0};
     size_t rows = strlen(a), columns = strlen(b);
 
     for (size_t i = 0; i <= rows; i++)
@@ -129,7 +127,7 @@ void hwf_suggestion_offer(struct hwf_suggestion *suggestion, const char *name)
 {
     size_t length = strlen(suggestion->word);
 
-    if (length > LONGEST_WORD || strlen(name) > LONGEST_WORD)
+    if (length > MAX_WORD_LENGTH || strlen(name) > MAX_WORD_LENGTH)
         return;
     unsigned distance = edit_distance(suggestion->word, name);
     bool near = distance <= 1 + length / 4 || (length >= 3 && strcasestr(name, suggestion->word));

@@ -14,9 +14,12 @@ const char *hwf_text_after(const char *text, const char *prefix);
 char *hwf_text_trim(char *text);
 
 HWF_PRINTF(1, 2) char *hwf_text_format(const char *format, ...);
-/* TEXT as valid UTF-8, with U+FFFD for each broken sequence. Control characters stay: renderers escape them. */
+/*
+ * TEXT as valid UTF-8, with U+FFFD for each broken sequence, and a space for each control character but line feed and
+ * tab. Facts, JSON and metrics all pass through here, so no output carries an escape sequence to a terminal.
+ */
 char *hwf_text_valid(const char *text);
-/* TEXT as one line that a terminal or a log can show: valid UTF-8, with a space for each control character. */
+/* The same as one line: line feeds and tabs become spaces too. */
 char *hwf_text_printable(const char *text);
 /* Text from hardware as a fact: trimmed and valid, or NULL where it is NULL or blank. */
 char *hwf_text_fact(const char *text);

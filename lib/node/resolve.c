@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "node/routes.h"
 
-static bool fits_path(const struct hwf_route *route, const char *path, struct hwf_target *ret)
+static bool matches_path(const struct hwf_route *route, const char *path, struct hwf_target *ret)
 {
     const char *name = hwf_text_after(path, route->path);
 
@@ -46,7 +46,7 @@ static bool find_route(const struct hwf_request *request, struct hwf_target *ret
     const char *allow = NULL;
 
     for (const struct hwf_route *route = hwf_routes; route->path; route++) {
-        if (!fits_path(route, request->path, ret))
+        if (!matches_path(route, request->path, ret))
             continue;
         if (strcmp(route->method, method) == 0)
             return true;

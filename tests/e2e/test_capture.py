@@ -1,5 +1,6 @@
 """hwfacts capture."""
 
+import os
 import re
 import subprocess
 import tarfile
@@ -7,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.machines import Machine, phone
-from support.programs import BIN, private_environment
+from support.machines import CPU, Machine, phone
+from support.programs import BIN, SOURCE, private_environment
 from support.recordings import extract, hardware_of
 
 
@@ -63,6 +64,7 @@ def test_a_server_reads_back_to_the_same_facts(name, server, hwfacts, tmp_path):
     again = extract(tmp_path / name, tmp_path / "again")
 
     assert hardware_of(hwfacts, "--sysroot", again) == hardware_of(hwfacts, "--sysroot", server)
+    assert hardware_of(hwfacts, "--sysroot", tmp_path / name) == hardware_of(hwfacts, "--sysroot", server)
     assert re.search(r"wrote \d+ files", note)
 
 
@@ -100,3 +102,68 @@ def test_a_wrong_name_or_place_is_refused_and_nothing_is_lost(hwfacts, tmp_path)
     assert ".tar.gz" in hwfacts("capture", tmp_path / "notes.txt", status=64).stderr
     assert "No such file" in hwfacts("capture", tmp_path / "nowhere/node.tar.gz", status=3).stderr
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("notes.txt", "kept")]
+
+
+IDENTIFYING = re.compile(r"etc/machine-id|sys/class/net/.*/address|.*/node_guid|.*/serial_number")
+
+
+def opened_by_the_daemon(daemon, machine, folder):
+    """The path and flags of all that it tries to open in the recording, whether that is there or not."""
+    trace = folder / "trace"
+    strace = ["strace", "-D", "-f", "-y", "-s", "4096", "-e", "trace=openat,openat2", "-o", trace]
+    # LeakSanitizer cannot work in a traced process.
+    options = {"prefix": strace, "env": {"ASAN_OPTIONS": "detect_leaks=0"}}
+    node = daemon("--sysroot", machine, "--state-dir", folder / "state", **options)
+    node.json("/facts")
+    node.stop()
+    return set(re.findall(rf'<{re.escape(str(machine))}>, "([^"]+)", (?:{{flags=)?([A-Z_|]+)', trace.read_text()))
+
+
+def named_by_the_checks():
+    """A check may read a file only once it suspects a fault, so these come from its source."""
+    source = "".join(file.read_text() for file in (SOURCE / "lib/assess").rglob("*.c"))
+    paths = re.findall(r'hwf_root_(?:text|integer|hex|cpus|read)\([^"]*"((?:sys|proc|run|etc)/[^"]+)"', source)
+    return {(path.replace("%d", "0").replace("%s", "eth0"), "O_RDONLY") for path in paths}
+
+
+def add_every_kind_of_part(machine):
+    for pci_id, driver in ("1002:740f", "amdgpu"), ("8086:0bd5", "xe"), ("8086:56c0", "i915"), ("10de:1eb8", "nouveau"):
+        folder = f"sys/bus/pci/devices/{machine.add_gpu(pci_id, model=None, driver=driver)}"
+        for name in "hwmon/hwmon3/name", "drm/card1/dev", "drm/renderD128/dev", "tile0/id":
+            machine.write(f"{folder}/{name}", 1)
+    kfd = "sys/class/kfd/kfd/topology/nodes/1"
+    machine.write(f"{kfd}/properties", "simd_count 4\nlocation_id 65280\ndomain 0")
+    for name in f"{kfd}/mem_banks/0/id", f"{kfd}/io_links/0/id", "sys/class/dpu_rank/dpu_rank0/device/dpu_dax/dax0/id":
+        machine.write(name, 1)
+    machine.write("sys/devices/ndbus0/dax0.0/size", 1)
+    machine.link("sys/bus/dax/devices/dax0.0", "sys/devices/ndbus0/dax0.0")
+    machine.write(f"{CPU}/cpu0/thermal_throttle/package_throttle_total_time_ms", 900_000)
+    machine.set_port("mlx5_0", state="1: DOWN")
+
+
+@pytest.mark.parametrize("kind", ["server", "phone"])
+def test_all_that_the_daemon_reads_is_captured_unless_it_identifies_the_machine(
+    kind, server, daemon, hwfacts, tmp_path
+):
+    add_every_kind_of_part(server)
+    machine = server if kind == "server" else phone(tmp_path / "phone", "", [(2, 0xD03, 0), (2, 0xD09, 9)], parts=False)
+    opened = opened_by_the_daemon(daemon, machine, tmp_path)
+    assert "proc/cpuinfo" in dict(opened)
+
+    opened |= named_by_the_checks()
+    for path, flags in opened:
+        if "O_PATH" not in flags and not (machine.path / path).exists():
+            machine.write(f"{path}/any" if "O_DIRECTORY" in flags else path, 1)
+    hwfacts("capture", tmp_path / "node.tar", "--sysroot", machine)
+    copy = extract(tmp_path / "node.tar", tmp_path / "copy")
+    wanted = {path for path, _ in opened if os.path.lexists(machine.path / path) and not IDENTIFYING.fullmatch(path)}
+
+    assert sorted(path for path in wanted if not os.path.lexists(copy / path)) == []
+
+
+def test_a_capture_gives_the_same_findings(server, hwfacts, tmp_path):
+    server.write(f"{CPU}/cpu0/thermal_throttle/package_throttle_total_time_ms", 900_000)
+    server.write("proc/uptime", "1800.00 10.00")
+    hwfacts("capture", tmp_path / "node.tar", "--sysroot", server)
+
+    assert "for 50% of the time" in hwfacts("check", "--sysroot", tmp_path / "node.tar", status=1).stdout

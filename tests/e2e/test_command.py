@@ -2,10 +2,11 @@
 
 import os
 import socket
+import subprocess
 
 import pytest
 
-from support.programs import free_port, run_hwfacts
+from support.programs import BIN, free_port, private_environment, run_hwfacts
 
 
 def test_show_sums_up_this_machine_without_a_daemon(hwfacts):
@@ -61,11 +62,27 @@ def test_every_section_has_something_to_say(hwfacts, section):
         (["show", "--url", "http://127.0.0.1:1", "--local"], "cannot go with --local"),
         (["show", "topology", "--type", "gpu"], "goes with hwfacts show opencl"),
         (["show", "--sysroot", "/nonexistent"], "/nonexistent"),
+        (["show", "--url", "unix:/nonexistent", "--url=unix:/absent"], "--url takes one value"),
+        (["--sysroot", "a", "show", "--sysr", "b"], "--sysroot takes one value"),
+        (["export", "slurm", "--diff", "a", "--diff", "b"], "--diff takes one value"),
+        (["export", "slurm", "--name", "a", "--name", "b"], "--name takes one value"),
         (["match"], "an argument is missing"),
     ],
 )
 def test_wrong_usage_exits_64(hwfacts, arguments, message):
     assert message in hwfacts(*arguments, status=64).stderr
+
+
+def test_a_list_may_be_given_in_parts(hwfacts):
+    line = hwfacts("export", "slurm", "--local", "--local", "--site-features", "a1", "--site-features", "b2").stdout
+    assert line.endswith("a1,b2\n")
+
+
+@pytest.mark.parametrize("option, value", [("--sysroot", "/"), ("--config", "/dev/null"), ("--calibrate", "off")])
+def test_the_daemon_refuses_a_second_value_too(option, value, tmp_path):
+    command = [BIN / "hwfactsd", "--check-config", option, value, option, value]
+    result = subprocess.run(command, env=private_environment(tmp_path), capture_output=True, text=True)
+    assert result.returncode == 64 and f"{option} takes one value" in result.stderr
 
 
 def test_every_command_has_help(hwfacts):

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import re
+
 import pytest
 
 from support.machines import GIB, Machine
@@ -89,13 +91,32 @@ def test_a_vendors_name_loses_only_its_legal_form(pci_id, shown, machine, hwfact
 
 
 def test_text_from_firmware_stays_text(machine, daemon, hwfacts):
-    name = 'Rack "7"\\ \x1b[2J<b>'
-    machine.set_dmi(product_name=name, board_name="To Be Filled By O.E.M.")
+    machine.set_dmi(product_name='Rack "7"\\ \x1b[2J<b>', board_name="To Be Filled By O.E.M.")
     node = daemon("--sysroot", machine)
+    system = node.json("/devices")["system"]
 
-    assert (node.json("/devices")["system"]["product"], node.json("/devices")["system"]["board_name"]) == (name, None)
+    assert (system["product"], system["board_name"]) == ('Rack "7"\\  [2J<b>', None)
     assert 'product="Rack \\"7\\"\\\\ ' in node.request("/devices?format=prometheus").text
     assert "\x1b" not in hwfacts("show", "devices", "--sysroot", machine).stdout
+
+
+def test_no_control_character_from_hardware_reaches_any_route(daemon, tmp_path):
+    text = "a\x1b[2J\x07\r\x9b\x7fz"
+    machine = Machine(tmp_path / "odd", model=text, flags=f"fpu {text}", hostname=text)
+    machine.set_dmi(product_name=text, bios_version=text)
+    machine.add_gpu(model=text, slot=text)
+    machine.add_nic(text, driver=text)
+    machine.add_infiniband(text)
+    machine.set_ecc(uncorrected=1, module=text)
+    node = daemon("--sysroot", machine, "--state-dir", tmp_path / "state")
+    routes = [path for path, methods in node.json("/openapi.json")["paths"].items() if "get" in methods]
+
+    assert {"/metrics", "/facts", "/health", "/export/slurm"} <= set(routes)
+    assert "a [2J    z" in node.request("/metrics").text
+    for route in routes:
+        for accept in "application/json", "text/plain":
+            body = node.request(route, headers={"Accept": accept}).text
+            assert not re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]|\\u00(1b|07)|\\r", body, re.I), route
 
 
 def test_a_real_servers_cards_are_found(recorded, hwfacts):

@@ -129,7 +129,7 @@ def test_broken_text_stays_text_and_absurd_numbers_are_unknown(describe):
     numbers = {"memory": -1, "mhz": 2**32 - 1, "capability": [-9, 0], "width": 999}
     odd = h100(name="hex:48ff31220a1b5b324a", uuid="unterminated", **numbers)
     (gpu,), _ = describe(nvml=[odd])
-    assert gpu["model"] == 'H\ufffd1"\n\x1b[2J'
+    assert gpu["model"] == 'H\ufffd1"\n [2J'
     assert gpu["uuid"] == "A" * 256
     assert {gpu["memory_bytes"], gpu["max_clock_hz"], gpu["compute_capability"], gpu["pcie"]["width"]} == {None}
 

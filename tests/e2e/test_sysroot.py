@@ -3,11 +3,12 @@
 import json
 import os
 import subprocess
+import tarfile
 
 import pytest
 
-from support.machines import CPU, Machine, phone
-from support.programs import BIN, private_environment
+from support.machines import CPU, NODE, Machine, Tree, phone
+from support.programs import BIN, private_environment, wait_for
 from support.recordings import hardware_of
 
 
@@ -31,10 +32,11 @@ def make_nothing(path, xml):
         ("pipe", lambda path, xml: os.mkfifo(path), "is no recording"),
         ("empty.xml", lambda path, xml: path.touch(), "is no recording"),
         ("notes.txt", lambda path, xml: path.write_text("some notes\n"), "is no recording"),
-        ("node.tar.gz", lambda path, xml: path.write_bytes(b"\x1f\x8b\x08\0"), "unpack it"),
+        ("node.tar.gz", lambda path, xml: path.write_bytes(b"\x1f\x8b\x08\0"), "unpack"),
+        ("comments.xml", lambda path, xml: path.write_text(xml[:500] + "<!-- -" * 5_000_000), "cut short"),
         ("half.xml", lambda path, xml: path.write_text(xml[: len(xml) // 2]), "cut short"),
         ("odd.xml", lambda path, xml: path.write_text(xml.replace(" complete_cpuset=", " other=", 1)), "damaged"),
-        ("new.xml", lambda path, xml: path.write_text(xml.replace('version="2.0"', 'version="3.0"')), "format 3"),
+        ("new.xml", lambda path, xml: path.write_text(xml.replace('version="2.0"', 'version="4.0"')), "format 2"),
     ],
 )
 def test_both_programs_say_why_a_path_is_no_recording(name, make, cause, xml, hwfacts, tmp_path):
@@ -103,3 +105,91 @@ def test_a_recording_leaves_no_state_behind(xml, hwfacts):
 
     assert facts["calibration"]["state"] == "off"
     assert not (hwfacts.folder / "state").exists()
+
+
+def many_cpus(tree):
+    tree.write(f"{CPU}/online", "0-65535")
+
+
+def many_nodes(tree):
+    for node in range(1025):
+        tree.write(f"{NODE}/node{node}/cpulist", "")
+
+
+def many_cards(tree):
+    for card in range(4097):
+        tree.link(f"sys/class/net/eth{card}", f"sys/devices/platform/net/eth{card}")
+
+
+@pytest.mark.parametrize(
+    "grow, limit", [(many_cpus, "8192 CPUs"), (many_nodes, "1024 NUMA nodes"), (many_cards, "4096 cards")]
+)
+def test_a_machine_beyond_a_limit_is_refused(grow, limit, hwfacts, tmp_path):
+    tree = Tree(tmp_path)
+    tree.write(f"{CPU}/online", "0")
+    grow(tree)
+
+    assert f"limit of {limit}" in hwfacts("export", "hwloc", "--sysroot", tree, status=64).stderr
+
+
+def test_long_lists_within_one_file_are_read_whole(hwfacts, tmp_path):
+    machine = Machine(tmp_path, sockets=1, cores=2, threads=1)
+    flags = [f"f{number}" for number in range(300_000)]
+    lines = [f"processor: {cpu}\nvendor_id: X\nflags: {' '.join(flags[cpu:])}" for cpu in (0, 1)]
+    machine.write("proc/cpuinfo", "\n".join(lines))
+    lines = [f"E:MEMORY_DEVICE_{n}_LOCATOR=D{n}\nE:MEMORY_DEVICE_{n}_BANK_LOCATOR=B" for n in range(50_000)]
+    machine.write("run/udev/data/+dmi:id", "\n".join(lines))
+
+    assert hwfacts.json("show", "topology", "--sysroot", machine)["cpu"]["features"] == flags[1:]
+
+
+def member(name, kind=tarfile.REGTYPE, **attributes):
+    info = tarfile.TarInfo(name)
+    info.type = kind
+    for key, value in attributes.items():
+        setattr(info, key, value)
+    return info
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    """The $TMPDIR of the command."""
+    (tmp_path / "scratch").mkdir()
+    return tmp_path / "scratch"
+
+
+@pytest.mark.parametrize(
+    "members, cause",
+    [
+        (lambda outside: [member("../../outside/file")], "../../outside/file"),
+        (lambda outside: [member(f"{outside}/file")], "absolute"),
+        (lambda outside: [member("sys", tarfile.SYMTYPE, linkname=str(outside)), member("sys/file")], "symlink"),
+        (lambda outside: [member("sys", tarfile.LNKTYPE, linkname=f"{outside}/kept")], "absolute"),
+        (lambda outside: [member("proc", tarfile.FIFOTYPE)], "no file, folder or link"),
+        (lambda outside: [member("sys", size=300 << 20)], "limit of"),
+        (lambda outside: [member("a/" * 600, tarfile.DIRTYPE)], "limit of"),
+        (lambda outside: [member("notes.txt")], "no recording"),
+    ],
+)
+def test_a_bad_archive_is_refused_and_leaves_nothing(members, cause, hwfacts, scratch, tmp_path):
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    (outside / "kept").write_text("kept")
+    (tmp_path / "bad.tar").write_bytes(b"".join(each.tobuf() for each in members(outside)) + bytes(1024))
+    message = hwfacts("show", "--sysroot", tmp_path / "bad.tar", status=64, env={"TMPDIR": scratch}).stderr
+
+    assert cause in message and "bad.tar" in message
+    assert [(file.name, file.read_text()) for file in outside.iterdir()] == [("kept", "kept")]
+    assert not list(scratch.iterdir())
+
+
+def test_an_archive_is_cleared_away_even_when_the_command_is_killed(hwfacts, scratch, tmp_path):
+    hwfacts("capture", tmp_path / "node.tgz", "--sysroot", Machine(tmp_path / "tree", cores=1))
+    os.mkfifo(tmp_path / "never-written")
+    command = [BIN / "hwfacts", "export", "slurm", "--diff", "never-written", "--sysroot", "node.tgz"]
+    environment = private_environment(hwfacts.folder, {"TMPDIR": scratch})
+
+    with subprocess.Popen(command, env=environment, cwd=tmp_path) as waiting, open(tmp_path / "never-written", "w"):
+        assert list(scratch.glob("*/proc/cpuinfo"))
+        waiting.kill()
+    wait_for(lambda: not list(scratch.iterdir()), "the folder to go")

@@ -1,13 +1,11 @@
 /* One element of "subClusters" in ClusterCockpit's cluster.json. */
 #include <ctype.h>
 
-#include "base/cleanup.h"
 #include "base/cpus.h"
 #include "base/json.h"
-#include "base/text.h"
 #include "base/units.h"
-#include "render/export/clustercockpit_nodes.h"
 #include "render/export/formats.h"
+#include "render/export/hostlist.h"
 
 static const struct {
     const char *key;
@@ -167,23 +165,23 @@ static int add_rates(const struct hwf_facts *facts, json_t *document, struct hwf
 /* The schema has one number for all sockets and one for all cores. Where they differ, the largest is given. */
 static int add_counts(const struct hwf_topology *topology, size_t sockets, json_t *document, struct hwf_strings *notes)
 {
-    int64_t most_cores = 0, most_threads = 0, threads = 0;
+    int64_t max_cores = 0, max_threads = 0, threads = 0;
 
     HWF_EACH(core, topology->cores) {
         int64_t siblings = core->cpus ? hwloc_bitmap_weight(core->cpus) : 0, neighbours = 0;
 
         HWF_EACH(other, topology->cores)
             neighbours += other->package.value == core->package.value;
-        most_cores = HWF_MAX(most_cores, neighbours);
-        most_threads = HWF_MAX(most_threads, siblings);
+        max_cores = HWF_MAX(max_cores, neighbours);
+        max_threads = HWF_MAX(max_threads, siblings);
         threads += siblings;
     }
-    if ((int64_t)sockets * most_cores * most_threads != threads)
+    if ((int64_t)sockets * max_cores * max_threads != threads)
         hwf_export_note(notes, "sockets or cores differ, so coresPerSocket and threadsPerCore are those of the "
                                "largest; the lists in topology are exact");
     return json_object_update_new(document,
                                   json_pack("{s:I, s:I, s:I}", "socketsPerNode", (json_int_t)sockets, "coresPerSocket",
-                                            (json_int_t)most_cores, "threadsPerCore", (json_int_t)most_threads));
+                                            (json_int_t)max_cores, "threadsPerCore", (json_int_t)max_threads));
 }
 
 static int add_names(const struct hwf_export_input *input, json_t *document, struct hwf_strings *notes,

@@ -1,8 +1,16 @@
-#include "base/cleanup.h"
-#include "base/text.h"
+/* The table of formats, and what they share. */
 #include "render/export/formats.h"
 
 #define PLAIN_TEXT "text/plain; charset=utf-8"
+#define MAX_NOTES 100
+
+static int export_hwloc(const struct hwf_export_input *input, struct hwf_buffer *out,
+                        HWF_UNUSED struct hwf_strings *notes, struct hwf_error *error)
+{
+    if (!input->write_xml)
+        return HWF_FAIL(error, -ENODATA, "hwloc has not described this machine");
+    return input->write_xml(input->machine, out, error);
+}
 
 const struct hwf_export hwf_exports[] = {
     {"clustercockpit", "application/json", "A subcluster for ClusterCockpit's cluster.json", hwf_export_clustercockpit},
@@ -11,7 +19,7 @@ const struct hwf_export hwf_exports[] = {
     {"slurm-extra", "application/json", "Measured figures for a Slurm node's extra field", hwf_export_slurm_extra},
     {"nfd", PLAIN_TEXT, "Kubernetes labels, as a file for Node Feature Discovery", hwf_export_nfd},
     {"htcondor", PLAIN_TEXT, "An ad for HTCondor's startd cron", hwf_export_htcondor},
-    {"hwloc", "application/xml", "The topology as hwloc XML", hwf_export_hwloc},
+    {"hwloc", "application/xml", "The topology as hwloc XML", export_hwloc},
     {0},
 };
 
@@ -44,8 +52,8 @@ void hwf_export_note(struct hwf_strings *notes, const char *format, ...)
     va_end(arguments);
 
     HWF_AUTO_FREE char *line = hwf_text_printable(hwf_buffer_text(&raw));
-    if (notes && line && !hwf_strings_contain(notes, line))
-        hwf_strings_add(notes, line);
+    if (notes && line && notes->count <= MAX_NOTES && !hwf_strings_contain(notes, line))
+        hwf_strings_add(notes, notes->count < MAX_NOTES ? line : "further notes are left out");
 }
 
 char *hwf_export_host(const struct hwf_facts *facts, struct hwf_strings *notes)

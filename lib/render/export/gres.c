@@ -1,8 +1,6 @@
 /* Lines for Slurm's gres.conf, one for each GPU, in PCI order. */
 #include <inttypes.h>
 
-#include "base/cleanup.h"
-#include "base/text.h"
 #include "render/export/formats.h"
 #include "render/export/slurm_node.h"
 

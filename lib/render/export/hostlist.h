@@ -1,6 +1,7 @@
 /* Slurm's host lists: "login1,gpu[01-16,20]", "rack[1-2]n[1-4]-ib". */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 /* Of one list, since a few letters can stand for billions of names. Slurm has the same limit on a range. */
@@ -11,3 +12,9 @@ typedef int hwf_host_visitor(const char *name, void *userdata);
 
 /* Calls VISIT, which may be NULL, for each name in order. A wrong list gives -EINVAL, perhaps after some names. */
 int hwf_hostlist_walk(const char *list, hwf_host_visitor *visit, void *userdata, struct hwf_error *error);
+
+/*
+ * Writes the Slurm host list LIST to empty OUT in ClusterCockpit's narrower form, where a bracket ends its name and
+ * holds ranges of one width. A list that has that form stays as it is. -EINVAL where a name cannot be written at all.
+ */
+int hwf_clustercockpit_nodes(const char *list, struct hwf_buffer *out, struct hwf_error *error);

@@ -1,8 +1,5 @@
 /* The output of a startd cron job: attributes that HTCondor merges into the ad of every slot. */
-#include "base/cleanup.h"
-#include "base/text.h"
 #include "render/export/formats.h"
-#include "render/export/labels.h"
 
 /* HTCondor has an old and a new syntax, which read a backslash differently unless a quote follows it. */
 static void write_string(struct hwf_buffer *out, const json_t *string)

@@ -1,10 +1,8 @@
-#include "render/export/labels.h"
-
+/* The capabilities as schedulers get them: whole numbers in handy units, and measured figures that hold still. */
 #include <ctype.h>
 
-#include "base/cleanup.h"
-#include "base/text.h"
 #include "match/values.h"
+#include "render/export/formats.h"
 
 /* Earlier results within this much of the latest are taken for the same speed, measured with other noise. */
 #define NOISE 0.1
@@ -17,9 +15,9 @@ static const double label_units[] = {
 
 /*
  * Rounding alone would flap for a node that sits on the edge of a step. Its worst recent result stays on one side,
- * while a real change of speed leaves the earlier results out of reach, and shows at once.
+ * while a real change of speed puts the earlier results beyond NOISE, and shows at once.
  */
-static double worst_alike(const struct hwf_facts *facts, const struct hwf_capability *capability, double latest)
+static double worst_recent(const struct hwf_facts *facts, const struct hwf_capability *capability, double latest)
 {
     const char *device = hwf_text_after(capability->name, "gpu_") ? "gpu:" : "node";
     double (*worse)(double, double) = capability->type == HWF_CAPABILITY_LATENCY ? fmax : fmin;
@@ -61,7 +59,7 @@ static json_t *number_label(const struct hwf_facts *facts, const struct hwf_capa
         return json_null();
     if (capability->benchmark)
         amount =
-            round_to_step(worst_alike(facts, capability, value) / unit, capability->type == HWF_CAPABILITY_LATENCY);
+            round_to_step(worst_recent(facts, capability, value) / unit, capability->type == HWF_CAPABILITY_LATENCY);
     return json_integer((json_int_t)amount);
 }
 

@@ -1,10 +1,8 @@
 /* A feature file for Kubernetes' Node Feature Discovery, which drops an illegal label with no more than a log line. */
 #include <ctype.h>
 
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "render/export/formats.h"
-#include "render/export/labels.h"
 
 #define LABEL_LIMIT 63
 
@@ -63,8 +61,9 @@ int hwf_export_nfd(const struct hwf_export_input *input, struct hwf_buffer *out,
             write_label(out, input->settings, name, value);
     }
 
-    /* The hardware stays what it is when the daemon stops, but nobody vouches for its health any longer. */
-    struct hwf_time expiry = {true, (input->now.usec + input->settings->nfd_expiry_usec) / HWF_SECOND * HWF_SECOND};
+    /* Only the health label expires: the hardware labels stay true when the daemon stops. */
+    struct hwf_time expiry = {.known = true,
+                              .usec = (input->now.usec + input->settings->nfd_expiry_usec) / HWF_SECOND * HWF_SECOND};
     hwf_buffer_printf(out, "# +expiry-time=%s\n", hwf_format_time(expiry).text);
     write_label(out, input->settings, "health", json_object_get(labels, "health"));
     return out->failed ? HWF_NO_MEMORY(error) : 0;

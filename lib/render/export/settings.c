@@ -1,5 +1,4 @@
 /* These may come from the network as a request's parameters: none names a file, and each text is checked. */
-#include "base/text.h"
 #include "render/export/formats.h"
 #include "render/export/hostlist.h"
 

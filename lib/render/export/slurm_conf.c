@@ -2,17 +2,18 @@
 
 #include <ctype.h>
 #include <libgen.h>
+#include <limits.h>
 
-#include "base/cleanup.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "render/export/formats.h"
 #include "render/export/hostlist.h"
 
-#define FILE_LIMIT (64 * HWF_MIB)
-#define MOST_DEPTH 16
-#define MOST_FILES 10000
+/* Of all files together, with defaults and host lists written out: a short line can stand for 65,536 nodes. */
+#define MAX_BYTES (64 * HWF_MIB)
+#define MAX_GLOBAL_VALUE_BYTES 4096
+#define MAX_DEPTH 16
+#define MAX_FILES 10000
 #define BLANKS " \t\f\v"
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
@@ -59,6 +60,7 @@ struct reader {
     const char *place;
     unsigned depth;
     unsigned files;
+    int64_t bytes; /* counted towards MAX_BYTES */
     struct hwf_strings *notes;
     struct hwf_error *error;
 };
@@ -93,7 +95,7 @@ static bool next_pair(char **text, struct pair *ret)
         return false;
     *text = end + (*end != '\0');
     *key_end = *end = '\0';
-    *ret = (struct pair){key, value};
+    *ret = (struct pair){.key = key, .value = value};
     return true;
 }
 
@@ -106,7 +108,7 @@ static const struct node_key *find_node_key(const char *name)
 }
 
 /* A newer Slurm may know it, so only a near miss is an error. */
-static int pass_over_key(struct reader *reader, const char *name)
+static int skip_unknown_key(struct reader *reader, const char *name)
 {
     struct hwf_suggestion suggestion = {.word = name};
 
@@ -114,7 +116,7 @@ static int pass_over_key(struct reader *reader, const char *name)
         hwf_suggestion_offer(&suggestion, node_keys[i].name);
     if (suggestion.best)
         return REFUSE(reader, "a node has no '%.40s'; did you mean %s?", name, suggestion.best);
-    hwf_export_note(reader->notes, "%s: passed over the unknown key '%.40s'", reader->place, name);
+    hwf_export_note(reader->notes, "%s: ignored the unknown key '%.40s'", reader->place, name);
     return 0;
 }
 
@@ -131,28 +133,47 @@ static int parse_number(struct reader *reader, const struct pair *pair, int64_t 
     return 0;
 }
 
-/* Within quotes, a space divides names as a comma does. */
-static int read_hosts(char *list, struct hwf_error *error)
+static int count_bytes(struct reader *reader, int64_t bytes)
 {
+    reader->bytes += bytes;
+    if (reader->bytes > MAX_BYTES)
+        return REFUSE(
+            reader,
+            "with includes, defaults and host lists written out, the configuration exceeds the limit of 64 MiB");
+    return 0;
+}
+
+static int count_host(const char *name, void *bytes)
+{
+    *(int64_t *)bytes += (int64_t)(strlen("NodeName=\n") + strlen(name));
+    return 0;
+}
+
+/* Within quotes, a space divides names as a comma does. */
+static int read_hosts(struct reader *reader, char *list, int64_t *ret_bytes)
+{
+    struct hwf_error cause;
+
     for (char *blank = list; (blank = strpbrk(blank, BLANKS));)
         *blank = ',';
-    return hwf_hostlist_walk(list, NULL, NULL, error);
+    if (hwf_hostlist_walk(list, count_host, ret_bytes, &cause) < 0)
+        return REFUSE(reader, "%s", cause.message);
+    return count_bytes(reader, *ret_bytes);
 }
 
 static int set_node_value(struct reader *reader, struct hwf_slurm_line *line, const struct pair *pair)
 {
     const struct node_key *row = find_node_key(pair->key);
-    struct hwf_error cause;
 
     if (!row)
-        return pass_over_key(reader, pair->key);
+        return skip_unknown_key(reader, pair->key);
     if (row->key == NOT_COMPARED)
         return 0;
-    if (row->key >= HWF_SLURM_NODE_NAME && read_hosts(pair->value, &cause) < 0)
-        return REFUSE(reader, "%s", cause.message);
 
     struct hwf_slurm_value *value = &line->values[row->key];
-    *value = (struct hwf_slurm_value){pair->value, reader->place};
+    *value = (struct hwf_slurm_value){.text = pair->value, .place = reader->place};
+    if (row->key >= HWF_SLURM_NODE_NAME)
+        return read_hosts(reader, pair->value, &value->number);
     return row->key <= HWF_SLURM_REAL_MEMORY ? parse_number(reader, pair, &value->number) : 0;
 }
 
@@ -169,11 +190,19 @@ static int read_node(struct reader *reader, struct pair pair, char *rest)
     if (*rest)
         return REFUSE(reader, "cannot read '%.40s'; write Key=Value, with quotes round a value that has spaces", rest);
 
-    struct hwf_slurm_line *slot = is_default ? &reader->defaults : HWF_LIST_ADD(reader->conf->nodes);
-    if (!slot)
-        return HWF_NO_MEMORY(reader->error);
-    *slot = line;
-    return 0;
+    if (is_default) {
+        reader->defaults = line;
+        return 0;
+    }
+    for (int key = 0; key < HWF_SLURM_KEY_COUNT; key++) {
+        const struct hwf_slurm_value *value = &line.values[key];
+        bool inherited = value->text && value->place != reader->place;
+
+        if (inherited &&
+            count_bytes(reader, (int64_t)strlen(value->text) + (key >= HWF_SLURM_NODE_NAME ? value->number : 0)) < 0)
+            return -EINVAL;
+    }
+    return HWF_LIST_APPEND(reader->conf->nodes, line) < 0 ? HWF_NO_MEMORY(reader->error) : 0;
 }
 
 static int read_include(struct reader *reader, const char *name)
@@ -183,7 +212,7 @@ static int read_include(struct reader *reader, const char *name)
 
     if (*name != '/')
         hwf_buffer_printf(&path, "%s/", reader->directory);
-    for (; *name; name++) {
+    for (; *name && path.length < PATH_MAX; name++) {
         if (!hwf_text_after(name, "%c")) {
             hwf_buffer_write(&path, name, 1);
             continue;
@@ -197,11 +226,11 @@ static int read_include(struct reader *reader, const char *name)
     if (path.failed || !path.data)
         return HWF_NO_MEMORY(reader->error);
     if (strchr(path.data, '*')) {
-        hwf_export_note(reader->notes, "%s: passed over, since Slurm's Include takes no wildcards", place);
+        hwf_export_note(reader->notes, "%s: ignored, since Slurm's Include takes no wildcards", place);
         return 0;
     }
-    if (reader->depth >= MOST_DEPTH || ++reader->files > MOST_FILES)
-        return REFUSE(reader, "Include goes on without end; does %s include itself?", path.data);
+    if (reader->depth >= MAX_DEPTH || ++reader->files > MAX_FILES)
+        return REFUSE(reader, "too many Includes; does %s include itself?", path.data);
 
     reader->depth++;
     int r = read_file(reader, path.data);
@@ -227,14 +256,16 @@ static int read_line(struct reader *reader, char *text)
         return REFUSE(reader, "%s belongs to a NodeName line; does the line above lack a final backslash?", pair.key);
 
     do {
-        struct hwf_slurm_value value = {pair.value, reader->place};
+        struct hwf_slurm_value *value = strcasecmp(pair.key, "ClusterName") == 0        ? &conf->cluster_name
+                                        : strcasecmp(pair.key, "SlurmdParameters") == 0 ? &conf->slurmd_parameters
+                                        : strcasecmp(pair.key, "GresTypes") == 0        ? &conf->gres_types
+                                                                                        : NULL;
 
-        if (strcasecmp(pair.key, "ClusterName") == 0)
-            conf->cluster_name = value;
-        else if (strcasecmp(pair.key, "SlurmdParameters") == 0)
-            conf->slurmd_parameters = value;
-        else if (strcasecmp(pair.key, "GresTypes") == 0)
-            conf->gres_types = value;
+        /* These are searched again for each node. */
+        if (value && strlen(pair.value) > MAX_GLOBAL_VALUE_BYTES)
+            return REFUSE(reader, "%s is longer than the limit of %d bytes", pair.key, MAX_GLOBAL_VALUE_BYTES);
+        if (value)
+            *value = (struct hwf_slurm_value){.text = pair.value, .place = reader->place};
     } while (next_pair(&text, &pair));
     return 0;
 }
@@ -280,17 +311,20 @@ static int read_lines(struct reader *reader, const char *path, const char *text)
     return 0;
 }
 
-/* A pipe is welcome, as in --diff <(ssh head cat /etc/slurm/slurm.conf). */
+/* PATH may be a pipe, as in --diff <(ssh head cat /etc/slurm/slurm.conf). */
 static int read_file(struct reader *reader, const char *path)
 {
     HWF_AUTO_BUFFER struct hwf_buffer content = {0};
     HWF_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-    int r = fd < 0 ? -errno : hwf_file_read_fd(fd, FILE_LIMIT, &content);
+    int r = fd < 0 ? -errno : hwf_file_read_fd(fd, MAX_BYTES, &content);
     if (r < 0 && reader->depth > 0)
         return HWF_FAIL(reader->error, r, "%s: cannot include %s: %s", reader->place, path, strerror(-r));
     if (r < 0)
         return HWF_FAIL(reader->error, r, "cannot read %s: %s", path, strerror(-r));
+
+    if (count_bytes(reader, (int64_t)content.length) < 0)
+        return -EINVAL;
 
     const char *text = hwf_buffer_text(&content);
     if (strlen(text) != content.length)
@@ -309,7 +343,7 @@ int hwf_slurm_conf_read(const char *path, struct hwf_slurm_conf *ret, struct hwf
 
     if (!copy)
         return HWF_NO_MEMORY(error);
-    struct reader reader = {ret, .directory = dirname(copy), .notes = notes, .error = error};
+    struct reader reader = {.conf = ret, .directory = dirname(copy), .place = path, .notes = notes, .error = error};
     return read_file(&reader, path);
 }
 

@@ -27,7 +27,7 @@ enum hwf_slurm_key {
 struct hwf_slurm_value {
     const char *text;  /* NULL where the key is not set */
     const char *place; /* "FILE:LINE" */
-    int64_t number;
+    int64_t number;    /* for a host list, its size in bytes when written out */
 };
 
 /* A NodeName line, with what NodeName=DEFAULT adds to it. */

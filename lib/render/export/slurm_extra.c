@@ -1,7 +1,5 @@
 /* A node's "extra" field, which jobs compare with --extra. Each change costs Slurm its backfill plan. */
-#include "base/cleanup.h"
 #include "render/export/formats.h"
-#include "render/export/labels.h"
 
 int hwf_export_slurm_extra(const struct hwf_export_input *input, struct hwf_buffer *out, struct hwf_strings *notes,
                            struct hwf_error *error)

@@ -33,12 +33,6 @@ int hwf_slurm_node_describe(const struct hwf_facts *facts, const struct hwf_expo
                             struct hwf_slurm_node *ret, struct hwf_strings *notes, struct hwf_error *error);
 void hwf_slurm_node_clear(struct hwf_slurm_node *node);
 
-/* Its parts, in slurm_gpus.c and slurm_features.c. They fail only without memory. */
-int hwf_slurm_add_gpus(struct hwf_slurm_node *node, const struct hwf_facts *facts,
-                       const struct hwf_export_settings *settings, struct hwf_strings *notes);
-int hwf_slurm_add_features(struct hwf_slurm_node *node, const struct hwf_facts *facts,
-                           const struct hwf_export_settings *settings);
-
 /* Appends the value of Gres=, like "gpu:a100:4,gpu:t4:1". */
 void hwf_slurm_write_gres(const struct hwf_slurm_node *node, struct hwf_buffer *out);
 /* Appends "NodeName=...". */

@@ -14,6 +14,7 @@ static void any_bytes_become_valid_text(void **state)
 
         HWF_AUTO_FREE char *valid = hwf_text_valid(bytes), *printable = hwf_text_printable(bytes);
         assert_null(u8_check((const uint8_t *)valid, strlen(valid)));
+        assert_null(strpbrk(valid, "\033\r\a\177"));
         assert_null(strpbrk(printable, "\033\n\r\a\177"));
     }
 }
@@ -46,12 +47,20 @@ static void a_slip_gets_the_nearest_name_and_nonsense_none(void **state)
     assert_null(suggest("banana"));
 }
 
+static void a_fact_keeps_its_lines_but_no_other_control_character(void **state)
+{
+    HWF_AUTO_FREE char *fact = hwf_text_fact("a\033b\ac\xc2\x9bx\ty\r\nz\r\n");
+
+    assert_string_equal(fact, "a b c x\ty \nz");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_bytes_become_valid_text),
         cmocka_unit_test(a_blank_fact_is_unknown),
         cmocka_unit_test(a_slip_gets_the_nearest_name_and_nonsense_none),
+        cmocka_unit_test(a_fact_keeps_its_lines_but_no_other_control_character),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -39,13 +39,13 @@ static void a_mistake_gets_its_line_and_what_would_be_right(void **state)
         {"[calibration]\n\nidle-aftr = 2s\n", "test.conf:3: unknown setting 'idle-aftr'; did you mean 'idle-after'?"},
         {"[calibration]\nmode = sometimes\n", "test.conf:2: mode: 'sometimes' is not a choice; write idle, now or off"},
         {"[calibration]\nidle-after = 30\n", "test.conf:2: idle-after: the duration '30' lacks a unit"},
-        {"mode = off\n", "test.conf:1: 'mode' stands before any section; write [calibration] above it"},
+        {"mode = off\n", "test.conf:1: 'mode' comes before any section; write [calibration] above it"},
         {"[server]\nmode = off\n", "test.conf:2: 'mode' belongs under [calibration], not under [server]"},
-        {"[colours]\nsky = blue\n", "test.conf:2: 'sky' stands under the unknown section [colours]; the sections are"},
+        {"[colours]\nsky = blue\n", "test.conf:2: 'sky' is under the unknown section [colours]; the sections are"},
         {"[server]\nlisten = 10842\n", "test.conf:2: listen: '10842' is not an address; write HOST:PORT"},
         {"[server]\nlisten = ::1:80\n", "[::1]:10842"},
         {"[server]\nlisten = localhost:99999\n", "from 0 to 65535"},
-        {"[server]\nmax-connections = 0\n", "the least is 1"},
+        {"[server]\nmax-connections = 0\n", "the minimum is 1"},
         {"[server\n", "test.conf:1: cannot read the line"},
         {"[calibration]\nmode off\n", "test.conf:2: cannot read the line"},
         {"[health]\nclass = \"gpu\n", "test.conf:2: the quote is not closed"},
@@ -123,6 +123,20 @@ static void the_printed_defaults_are_valid_with_every_setting_switched_on(void *
         fail_msg("%s", error.message);
 }
 
+static void a_list_holds_4096_words_and_no_more(void **state)
+{
+    AUTO_CONFIG struct hwf_config config = {0};
+    HWF_AUTO_BUFFER struct hwf_buffer text = {0};
+    struct hwf_error error;
+
+    hwf_buffer_add(&text, "[export]\n");
+    for (int i = 0; i < 50000; i++)
+        hwf_buffer_printf(&text, "site-features = rack%d\n", i);
+    assert_true(parse(&config, text.data, &error) < 0);
+    assert_contains(error.message, "test.conf:4098: site-features: the list has more than the limit of 4096 words");
+    assert_int_equal(config.export.site_features.count, 4096);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +146,7 @@ int main(void)
         cmocka_unit_test(drop_ins_override_the_file_and_flags_override_both),
         cmocka_unit_test(a_recording_gets_no_state_from_the_file),
         cmocka_unit_test(the_printed_defaults_are_valid_with_every_setting_switched_on),
+        cmocka_unit_test(a_list_holds_4096_words_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

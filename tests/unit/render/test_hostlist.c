@@ -1,4 +1,3 @@
-#include "render/export/clustercockpit_nodes.h"
 #include "render/export/hostlist.h"
 #include "support/testing.h"
 

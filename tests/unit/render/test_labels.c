@@ -121,7 +121,7 @@ static void settings_cannot_add_to_a_document(void **state)
         {"nfd-prefix", "Example.org", "DNS name"},
         {"nfd-prefix", "example..org", "DNS name"},
         {"nfd-prefix", "node.kubernetes.io", "Kubernetes keeps"},
-        {"nfd-expiry", "1min", "the least is 10min"},
+        {"nfd-expiry", "1min", "the minimum is 10min"},
     };
     HWF_CLEANUP(export_settings_clear) struct hwf_export_settings settings = export_settings("");
 

@@ -62,6 +62,17 @@ static void refused(const char *text, const char *message)
     assert_contains(out.error.message, message);
 }
 
+/* A new string of FIRST, and then COUNT times BEFORE, a rising number and AFTER. */
+static char *repeated(const char *first, int count, const char *before, const char *after)
+{
+    struct hwf_buffer text = {0};
+
+    hwf_buffer_add(&text, first);
+    for (int i = 0; i < count; i++)
+        hwf_buffer_printf(&text, "%s%d%s", before, i, after);
+    return hwf_buffer_take(&text);
+}
+
 static void the_exported_line_agrees(void **state)
 {
     HWF_AUTO_FACTS struct hwf_facts facts = machine_with(2, 2, 8, 2, NODE);
@@ -236,6 +247,36 @@ static void any_file_gets_a_verdict_or_a_message(void **state)
     assert_true(verdicts > 100);
 }
 
+static void every_one_of_many_differing_lines_is_reported(void **state)
+{
+    HWF_AUTO_FREE char *text = repeated("NodeName=DEFAULT" REST "\n", 60000, "NodeName=n", " CPUs=3\n");
+    EXPORTED out = diff_of(text, "nodes=n[0-59999]");
+
+    assert_contains(out.text.data, "slurm.conf:2: CPUs is 3");
+    assert_contains(out.text.data, "slurm.conf:60001: CPUs is 3");
+}
+
+static void of_many_unknown_keys_the_first_are_noted(void **state)
+{
+    HWF_AUTO_FREE char *text = repeated(RIGHT, 200000, " Zq", "=1");
+    EXPORTED out = diff_of(text, "");
+
+    assert_string_equal(out.text.data, "");
+    assert_contains(out.notes.data, "'Zq99'\nfurther notes are left out\n");
+}
+
+static void a_short_file_that_stands_for_a_huge_one_is_refused(void **state)
+{
+    HWF_AUTO_FREE char *features = repeated("NodeName=DEFAULT Features=", 100000, "f", ",");
+    HWF_AUTO_FREE char *inherited = repeated(features, 100000, "\nNodeName=x", "");
+    HWF_AUTO_FREE char *ranges = repeated("", 100000, "NodeName=a-rather-long-name-of-a-node-in-rack", "n[1-65536]\n");
+    HWF_AUTO_FREE char *types = repeated("GresTypes=", 2000, "t", ",");
+
+    refused(inherited, "exceeds the limit of 64 MiB");
+    refused(ranges, "exceeds the limit of 64 MiB");
+    refused(types, "GresTypes is longer than the limit of 4096 bytes");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -254,6 +295,9 @@ int main(void)
         cmocka_unit_test(a_node_listed_twice_is_a_difference),
         cmocka_unit_test(what_slurm_could_not_read_is_an_error_with_its_line),
         cmocka_unit_test(any_file_gets_a_verdict_or_a_message),
+        cmocka_unit_test(every_one_of_many_differing_lines_is_reported),
+        cmocka_unit_test(of_many_unknown_keys_the_first_are_noted),
+        cmocka_unit_test(a_short_file_that_stands_for_a_huge_one_is_refused),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
