@@ -64,7 +64,8 @@ static int run(struct cli *cli)
 {
     struct hwf_error error;
 
-    const struct hwf_export *format = hwf_export_find(cli->arguments.items[0], &error);
+    const struct hwf_export *format =
+        hwf_find_row(hwf_exports, sizeof *format, cli->arguments.items[0], "format", &error);
     if (!format)
         return CLI_FAIL(EXIT_USAGE, "%s", error.message);
     if (cli_option(cli, "diff") && strcmp(format->name, "slurm") != 0)

@@ -271,7 +271,7 @@ static int finish(const struct parser *parser)
         return CLI_FAIL(EXIT_USAGE, "unexpected argument '%s'; see hwfacts %s --help",
                         cli->arguments.items[command->most_arguments], command->name);
     cli->command = command;
-    return source_unpack(cli->source);
+    return unpack_sysroot(&cli->source->config.sysroot, &cli->source->unpacked);
 }
 
 int options_parse(int argc, char **argv, struct cli *cli)

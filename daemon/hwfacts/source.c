@@ -1,7 +1,5 @@
 #include "source.h"
 
-#include <sys/stat.h>
-
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli.h"
@@ -16,20 +14,6 @@ void source_clear(struct source *source)
     sd_event_unref(source->event);
     hwf_config_source_clear(&source->config);
     unpacked_clear(&source->unpacked);
-}
-
-int source_unpack(struct source *source)
-{
-    struct hwf_error error;
-    struct stat status;
-    const char *path = source->config.sysroot;
-
-    if (!path || !has_archive_name(path) || stat(path, &status) < 0 || S_ISDIR(status.st_mode))
-        return EXIT_OK;
-    int r = unpack(path, &source->unpacked, &error);
-    source->config.sysroot = source->unpacked.folder;
-    return r < 0 ? CLI_FAIL(r == -EINVAL ? EXIT_USAGE : EXIT_UNKNOWN, "cannot unpack %s: %s", path, error.message)
-                 : EXIT_OK;
 }
 
 /* Where a daemon of this machine may be, control sockets first, since only they take POST. */

@@ -21,5 +21,3 @@ struct source {
 };
 
 void source_clear(struct source *source);
-/* Where the sysroot is an archive, replaces it by a folder that lasts until source_clear(). Returns an exit status. */
-int source_unpack(struct source *source);

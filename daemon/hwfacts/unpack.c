@@ -11,6 +11,7 @@
 #include "base/cleanup.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli.h"
 
 /* A recording has about 60 entries for each CPU. */
 #define MAX_ENTRIES 250000
@@ -41,7 +42,7 @@ static int start_remover(struct unpacked *unpacked)
     int ends[2];
 
     if (pipe2(ends, O_CLOEXEC) < 0)
-        return -errno;
+        return -1;
     unpacked->pipe_fd = ends[1];
     unpacked->remover = fork();
     if (unpacked->remover == 0) {
@@ -51,7 +52,7 @@ static int start_remover(struct unpacked *unpacked)
         _exit(nftw(unpacked->folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS));
     }
     close(ends[0]);
-    return unpacked->remover < 0 ? -errno : 0;
+    return unpacked->remover;
 }
 
 /* Into the working directory, since libarchive's guards work on relative paths alone. */
@@ -89,19 +90,25 @@ static int extract(int fd, struct hwf_error *error)
     return 0;
 }
 
-int unpack(const char *path, struct unpacked *ret, struct hwf_error *error)
+int unpack_sysroot(const char **sysroot, struct unpacked *ret)
 {
-    const char *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
+    const char *path = *sysroot, *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
+    struct hwf_error error;
+    struct stat status;
+
+    if (!path || !has_archive_name(path) || stat(path, &status) < 0 || S_ISDIR(status.st_mode))
+        return EXIT_OK;
     HWF_AUTO_CLOSE int here = open(".", O_PATH | O_CLOEXEC), fd = open(path, O_RDONLY | O_CLOEXEC);
-
     if (fd < 0)
-        return HWF_FAIL(error, -EINVAL, "%s", strerror(errno));
-    ret->folder = hwf_text_format("%s/hwfacts.XXXXXX", parent);
+        return CLI_FAIL(EXIT_USAGE, "cannot open the recording %s: %s", path, strerror(errno));
+    *sysroot = ret->folder = hwf_text_format("%s/hwfacts.XXXXXX", parent);
     if (!ret->folder || !mkdtemp(ret->folder) || start_remover(ret) < 0 || chdir(ret->folder) < 0)
-        return HWF_FAIL(error, -errno, "cannot make a folder in %s: %s", parent, strerror(errno));
+        return CLI_FAIL(EXIT_UNKNOWN, "cannot make a folder in %s to unpack %s: %s", parent, path, strerror(errno));
 
-    int r = extract(fd, error);
-    return here >= 0 && fchdir(here) < 0 ? HWF_FAIL(error, -errno, "cannot return to the working directory") : r;
+    int r = extract(fd, &error);
+    if (here >= 0 && fchdir(here) < 0)
+        return CLI_FAIL(EXIT_UNKNOWN, "cannot return to the working directory: %s", strerror(errno));
+    return r < 0 ? CLI_FAIL(EXIT_USAGE, "cannot unpack %s: %s", path, error.message) : EXIT_OK;
 }
 
 void unpacked_clear(struct unpacked *unpacked)

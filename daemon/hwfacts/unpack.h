@@ -4,8 +4,6 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "base/error.h"
-
 struct unpacked {
     char *folder;
     pid_t remover; /* a child that removes the folder once PIPE_FD is closed */
@@ -14,6 +12,6 @@ struct unpacked {
 
 bool has_archive_name(const char *path);
 
-/* Fills zeroed RET, which is to be cleared even after a failure. -EINVAL blames the archive. */
-int unpack(const char *path, struct unpacked *ret, struct hwf_error *error);
+/* Where *SYSROOT is an archive, points it to a folder that lasts until RET is cleared. Returns an exit status. */
+int unpack_sysroot(const char **sysroot, struct unpacked *ret);
 void unpacked_clear(struct unpacked *unpacked);

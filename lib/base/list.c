@@ -38,6 +38,11 @@ int hwf_strings_add(struct hwf_strings *strings, const char *text)
     return add_part(strings, text, strlen(text));
 }
 
+int hwf_strings_add_unique(struct hwf_strings *strings, const char *text)
+{
+    return hwf_strings_contain(strings, text) ? 0 : hwf_strings_add(strings, text);
+}
+
 int hwf_strings_split(struct hwf_strings *strings, const char *text, const char *separators)
 {
     strings->known = true;

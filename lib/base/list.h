@@ -46,6 +46,8 @@ void hwf_list_sort(struct hwf_list *list, size_t item_size, int (*compare)(const
 
 /* Appends a copy of TEXT. */
 int hwf_strings_add(struct hwf_strings *strings, const char *text);
+/* The same, unless it is there already. */
+int hwf_strings_add_unique(struct hwf_strings *strings, const char *text);
 /* Appends each word of TEXT, which any of SEPARATORS divide. */
 int hwf_strings_split(struct hwf_strings *strings, const char *text, const char *separators);
 bool hwf_strings_contain(const struct hwf_strings *strings, const char *text);

@@ -23,23 +23,29 @@ bool hwf_setting_names_match(const char *a, const char *b)
     }
 }
 
-const struct hwf_setting *hwf_settings_find(const struct hwf_setting *table, const char *key, struct hwf_error *error)
+const void *hwf_find_row(const void *table, size_t row_size, const char *name, const char *what,
+                         struct hwf_error *error)
 {
-    HWF_AUTO_BUFFER struct hwf_buffer keys = {0};
-    struct hwf_suggestion suggestion = {.word = key};
+    HWF_AUTO_BUFFER struct hwf_buffer names = {0};
+    struct hwf_suggestion suggestion = {.word = name};
 
-    for (const struct hwf_setting *setting = table; setting->key; setting++) {
-        if (hwf_setting_names_match(setting->key, key))
-            return setting;
-        hwf_suggestion_offer(&suggestion, setting->key);
-        hwf_buffer_separate(&keys, ", ");
-        hwf_buffer_add(&keys, setting->key);
+    for (const char *row = table, *own; (own = *(const char *const *)row); row += row_size) {
+        if (hwf_setting_names_match(own, name))
+            return row;
+        hwf_suggestion_offer(&suggestion, own);
+        hwf_buffer_separate(&names, ", ");
+        hwf_buffer_add(&names, own);
     }
     if (suggestion.best)
-        hwf_error_set(error, "unknown setting '%.80s'; did you mean '%s'?", key, suggestion.best);
+        hwf_error_set(error, "unknown %s '%.80s'; did you mean '%s'?", what, name, suggestion.best);
     else
-        hwf_error_set(error, "unknown setting '%.80s'; the settings are %s", key, hwf_buffer_text(&keys));
+        hwf_error_set(error, "unknown %s '%.80s'; the %ss are %s", what, name, what, hwf_buffer_text(&names));
     return NULL;
+}
+
+const struct hwf_setting *hwf_settings_find(const struct hwf_setting *table, const char *key, struct hwf_error *error)
+{
+    return hwf_find_row(table, sizeof *table, key, "setting", error);
 }
 
 static int parse_text(const struct hwf_setting *setting, char **field, const char *text, struct hwf_error *error)
@@ -69,11 +75,9 @@ static int parse_words(const struct hwf_setting *setting, struct hwf_strings *fi
             return r;
     }
     HWF_EACH(word, words) {
-        if (hwf_strings_contain(field, *word))
-            continue;
-        if (field->count >= MAX_WORDS)
+        if (field->count >= MAX_WORDS && !hwf_strings_contain(field, *word))
             return HWF_FAIL(error, -E2BIG, "the list has more than the limit of %d words", MAX_WORDS);
-        if (hwf_strings_add(field, *word) < 0)
+        if (hwf_strings_add_unique(field, *word) < 0)
             return HWF_NO_MEMORY(error);
     }
     return 0;

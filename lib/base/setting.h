@@ -37,7 +37,12 @@ struct hwf_setting {
 /* Letter case, "-", "_" and spaces make no difference: IdleAfter, idle_after and idle-after are one name. */
 bool hwf_setting_names_match(const char *a, const char *b);
 
-/* The row for KEY; else NULL, with a message that suggests the nearest key or lists them all. */
+/*
+ * The row called NAME, in a table whose rows begin with their name and whose last row is zeroed. Else NULL, with a
+ * message that suggests the nearest name or lists them all. WHAT is the word for a row, such as "format".
+ */
+const void *hwf_find_row(const void *table, size_t row_size, const char *name, const char *what,
+                         struct hwf_error *error);
 const struct hwf_setting *hwf_settings_find(const struct hwf_setting *table, const char *key, struct hwf_error *error);
 
 /* Gives zeroed SETTINGS their defaults. */

@@ -12,7 +12,7 @@
 
 /*
  * What facts and checks read, less serial numbers and addresses. Each part of a path is an extended pattern of
- * fnmatch(). A path that ends in "/" keeps_line only the folder, and one that ends in "@" only the link. The masks and
+ * fnmatch(). A path that ends in "/" keeps only the folder, and one that ends in "@" only the link. The masks and
  * the ids of cores are there for lstopo and lscpu.
  */
 static const char *const patterns[] = {
@@ -214,8 +214,7 @@ static bool is_virtual(const char *target)
     return strstr(target, "/virtual/net/") || strstr(target, "/virtual/block/");
 }
 
-/* Follows ROUTE from FOLDER, and keeps_line the folders and links on it. Returns the new real path of its end, or NULL.
- */
+/* Follows ROUTE from FOLDER, and emits the folders and links on it. Returns a new string, its real path, or NULL. */
 static char *follow(struct capture *capture, const char *folder, const char *route, int links_left)
 {
     HWF_AUTO_FREE char *copy = strdup(route);

@@ -76,25 +76,6 @@ static void scan_clear(struct hwf_scan *scan)
     free(scan->platform);
 }
 
-static int run_scan(struct hwf_scan *scan)
-{
-    scan->online =
-        scan->root ? hwf_online_cpus(scan->root) : hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(scan->hwloc));
-    if (scan->online && hwloc_bitmap_weight(scan->online) <= 0)
-        hwloc_bitmap_free(HWF_TAKE(scan->online));
-    scan->thread_limit = scan->online ? hwloc_bitmap_last(scan->online) + 1 : 0;
-    if (scan->thread_limit > HWF_MAX_CPUS)
-        return HWF_TOO_MANY(scan, HWF_MAX_CPUS, "CPUs");
-    scan->threads = calloc(scan->thread_limit + 1, sizeof *scan->threads);
-
-    int r = scan->threads ? 0 : -ENOMEM;
-    for (size_t i = 0; r >= 0 && i < HWF_COUNT(steps); i++)
-        r = steps[i](scan);
-    if (r >= 0)
-        r = hwf_discover_gpu_drivers(scan->root, &scan->facts->gpus);
-    return r < 0 ? r : hwf_discover_pim(scan->root, &scan->facts->pim);
-}
-
 int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hwf_error *error)
 {
     HWF_CLEANUP(scan_clear)
@@ -103,8 +84,14 @@ int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hw
                             .pci_names = machine->pci_names,
                             .facts = facts,
                             .error = error};
+    int r = 0;
 
-    int r = run_scan(&scan);
+    for (size_t i = 0; r >= 0 && i < HWF_COUNT(steps); i++)
+        r = steps[i](&scan);
+    if (r >= 0)
+        r = hwf_discover_gpu_drivers(machine->root, &facts->gpus);
+    if (r >= 0)
+        r = hwf_discover_pim(machine->root, &facts->pim);
     if (r >= 0 && machine->root) {
         pthread_mutex_lock(&machine->lock);
         hwf_facts_clear(&machine->last);

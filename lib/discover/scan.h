@@ -16,8 +16,7 @@
 #define SYS_PCI "sys/bus/pci/devices"
 #define SYS_EDAC "sys/devices/system/edac/mc"
 
-/* Some steps compare every pair, so a recording must not claim more than these. The first two are Linux's own limits.
- */
+/* Some steps compare every pair, so their input is limited. The first two limits are Linux's own. */
 #define HWF_MAX_CPUS 8192
 #define HWF_MAX_NUMA_NODES 1024
 #define HWF_MAX_DEVICES 4096
@@ -73,19 +72,11 @@ struct hwf_scan {
     const struct hwf_soc *soc;
 };
 
-static inline const char *hwf_scan_source(const struct hwf_scan *scan)
-{
-    return scan->root ? "kernel" : "hwloc_xml";
-}
-
 /* The one in /proc is a link to the one in /sys, and a recording may have either. */
 static inline const char *hwf_device_tree(const struct hwf_root *root)
 {
     return hwf_root_exists(root, "proc/device-tree/.") ? "proc/device-tree" : "sys/firmware/devicetree/base";
 }
-
-/* A new set of the CPUs that are online in ROOT, or NULL where no file says. */
-hwloc_bitmap_t hwf_online_cpus(const struct hwf_root *root);
 
 int hwf_scan_cpu_states(struct hwf_scan *scan);
 int hwf_scan_cpuinfo(struct hwf_scan *scan);

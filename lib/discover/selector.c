@@ -1,10 +1,9 @@
 #include "discover/selector.h"
 
-#include <inttypes.h>
-
+#include "base/buffer.h"
+#include "base/cleanup.h"
 #include "base/cpus.h"
 #include "base/text.h"
-#include "discover/text_files.h"
 
 const struct hwf_selector_form hwf_selector_forms[] = {
     {"big", "the fastest kind of core"},
@@ -19,69 +18,53 @@ const struct hwf_selector_form hwf_selector_forms[] = {
     {0},
 };
 
-/* Something that a selector can name. */
-struct choice {
-    int64_t id;
-    hwloc_const_bitmap_t cpus;
+struct selection {
+    hwloc_bitmap_t wanted;   /* ids */
+    hwloc_bitmap_t existing; /* ids */
+    hwloc_bitmap_t cpus;
 };
 
-struct choices {
-    HWF_LIST_MEMBERS(struct choice);
-};
-
-static void choices_clear(struct choices *choices)
+/* Adds CPUS to the selection where ID is wanted. */
+static void visit(struct selection *selection, int64_t id, hwloc_const_bitmap_t cpus)
 {
-    free(choices->items);
-}
-
-static void add_choice(struct choices *choices, int64_t id, hwloc_const_bitmap_t cpus)
-{
-    (void)HWF_LIST_APPEND(*choices, (struct choice){.id = id, .cpus = cpus});
+    if (id < 0 || id >= HWF_CPU_LIMIT)
+        return;
+    hwloc_bitmap_set(selection->existing, id);
+    if (cpus && hwloc_bitmap_isset(selection->wanted, id))
+        hwloc_bitmap_or(selection->cpus, selection->cpus, cpus);
 }
 
 /* Returns false where TYPE is nothing that has numbers. */
-static bool list_choices(const struct hwf_facts *facts, const char *type, struct choices *choices)
+static bool select_numbered(const struct hwf_facts *facts, const char *type, struct selection *selection)
 {
     const struct hwf_topology *topology = &facts->topology;
 
     if (strcasecmp(type, "kind") == 0)
         HWF_EACH(kind, topology->core_kinds)
-            add_choice(choices, kind - topology->core_kinds.items, kind->cpus);
+            visit(selection, kind - topology->core_kinds.items, kind->cpus);
     else if (strcasecmp(type, "numa") == 0 || strcasecmp(type, "node") == 0)
         HWF_EACH(node, topology->numa_nodes)
-            add_choice(choices, node->id, node->nearest_cpus ? node->nearest_cpus : node->cpus);
+            visit(selection, node->id, node->nearest_cpus ? node->nearest_cpus : node->cpus);
     else if (strcasecmp(type, "package") == 0 || strcasecmp(type, "socket") == 0)
         HWF_EACH(package, topology->packages)
-            add_choice(choices, package->id, package->cpus);
+            visit(selection, package->id, package->cpus);
     else if (strcasecmp(type, "core") == 0)
         HWF_EACH(core, topology->cores)
-            add_choice(choices, core->id, core->cpus);
+            visit(selection, core->id, core->cpus);
     else if (strcasecmp(type, "gpu") == 0)
         HWF_EACH(gpu, facts->gpus.gpus)
-            add_choice(choices, gpu - facts->gpus.gpus.items, gpu->cpus);
+            visit(selection, gpu - facts->gpus.gpus.items, gpu->cpus);
     else
         return false;
     return true;
 }
 
-static int select_numbered(const struct choices *choices, const char *type, hwloc_const_bitmap_t wanted,
-                           hwloc_bitmap_t cpus, struct hwf_error *error)
+static int check_all_exist(const struct selection *selection, const char *type, struct hwf_error *error)
 {
-    HWF_AUTO_BITMAP hwloc_bitmap_t existing = hwloc_bitmap_alloc();
+    HWF_AUTO_FREE char *list = hwf_cpus_format(selection->existing);
 
-    if (!existing)
-        return HWF_NO_MEMORY(error);
-    HWF_EACH(choice, *choices) {
-        if (choice->id < 0 || choice->id >= HWF_CPU_LIMIT)
-            continue;
-        hwloc_bitmap_set(existing, choice->id);
-        if (choice->cpus && hwloc_bitmap_isset(wanted, choice->id))
-            hwloc_bitmap_or(cpus, cpus, choice->cpus);
-    }
-
-    HWF_AUTO_FREE char *list = hwf_cpus_format(existing);
-    HWF_EACH_CPU(id, wanted)
-        if (!hwloc_bitmap_isset(existing, id))
+    HWF_EACH_CPU(id, selection->wanted)
+        if (!hwloc_bitmap_isset(selection->existing, id))
             return HWF_FAIL(error, -EINVAL, "there is no %s:%d; this machine has %s", type, id,
                             list && *list ? list : "none");
     return 0;
@@ -143,12 +126,11 @@ static int select_into(const struct hwf_facts *facts, const char *selector, hwlo
                        struct hwf_error *error)
 {
     const struct hwf_topology *topology = &facts->topology;
-    HWF_CLEANUP(choices_clear) struct choices choices = {0};
-    HWF_AUTO_BITMAP hwloc_bitmap_t numbers = NULL;
+    HWF_AUTO_BITMAP hwloc_bitmap_t wanted = NULL, existing = hwloc_bitmap_alloc();
     HWF_AUTO_FREE char *type = strdup(selector);
     bool big = strcasecmp(selector, "big") == 0;
 
-    if (!type)
+    if (!type || !existing)
         return HWF_NO_MEMORY(error);
     if (big || strcasecmp(selector, "little") == 0) {
         size_t count = topology->core_kinds.count;
@@ -158,9 +140,10 @@ static int select_into(const struct hwf_facts *facts, const char *selector, hwlo
 
     char *rest = type;
     strsep(&rest, ":");
-    bool numbered = rest && list_choices(facts, type, &choices);
-    if (numbered && hwf_cpus_parse(rest, &numbers) >= 0 && !hwloc_bitmap_iszero(numbers))
-        return select_numbered(&choices, type, numbers, cpus, error);
+    bool has_numbers = rest && hwf_cpus_parse(rest, &wanted) >= 0 && !hwloc_bitmap_iszero(wanted);
+    struct selection selection = {.wanted = wanted, .existing = existing, .cpus = cpus};
+    if (has_numbers && select_numbered(facts, type, &selection))
+        return check_all_exist(&selection, type, error);
     if (rest && *rest &&
         (strcasecmp(type, "gpu") == 0 || strcasecmp(type, "nic") == 0 || strcasecmp(type, "net") == 0 ||
          strcasecmp(type, "device") == 0))

@@ -40,7 +40,7 @@ static char *next_line(char *line, int size, void *userdata)
     return line;
 }
 
-/* In place. */
+/* Works in place: *RET points into VALUE. */
 static int strip_comment_and_quotes(char *value, char **ret, struct hwf_error *error)
 {
     char quote = *value == '"' || *value == '\'' ? *value : '\0';
@@ -217,12 +217,11 @@ static int read_files(const struct hwf_config_source *source, struct hwf_config 
 static int apply_flag(struct hwf_config *config, const struct hwf_config_flag *flag, const char *value,
                       struct hwf_error *error)
 {
-    const struct hwf_config_section *section = hwf_config_sections;
+    const struct hwf_config_section *section =
+        hwf_find_row(hwf_config_sections, sizeof *section, flag->section, "section", NULL);
+    const struct hwf_setting *setting = section ? hwf_settings_find(section->table, flag->key, NULL) : NULL;
     struct hwf_error cause;
 
-    while (section->name && strcmp(section->name, flag->section) != 0)
-        section++;
-    const struct hwf_setting *setting = section->name ? hwf_settings_find(section->table, flag->key, NULL) : NULL;
     if (!setting)
         return HWF_FAIL(error, -EINVAL, "--%s matches no setting", flag->name);
 

@@ -4,12 +4,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct hwf_design {
     const char *name;
     /* Orders the designs that can meet on one chip by their work in a cycle. It is no measurement. */
     int strength;
 };
+
+/* One design may appear in a table under several numbers. */
+static inline bool hwf_same_design(const struct hwf_design *a, const struct hwf_design *b)
+{
+    return a == b || (a && b && strcmp(a->name, b->name) == 0);
+}
 
 /* The implementer is 0 where unknown. */
 struct hwf_arm_id {
@@ -65,3 +72,5 @@ struct hwf_soc {
 
 /* NAME is a part number in upper case, which may go on with letters that the table does not tell apart. */
 const struct hwf_soc *hwf_soc_find(const char *name);
+/* NULL for a CPU beyond the SoC's last. */
+const struct hwf_soc_cluster *hwf_soc_cluster_of(const struct hwf_soc *soc, int cpu);

@@ -30,7 +30,7 @@ static int64_t read_max_hz(const struct hwf_root *root, int cpu)
     return 1000 * (is_frequency(khz) ? khz.value : highest_in_time_in_state(root, cpu));
 }
 
-/* Gives the CPUs whose own files give none the frequency of those that share their clock. */
+/* A CPU without a frequency of its own takes that of the CPUs that share its clock. */
 static void share_frequency(struct hwf_scan *scan, hwloc_const_bitmap_t cpus)
 {
     int64_t known_hz = 0;
@@ -61,7 +61,7 @@ static int read_governors(struct hwf_scan *scan)
     HWF_EACH(core, scan->facts->topology.cores) {
         HWF_AUTO_FREE char *governor = hwf_kernel_word(
             hwf_root_text(scan->root, SYS_CPU "/cpu%d/cpufreq/scaling_governor", hwloc_bitmap_first(core->cpus)));
-        if (governor && !hwf_strings_contain(&governors, governor) && hwf_strings_add(&governors, governor) < 0)
+        if (governor && hwf_strings_add_unique(&governors, governor) < 0)
             return -ENOMEM;
     }
     hwf_strings_sort(&governors);

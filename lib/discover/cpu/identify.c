@@ -1,5 +1,5 @@
 /* The design of each CPU. */
-#include "discover/cpu/layout.h"
+#include "discover/scan.h"
 
 /* From Sunny Cove to Cougar Cove. Tremont to Darkmont have 32 KiB. */
 #define PERFORMANCE_L1D_BYTES (48 * HWF_KIB)

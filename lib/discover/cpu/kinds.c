@@ -1,5 +1,5 @@
 /* Sorts the CPUs into kinds, from the fastest to the slowest. */
-#include "discover/cpu/layout.h"
+#include "discover/scan.h"
 
 /*
  * Favoured cores and the spread of a server's cores stay above this share of the next faster core. Dense and low-power
@@ -190,7 +190,9 @@ static int publish(struct hwf_scan *scan, struct kind *kind)
         return -ENOMEM;
     if (kind->traits.design) {
         hwf_text_set(&entry->microarchitecture, kind->traits.design->name);
-        hwf_text_set(&entry->source, kind->traits.design_from_table ? "soc_table" : hwf_scan_source(scan));
+        hwf_text_set(&entry->source, kind->traits.design_from_table ? "soc_table"
+                                     : scan->root                   ? "kernel"
+                                                                    : "hwloc_xml");
     }
     hwf_text_set(&entry->core_type, core_types[kind->traits.core_type]);
     entry->max_frequency_hz = hwf_integer_scale(hwf_integer(kind->traits.max_frequency_hz), 1);

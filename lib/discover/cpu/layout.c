@@ -1,6 +1,5 @@
 /* Packages, dies, clusters, cores and caches from sysfs. The running machine and recordings take the same path. */
 #include "discover/cpu/layout.h"
-#include "discover/xml/xml.h"
 
 #define AUTO_GROUPS HWF_CLEANUP(clear_groups)
 #define MAX_CACHES_PER_CPU 10
@@ -128,8 +127,7 @@ static int add_cores_by_id(struct hwf_scan *scan, hwloc_bitmap_t cpus)
 
 static int read_cores(struct hwf_scan *scan)
 {
-    /* On these AMD families, some kernels list the two cores of a compute unit as threads. hwloc and Slurm count two.
-     */
+    /* On these families, some kernels list a compute unit's two cores as threads. hwloc and Slurm count cores. */
     bool has_compute_units =
         hwf_text_equal(scan->x86.vendor, "AuthenticAMD") && (scan->x86.family == 0x15 || scan->x86.family == 0x16);
     AUTO_GROUPS struct hwf_cpu_groups cores = {0};
@@ -293,8 +291,6 @@ int hwf_scan_layout(struct hwf_scan *scan)
 
     if (!scan->online)
         return 0;
-    if (scan->hwloc && hwf_layout_from_xml(scan) < 0)
-        return -ENOMEM;
     if (scan->root && (read_cores(scan) < 0 || read_packages(scan) < 0 || read_caches(scan) < 0 ||
                        read_groups(scan, "topology", "die_cpus_list", "die_cpus", &topology->dies) < 0 ||
                        read_groups(scan, "topology", "cluster_cpus_list", "cluster_cpus", &topology->clusters) < 0))
@@ -326,6 +322,16 @@ static bool cover_all(const struct hwf_scan *scan, const struct hwf_cpu_groups *
     HWF_EACH(group, *groups)
         threads += hwloc_bitmap_weight(group->cpus);
     return threads == hwloc_bitmap_weight(scan->online);
+}
+
+hwloc_bitmap_t hwf_soc_cluster_cpus(const struct hwf_scan *scan, const struct hwf_soc_cluster *cluster)
+{
+    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+
+    HWF_EACH_CPU(cpu, scan->online)
+        if (cpus && hwf_soc_cluster_of(scan->soc, cpu) == cluster)
+            hwloc_bitmap_set(cpus, cpu);
+    return cpus;
 }
 
 static int clusters_from_table(const struct hwf_scan *scan, struct hwf_cpu_groups *clusters)

@@ -131,26 +131,6 @@ int hwf_scan_soc(struct hwf_scan *scan)
     return 0;
 }
 
-const struct hwf_soc_cluster *hwf_soc_cluster_of(const struct hwf_soc *soc, int cpu)
-{
-    for (const struct hwf_soc_cluster *cluster = soc->clusters; cluster->cores > 0; cluster++) {
-        cpu -= cluster->cores;
-        if (cpu < 0)
-            return cluster;
-    }
-    return NULL;
-}
-
-hwloc_bitmap_t hwf_soc_cluster_cpus(const struct hwf_scan *scan, const struct hwf_soc_cluster *cluster)
-{
-    hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-
-    HWF_EACH_CPU(cpu, scan->online)
-        if (cpus && hwf_soc_cluster_of(scan->soc, cpu) == cluster)
-            hwloc_bitmap_set(cpus, cpu);
-    return cpus;
-}
-
 /* Adds the cache, or only its size where the kernel knows the rest. */
 static int complete_cache(struct hwf_topology *topology, int level, const char *type, int kib,
                           hwloc_const_bitmap_t cpus)

@@ -1,5 +1,5 @@
 /*
- * SoCs whose kernels say too little. A size stands here only where one of these gives it:
+ * SoCs whose kernels say too little. A size is listed only where one of these gives it:
  *   [sysfs]   the kernel of a recorded phone
  *   [linux]   Linux's device tree of the SoC
  *   [cpuinfo] the referenced figures, not the defaults, in pytorch/cpuinfo's src/arm/cache.c
@@ -63,6 +63,16 @@ const struct hwf_soc *hwf_soc_find(const char *name)
         const char *rest = hwf_text_after(name, socs[i].name);
         if (rest && !isdigit((unsigned char)*rest))
             return &socs[i];
+    }
+    return NULL;
+}
+
+const struct hwf_soc_cluster *hwf_soc_cluster_of(const struct hwf_soc *soc, int cpu)
+{
+    for (const struct hwf_soc_cluster *cluster = soc->clusters; cluster->cores > 0; cluster++) {
+        cpu -= cluster->cores;
+        if (cpu < 0)
+            return cluster;
     }
     return NULL;
 }

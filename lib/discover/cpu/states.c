@@ -28,9 +28,10 @@ static void add_by_cpuinfo(const struct hwf_root *root, hwloc_bitmap_t cpus)
     }
 }
 
-hwloc_bitmap_t hwf_online_cpus(const struct hwf_root *root)
+/* A new set, which is empty where no file says. */
+static hwloc_bitmap_t read_online(const struct hwf_root *root)
 {
-    HWF_AUTO_BITMAP hwloc_bitmap_t cpus = hwf_root_cpus(root, SYS_CPU "/online");
+    hwloc_bitmap_t cpus = hwf_root_cpus(root, SYS_CPU "/online");
 
     if (!cpus)
         cpus = hwloc_bitmap_alloc();
@@ -38,15 +39,25 @@ hwloc_bitmap_t hwf_online_cpus(const struct hwf_root *root)
         add_by_folders(root, cpus);
     if (cpus && hwloc_bitmap_iszero(cpus))
         add_by_cpuinfo(root, cpus);
-    return cpus && !hwloc_bitmap_iszero(cpus) ? HWF_TAKE(cpus) : NULL;
+    return cpus;
 }
 
 int hwf_scan_cpu_states(struct hwf_scan *scan)
 {
     struct hwf_topology *topology = &scan->facts->topology;
 
-    if (!scan->online)
+    scan->online =
+        scan->root ? read_online(scan->root) : hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(scan->hwloc));
+    if (!scan->online || hwloc_bitmap_weight(scan->online) <= 0) {
+        hwloc_bitmap_free(HWF_TAKE(scan->online));
         return 0;
+    }
+    scan->thread_limit = hwloc_bitmap_last(scan->online) + 1;
+    if (scan->thread_limit > HWF_MAX_CPUS)
+        return HWF_TOO_MANY(scan, HWF_MAX_CPUS, "CPUs");
+    scan->threads = calloc(scan->thread_limit, sizeof *scan->threads);
+    if (!scan->threads)
+        return -ENOMEM;
     topology->counts.threads = hwf_integer(hwloc_bitmap_weight(scan->online));
 
     /* The kernel's own list of offline CPUs also has the empty sockets that hotplug might fill. */

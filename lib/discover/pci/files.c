@@ -35,8 +35,7 @@ static struct hwf_pci_ids read_ids(const struct hwf_root *root, const char *addr
     int64_t class = read_id(root, address, "class", 0xffffff);
     struct hwf_pci_ids ids = {.class = class < 0 ? -1 : class >> 8, .vendor = HWF_PCI_NVIDIA, .device = -1};
 
-    /* Most functions are parts of the CPUs, so skip their ids. Every class that is listed at all is listed for NVIDIA.
-     */
+    /* Most functions are parts of the CPUs, so skip their ids. NVIDIA has a row for every class that is listed. */
     if (class >= 0 && !hwf_pci_kind(ids))
         return ids;
     ids.vendor = read_id(root, address, "vendor", 0xffff);

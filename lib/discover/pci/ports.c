@@ -18,7 +18,7 @@ int hwf_device_add_name(struct hwf_device *device, const char *name)
     char *controller = hwf_text_after(fact, "nvme") ? strchr(fact, 'c') : NULL;
     if (controller && strchr(controller, 'n'))
         memmove(controller, strchr(controller, 'n'), strlen(strchr(controller, 'n')) + 1);
-    return !fact || hwf_strings_contain(&device->names, fact) ? 0 : hwf_strings_add(&device->names, fact);
+    return fact ? hwf_strings_add_unique(&device->names, fact) : 0;
 }
 
 static int read_interface(const struct hwf_root *root, const char *name, struct hwf_device *device)

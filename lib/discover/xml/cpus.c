@@ -75,24 +75,6 @@ static void read_arm_ids(struct hwf_scan *scan, hwloc_obj_t first)
     }
 }
 
-int hwf_cpus_from_xml(struct hwf_scan *scan)
-{
-    struct hwf_cpu *cpu = &scan->facts->topology.cpu;
-    hwloc_obj_t first = hwloc_get_obj_by_type(scan->hwloc, HWLOC_OBJ_PU, 0);
-
-    if (!scan->online)
-        return 0;
-    hwf_text_set(&cpu->vendor, inherited_info(first, "CPUVendor"));
-    hwf_text_set(&cpu->model, inherited_info(first, "CPUModel"));
-    hwf_text_set(&scan->hardware, inherited_info(first, "HardwareName"));
-    if (inherited_info(first, "CPUFamilyNumber"))
-        scan->x86 = hwf_x86_id(cpu->vendor, inherited_info(first, "CPUFamilyNumber"),
-                               inherited_info(first, "CPUModelNumber"), inherited_info(first, "CPUStepping"));
-    scan->design = hwf_other_design(cpu->model);
-    read_arm_ids(scan, first);
-    return read_kinds(scan);
-}
-
 static const char *const cache_types[] = {
     [HWLOC_OBJ_CACHE_UNIFIED] = "unified",
     [HWLOC_OBJ_CACHE_DATA] = "data",
@@ -102,7 +84,7 @@ static const char *const cache_types[] = {
 static int add_object(struct hwf_scan *scan, const struct hwloc_obj *object)
 {
     struct hwf_topology *topology = &scan->facts->topology;
-    const char *source = hwf_scan_source(scan);
+    const char *source = "hwloc_xml";
 
     if (hwloc_obj_type_is_cache(object->type)) {
         struct hwf_cache numbers = {
@@ -137,7 +119,20 @@ static int add_below(struct hwf_scan *scan, const struct hwloc_obj *object, bool
     return 0;
 }
 
-int hwf_layout_from_xml(struct hwf_scan *scan)
+int hwf_cpus_from_xml(struct hwf_scan *scan)
 {
-    return add_below(scan, hwloc_get_root_obj(scan->hwloc), false);
+    struct hwf_cpu *cpu = &scan->facts->topology.cpu;
+    hwloc_obj_t first = hwloc_get_obj_by_type(scan->hwloc, HWLOC_OBJ_PU, 0);
+
+    if (!scan->online)
+        return 0;
+    hwf_text_set(&cpu->vendor, inherited_info(first, "CPUVendor"));
+    hwf_text_set(&cpu->model, inherited_info(first, "CPUModel"));
+    hwf_text_set(&scan->hardware, inherited_info(first, "HardwareName"));
+    if (inherited_info(first, "CPUFamilyNumber"))
+        scan->x86 = hwf_x86_id(cpu->vendor, inherited_info(first, "CPUFamilyNumber"),
+                               inherited_info(first, "CPUModelNumber"), inherited_info(first, "CPUStepping"));
+    scan->design = hwf_other_design(cpu->model);
+    read_arm_ids(scan, first);
+    return read_kinds(scan) < 0 ? -ENOMEM : add_below(scan, hwloc_get_root_obj(scan->hwloc), false);
 }

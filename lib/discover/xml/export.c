@@ -53,15 +53,13 @@ static void write_set(struct hwf_buffer *out, const char *name, hwloc_const_bitm
 }
 
 /* The numbers of XML format 2. hwloc 3 gives its own constants other values. */
-enum os_device_type {
-    OS_DEVICE_BLOCK = 0,
-    OS_DEVICE_NETWORK = 2,
-    OS_DEVICE_OPENFABRICS = 3
-};
+#define OS_DEVICE_BLOCK 0
+#define OS_DEVICE_NETWORK 2
+#define OS_DEVICE_OPENFABRICS 3
 
-static void write_os_device(struct hwf_buffer *out, const char *name, enum os_device_type type)
+static void write_os_device(struct hwf_buffer *out, const char *name, int type)
 {
-    hwf_buffer_printf(out, "<object type=\"OSDev\" osdev_type=\"%d\"", (int)type);
+    hwf_buffer_printf(out, "<object type=\"OSDev\" osdev_type=\"%d\"", type);
     write_attribute(out, "name", name);
     hwf_buffer_add(out, "/>\n");
 }

@@ -16,7 +16,6 @@ const char *hwf_hwloc_info(hwloc_topology_t topology, const char *name);
 /* What the steps of a scan call in place of reading files. */
 int hwf_cpus_from_xml(struct hwf_scan *scan);
 int hwf_numa_from_xml(struct hwf_scan *scan);
-int hwf_layout_from_xml(struct hwf_scan *scan);
 int hwf_dimms_from_xml(struct hwf_scan *scan);
 
 /* Both append format 2. FACTS without cores give -ENODATA. */

@@ -23,25 +23,6 @@ const struct hwf_export hwf_exports[] = {
     {0},
 };
 
-const struct hwf_export *hwf_export_find(const char *name, struct hwf_error *error)
-{
-    HWF_AUTO_BUFFER struct hwf_buffer all = {0};
-    struct hwf_suggestion suggestion = {.word = name};
-
-    for (const struct hwf_export *format = hwf_exports; format->name; format++) {
-        if (hwf_setting_names_match(format->name, name))
-            return format;
-        hwf_suggestion_offer(&suggestion, format->name);
-        hwf_buffer_separate(&all, ", ");
-        hwf_buffer_add(&all, format->name);
-    }
-    if (suggestion.best)
-        hwf_error_set(error, "unknown format '%.80s'; did you mean '%s'?", name, suggestion.best);
-    else
-        hwf_error_set(error, "unknown format '%.80s'; the formats are %s", name, hwf_buffer_text(&all));
-    return NULL;
-}
-
 void hwf_export_note(struct hwf_strings *notes, const char *format, ...)
 {
     HWF_AUTO_BUFFER struct hwf_buffer raw = {0};
@@ -52,8 +33,8 @@ void hwf_export_note(struct hwf_strings *notes, const char *format, ...)
     va_end(arguments);
 
     HWF_AUTO_FREE char *line = hwf_text_printable(hwf_buffer_text(&raw));
-    if (notes && line && notes->count <= MAX_NOTES && !hwf_strings_contain(notes, line))
-        hwf_strings_add(notes, notes->count < MAX_NOTES ? line : "further notes are left out");
+    if (notes && line && notes->count <= MAX_NOTES)
+        hwf_strings_add_unique(notes, notes->count < MAX_NOTES ? line : "further notes are left out");
 }
 
 char *hwf_export_host(const struct hwf_facts *facts, struct hwf_strings *notes)

@@ -75,6 +75,3 @@ struct hwf_export {
 
 /* Ended by a zeroed row. */
 extern const struct hwf_export hwf_exports[];
-
-/* The format called NAME; else NULL, with a message that suggests the nearest or lists them all. */
-const struct hwf_export *hwf_export_find(const char *name, struct hwf_error *error);

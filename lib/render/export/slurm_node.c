@@ -113,11 +113,6 @@ void hwf_slurm_write_gres(const struct hwf_slurm_node *node, struct hwf_buffer *
     }
 }
 
-static int add_feature(struct hwf_strings *features, const char *feature)
-{
-    return hwf_strings_contain(features, feature) ? 0 : hwf_strings_add(features, feature);
-}
-
 static int add_name_feature(struct hwf_strings *features, const char *prefix, const char *name)
 {
     HWF_AUTO_FREE char *folded = hwf_match_fold(name);
@@ -126,7 +121,7 @@ static int add_name_feature(struct hwf_strings *features, const char *prefix, co
 
     if (!feature)
         return -ENOMEM;
-    return *ascii ? add_feature(features, feature) : 0;
+    return *ascii ? hwf_strings_add_unique(features, feature) : 0;
 }
 
 /* GPUs of different models give "A + B", and the node has both. */
@@ -147,7 +142,7 @@ static int add_level_features(struct hwf_strings *features, const char *prefix, 
     for (int level = 2; level <= HWF_MIN(highest, 9); level++) {
         HWF_AUTO_FREE char *feature = hwf_text_format("%s%d", prefix, level);
 
-        if (!feature || add_feature(features, feature) < 0)
+        if (!feature || hwf_strings_add_unique(features, feature) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -168,11 +163,11 @@ static int add_features(struct hwf_slurm_node *node, const struct hwf_facts *fac
         if (json_is_string(value) && add_name_features(&node->features, prefix, json_string_value(value)) < 0)
             return -ENOMEM;
         HWF_EACH(feature, settings->cpu_features)
-            if (hwf_labels_contain(value, *feature) && add_feature(&node->features, *feature) < 0)
+            if (hwf_labels_contain(value, *feature) && hwf_strings_add_unique(&node->features, *feature) < 0)
                 return -ENOMEM;
     }
     HWF_EACH(feature, settings->site_features)
-        if (add_feature(&node->features, *feature) < 0)
+        if (hwf_strings_add_unique(&node->features, *feature) < 0)
             return -ENOMEM;
     return 0;
 }

@@ -39,7 +39,8 @@ struct exported export_as(const char *format, const struct hwf_facts *facts, con
     struct exported out = {0};
 
     assert_int_equal(hwf_parse_time("2026-01-31T12:00:00.250Z", &input.now), 0);
-    out.result = hwf_export_find(format, NULL)->write(&input, &out.text, &notes, &out.error);
+    const struct hwf_export *row = hwf_find_row(hwf_exports, sizeof *row, format, "format", NULL);
+    out.result = row->write(&input, &out.text, &notes, &out.error);
     hwf_buffer_add(&out.text, "");
     hwf_buffer_add(&out.notes, "");
     HWF_EACH(note, notes)
