@@ -16,8 +16,8 @@ static const struct {
 } variables[] = {
     /* Plugins load at hwloc_topology_init(), wanted or not, and bring vendor libraries with them. */
     {"HWLOC_PLUGINS_PATH", "/dev/null"},
-    /* Some builds have NVML or RSMI built in. */
-    {"HWLOC_COMPONENTS", "stop"},
+    /* Some builds have NVML or RSMI built in. The probe inherits this, and PoCL there needs the Linux back end. */
+    {"HWLOC_COMPONENTS", "linux,stop"},
     {"HWLOC_HIDE_ERRORS", "2"},
     /* libxml2, where it is built in, prints its complaints and may fetch entities. */
     {"HWLOC_LIBXML", "0"},
