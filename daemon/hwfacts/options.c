@@ -232,11 +232,13 @@ static int take(struct parser *parser, int code, const char *argument)
         return take_common(parser, "help", NULL);
     if (code == ':')
         return CLI_FAIL(EXIT_USAGE, "%s needs a value", argument);
-    if (code < FIRST_OPTION)
+
+    size_t index = code - FIRST_OPTION;
+    if (code < FIRST_OPTION || index >= parser->known.count)
         return refuse_option(parser, argument);
 
-    const struct cli_option *option = &parser->known.items[code - FIRST_OPTION];
-    bool is_common = (size_t)(code - FIRST_OPTION) < parser->common_count || !parser->command;
+    const struct cli_option *option = &parser->known.items[index];
+    bool is_common = index < parser->common_count || !parser->command;
     const struct hwf_setting *setting = is_common ? NULL : find_setting(parser->command, option->name);
 
     if (optarg && !(setting && setting->type == HWF_SETTING_WORDS)) {

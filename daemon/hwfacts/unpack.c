@@ -92,7 +92,7 @@ static int extract(int fd, struct hwf_error *error)
 
 int unpack_sysroot(const char **sysroot, struct unpacked *ret)
 {
-    const char *path = *sysroot, *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : P_tmpdir;
+    const char *path = *sysroot, *named = getenv("TMPDIR"), *parent = named && *named ? named : P_tmpdir;
     struct hwf_error error;
     struct stat status;
 

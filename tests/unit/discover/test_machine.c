@@ -220,5 +220,5 @@ int main(void)
         cmocka_unit_test(no_plugin_of_hwloc_is_loaded),
         cmocka_unit_test(one_thread_may_export_while_another_discovers),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return hwf_hwloc_prepare() < 0 || cmocka_run_group_tests(tests, NULL, NULL);
 }
