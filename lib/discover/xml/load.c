@@ -76,8 +76,8 @@ static char *plain_xml(char *text)
 }
 
 /*
- * hwloc crashes on some damaged XML, such as an object without its complete_cpuset, and takes quadratic time for long
- * lists of siblings. So a child tries it first. Returns the child's wait status.
+ * hwloc crashes or leaks on some damaged XML, such as an object without its complete_cpuset, and takes quadratic time
+ * for long lists of siblings. So a child tries it first. Returns the child's wait status.
  */
 static int try_in_child(const char *xml)
 {
@@ -91,8 +91,7 @@ static int try_in_child(const char *xml)
         setrlimit(RLIMIT_CORE, &(struct rlimit){0});
         setrlimit(RLIMIT_CPU, &(struct rlimit){.rlim_cur = MAX_LOAD_CPU_SECONDS, .rlim_max = MAX_LOAD_CPU_SECONDS});
         close(STDERR_FILENO);
-        hwf_hwloc_load_text(xml, &topology);
-        _exit(0);
+        _exit(hwf_hwloc_load_text(xml, &topology) < 0);
     }
     return child > 0 && TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child ? status : 0;
 }

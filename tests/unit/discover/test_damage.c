@@ -252,13 +252,6 @@ static void damaged_xml_is_refused_or_read_and_never_a_crash(void **state)
     assert_in_range(refused, 1, 299);
 }
 
-/* For LeakSanitizer: hwloc 2.9 does not free the object that it was reading when it refuses a file of XML. */
-const char *__lsan_default_suppressions(void);
-const char *__lsan_default_suppressions(void)
-{
-    return "leak:hwloc_alloc_setup_object";
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
