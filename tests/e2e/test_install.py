@@ -90,7 +90,9 @@ def test_systemd_accepts_the_units(prefix):
     assert (result.returncode, [line for line in result.stderr.splitlines() if "hwfacts" in line]) == (0, [])
 
 
-@pytest.mark.parametrize("drop_in, most", [(None, 1.2), ("no-accelerators", 1.0), ("own-sockets", 1.5)])
+@pytest.mark.parametrize(
+    "drop_in, most", [(None, 1.2), ("no-accelerators", 1.0), ("own-sockets", 1.5), ("see-processes", 1.3)]
+)
 def test_exposure_of_the_service(prefix, tmp_path, drop_in, most):
     text = (prefix / "lib/systemd/system/hwfactsd.service").read_text()
     if drop_in:

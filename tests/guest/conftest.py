@@ -11,10 +11,6 @@ from support.node import Node
 from support.programs import SOURCE
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: downloads a Debian of its own, and compiles everything in it")
-
-
 def path_printed_by(*command):
     return Path(subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip())
 
@@ -34,6 +30,9 @@ def booted_image(tmp_path_factory):
     if os.uname().machine != "x86_64":
         pytest.skip("the guest is an x86-64 machine, and the package is built for this one")
     with Guest(path_printed_by(SOURCE / "tests/guest/build-image"), tmp_path_factory.mktemp("booted")) as guest:
+        # As hardened sites do, so that every unit and drop-in is tested without user namespaces.
+        guest.write("/etc/sysctl.d/hardened.conf", "user.max_user_namespaces = 0\n")
+        guest.run("sysctl --system")
         return guest.save()
 
 

@@ -28,6 +28,18 @@ def test_it_waits_for_a_busy_node_and_an_inhibit_file_and_then_measures(node):
     node.wait_for("/calibration", lambda calibration: calibration["results"], "a result")
 
 
+def test_with_a_drop_in_a_job_that_has_no_cgroup_is_found_by_its_process(node):
+    node.run(
+        """
+        cp /bin/sleep /root/condor_starter; systemd-run /root/condor_starter 1000
+        install -Dt /etc/systemd/system/hwfactsd.service.d /usr/share/hwfacts/systemd/see-processes.conf
+        systemctl daemon-reload; systemctl restart hwfactsd
+    """
+    )
+    node.configure(IDLE)
+    node.wait_for_calibration("waiting", "a job of HTCondor")
+
+
 def test_results_and_the_baseline_are_served_after_a_reboot(node):
     wait_for(
         lambda: node.calibrate("--quick") and all(node.json("/calibration")["summary"].values()), "the summary", 300
@@ -109,7 +121,7 @@ PartitionName=all Nodes=ALL Default=YES
 
 def test_a_sleeping_slurm_job_keeps_the_gate_shut_by_its_cgroup(node):
     # With the job's processes out of sight, only its cgroup can tell.
-    node.override("ProtectProc=invisible")
+    assert node.service("ProtectProc") == "invisible"
     node.write("/etc/slurm/slurm.conf", SLURM_CONF + node.request("/export/slurm").text)
     node.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v2\n")
     node.run("systemctl start munge; systemctl start slurmctld slurmd")

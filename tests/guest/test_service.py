@@ -11,6 +11,7 @@ def test_it_runs_without_privilege_and_knows_the_machine(node):
     status = dict(line.split(":", 1) for line in node.run(f"cat /proc/{node.service('MainPID')}/status").splitlines())
     assert set(status["Uid"].split()) == {node.run("id -u hwfacts")}
     assert [int(status[name], 16) for name in ("CapEff", "CapBnd", "NoNewPrivs", "Seccomp")] == [0, 0, 1, 2]
+    assert node.attempt("unshare --user true").status != 0
     # The threshold counts in tenths.
     node.run("systemd-analyze security --threshold=12 hwfactsd.service")
 
