@@ -2,22 +2,17 @@
 
 import http.client
 import json
-import os
 import re
 import subprocess
 from datetime import datetime, timedelta, timezone
-from pathlib import Path
 
 import pytest
 
 from support.calibration import figure, summary_figures, write_calibration
-from support.programs import SHARED, exchange, find_program, free_port, wait_for
+from support.programs import MACHINES, SHARED, exchange, find_program, free_port, wait_for
 from support.standins import StandIns, h100, nvidia_machine
 
 FORMATS = ["clustercockpit", "slurm", "gres", "slurm-extra", "nfd", "htcondor", "hwloc"]
-MACHINES = sorted(path.name.split(".")[0] for path in SHARED.glob("machines/*") if path.suffix in (".xml", ".xz"))
-USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
-CACHE = Path(os.environ.get("HWFACTS_TEST_CACHE", USER_CACHE / "hwfacts-tests"))
 LABEL_WORD = "[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 
 
@@ -125,9 +120,7 @@ def test_lstopo_loads_the_xml(name, hwfacts, recorded, tmp_path):
 @pytest.fixture
 def condor_status(tmp_path):
     """Gives the ads in a text that meet a constraint, as HTCondor reads them."""
-    program = find_program("condor_status") or CACHE / "htcondor" / "bin" / "condor_status"
-    if not os.access(program, os.X_OK):
-        pytest.skip("HTCondor is not installed; tests/install-htcondor does that")
+    program = require("condor_status")
 
     def read(ad, constraint):
         (tmp_path / "ad").write_text(ad)

@@ -93,6 +93,7 @@ def test_the_dashboard_can_be_provisioned():
     assert len(taken) == len(set(taken)) and max(column for column, _ in taken) == 23
 
 
+@pytest.mark.long
 def test_all_twenty_faults_among_a_thousand_nodes_are_found_and_nothing_else(tmp_path_factory, hwfacts):
     folder = tmp_path_factory.mktemp("s")
     with Fleet(folder, seed=1) as fleet, Prometheus(folder / "prometheus", fleet.prometheus_config()) as prometheus:

@@ -10,11 +10,10 @@ import pytest
 
 from support.calibration import summary_figures, write_calibration
 from support.machines import Machine
-from support.programs import SHARED, find_program, wait_for
+from support.programs import MACHINES, find_program, wait_for
 from support.slurm import NODE, Slurm, slurm_version
 
 COUNTS = ["CPUs", "Boards", "SocketsPerBoard", "CoresPerSocket", "ThreadsPerCore"]
-MACHINES = sorted(path.name.split(".")[0] for path in SHARED.glob("machines/*") if path.suffix in (".xml", ".xz"))
 # The manual says why slurmd counts these and the phones otherwise.
 COUNTED_OTHERWISE = ["core-i7-1370p-hybrid", "power7-64cpu", "s390-lpar", "xeon-e5-offline-cpu0"]
 COUNTED_ALIKE = [name for name in MACHINES if name not in COUNTED_OTHERWISE and not name.startswith("phone-")]

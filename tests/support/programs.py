@@ -16,11 +16,14 @@ SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("HWFACTS_BUILD", SOURCE / "build")).resolve()
 BIN = BUILD / "bin"
 SHARED = SOURCE.parent / "shared"
+MACHINES = sorted(path.name.split(".")[0] for path in SHARED.glob("machines/*") if path.suffix in (".xml", ".xz"))
+USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+FROM_CONDA = Path(os.environ.get("HWFACTS_TEST_CACHE", USER_CACHE / "hwfacts-tests")) / "conda" / "bin"
 
 
 def find_program(name):
-    """The path of a program of the system, or None."""
-    return shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin:/sbin")
+    """The path of a program of the system or of tests/install-conda, or None."""
+    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin:/sbin:{FROM_CONDA}")
 
 
 def free_port():
