@@ -10,6 +10,7 @@ import yaml
 from support.programs import SOURCE, wait_for
 
 FILES = SOURCE / "packaging/container"
+FEATURES = "/etc/kubernetes/node-feature-discovery/features.d"
 
 
 @pytest.fixture(scope="session")
@@ -44,7 +45,7 @@ def quick_image(node, name, request):
     node.write("/root/image/Containerfile", "\n".join(["FROM scratch", "COPY root /", *settings]))
     node.run(
         f"""
-        programs="/usr/bin/hwfacts* /usr/bin/chown"
+        programs="/usr/bin/hwfacts* /usr/bin/sh /usr/bin/chown /usr/bin/chmod"
         mkdir /root/image/root
         cp --parents --dereference -t /root/image/root /usr/share/misc/pci.ids $programs \
             $(ldd $programs | grep -o '/[^ ]*\\.so[^ ]*' | sort -u)
@@ -55,7 +56,7 @@ def quick_image(node, name, request):
 
 @pytest.mark.parametrize("make_image", [quick_image, pytest.param(built_image, marks=pytest.mark.slow)])
 def test_the_pod_describes_and_measures_the_host(node, make_image, request):
-    daemon_set = yaml.safe_load((FILES / "daemonset.yaml").read_text())
+    config_map, daemon_set = yaml.safe_load_all((FILES / "daemonset.yaml").read_text())
     template = daemon_set["spec"]["template"]
     assert daemon_set["spec"]["selector"]["matchLabels"].items() <= template["metadata"]["labels"].items()
     pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "hwfacts"}, "spec": template["spec"]}
@@ -67,11 +68,15 @@ def test_the_pod_describes_and_measures_the_host(node, make_image, request):
     pod["metadata"]["annotations"] = {"io.podman.annotations.init.container.type": "always"}
     # Kubernetes gives a pod on the host's network the host's name.
     pod["spec"]["hostname"] = node.run("uname -n")
+    # Podman 4.3 does not know hostPID, but has a setting for it.
+    if pod["spec"].get("hostPID"):
+        node.write("/etc/containers/containers.conf", '[containers]\npidns = "host"\n')
 
     make_image(node, pod["spec"]["containers"][0]["image"], request)
     node.run("systemctl restart hwfactsd")
     on_the_host = node.json("/facts")
-    node.write("/root/pod.yaml", json.dumps(pod))
+    node.write("/root/pod.yaml", yaml.safe_dump_all([config_map, pod]))
+    node.write(f"{FEATURES}/other", "of=another-program\n")
     node.run(
         """
         systemctl stop hwfactsd.socket hwfactsd-control.socket
@@ -87,6 +92,16 @@ def test_the_pod_describes_and_measures_the_host(node, make_image, request):
     node.wait_for_baseline()
     assert node.json("/health")["class"] == on_the_host["health"]["class"]
     assert node.run("stat --format %u /var/lib/hwfactsd/baseline.json") == "10842"
+    assert node.run("readlink /proc/$(pidof hwfactsd)/ns/pid") == node.run("readlink /proc/1/ns/pid")
+
+    def labels():
+        """As NFD's worker reads them, which is not root."""
+        return node.attempt(f"setpriv --reuid nobody --regid nogroup --clear-groups cat {FEATURES}/hwfacts").output
+
+    wait_for(lambda: "/health=ok" in labels(), "the labels", 180, interval=1)
+    assert "hwfacts.feature.node.kubernetes.io/cores=4" in labels().splitlines()
+    assert node.attempt(f"setpriv --reuid 10842 --regid 10842 --clear-groups rm -f {FEATURES}/other").status != 0
+    assert node.run(f"stat --format %U {FEATURES}") == "root"
 
     node.attempt("podman exec hwfacts-hwfactsd hwfacts calibrate --only fp64_simd --device node")
     calibration = node.json("/calibration")
@@ -94,3 +109,4 @@ def test_the_pod_describes_and_measures_the_host(node, make_image, request):
 
     node.set_cpu_online(3, False)
     node.wait_for_finding("cpus_missing")
+    wait_for(lambda: "/health=critical" in labels(), "the label to follow", 180, interval=1)
