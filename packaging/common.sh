@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# What build-deb and build-rpm share. They set $source to the top of the checkout.
+# What build-deb, build-rpm and build-tarball share. They set $source to the top of the checkout.
 # shellcheck disable=SC2154
 
 project_version() {
