@@ -37,7 +37,7 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
+find_package(ZLIB 1.2.9 REQUIRED)
 find_library(UNISTRING unistring REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.2)
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson>=2.13)
