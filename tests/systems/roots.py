@@ -32,7 +32,7 @@ def run(*command, **options):
 
 def conda(prefix, *packages):
     """Each call has a cache of its own, since the builds run side by side."""
-    env = {**os.environ, "CONDA_PKGS_DIRS": f"{prefix}-cache", "MAMBA_REGISTER_ENVS": "false"}
+    env = {**os.environ, "CONDA_PKGS_DIRS": f"{prefix}-cache"}
     run("micromamba", "create", "--yes", "--no-rc", "--channel", "conda-forge", "--prefix", prefix, *packages, env=env)
 
 
