@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli.h"
+#include "model/part.h"
 
 /* What every action starts from. */
 struct situation {
@@ -49,7 +50,7 @@ static void show_parts(struct hwf_screen *screen, const struct hwf_inventory *in
     const char *previous = NULL;
 
     HWF_EACH(property, *inventory) {
-        if (property->is_measured != measured || hwf_text_after(property->subject, "core:"))
+        if (property->is_measured != measured || hwf_part_of(property->subject).type == HWF_PART_CORE)
             continue;
         hwf_table_text(&table, hwf_text_equal(previous, property->subject) ? " " : property->subject);
         hwf_table_text(&table, property->name);
@@ -105,7 +106,7 @@ static json_t *find_differences(const struct situation *situation)
     HWF_AUTO_INVENTORY struct hwf_inventory was = {0};
     HWF_AUTO_INVENTORY struct hwf_inventory is = {0};
 
-    if (hwf_baseline_take(&situation->facts, NULL, true, hwf_time_now(), &present) < 0)
+    if (hwf_baseline_take(&situation->facts, &(struct hwf_readings){0}, true, hwf_time_now(), &present) < 0)
         return NULL;
     /* An idle GPU may have shed lanes, and a baseline keeps the speed only of links that were awake. */
     HWF_EACH(gpu, present.gpus.gpus)
@@ -121,7 +122,7 @@ static int compare(struct cli *cli, struct situation *situation)
     const char *path = cli->arguments.count > 1 ? cli->arguments.items[1] : NULL;
     struct hwf_error error;
 
-    if (path && hwf_state_read_path(&hwf_baseline_file, path, &situation->baseline, &error) < 0)
+    if (path && hwf_state_read_path(&hwf_baseline_format, path, &situation->baseline, &error) < 0)
         return CLI_FAIL(EXIT_UNKNOWN, "%s; 'hwfacts baseline export' makes such a file", error.message);
     int status = path ? EXIT_OK : request_baseline(cli, "GET", situation);
     if (status != EXIT_OK)
@@ -158,7 +159,7 @@ static int export(struct cli *cli, struct situation *situation)
     int status = request_baseline(cli, "GET", situation);
     if (status != EXIT_OK)
         return status;
-    if (hwf_state_encode(&hwf_baseline_file, &situation->baseline, &text) < 0)
+    if (hwf_state_encode(&hwf_baseline_format, &situation->baseline, &text) < 0)
         return CLI_FAIL(EXIT_UNKNOWN, "out of memory");
 
     if (situation->facts.health.status != HWF_STATUS_OK)

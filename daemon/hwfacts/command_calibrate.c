@@ -1,11 +1,13 @@
 #include <sys/ioctl.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/text.h"
-#include "calibrate/benchmark.h"
+#include "calibrate/cpu/method.h"
 #include "calibrate/results.h"
 #include "calibrate/scheduler.h"
 #include "cli.h"
+#include "model/part.h"
 #include "render/show/calibration.h"
 
 /* Each poll is other work to the benchmarks, so it asks for little and not too often. */
@@ -136,7 +138,7 @@ static void keep_own_results(struct hwf_calibration *calibration, const struct h
                 hwf_result_clear(result);
                 hwf_record_fill(&hwf_result_record, result, discarded);
             }
-        bool other_part = request->devices.count > 0 && result->device && hwf_device_is_host(result->device) &&
+        bool other_part = request->devices.count > 0 && hwf_part_of(result->device).class->on_host &&
                           !hwf_strings_contain(&request->devices, result->device);
         if (result->measured_at.usec >= calibration->run.started_at.usec && !other_part)
             calibration->results.items[kept++] = *result;
@@ -154,7 +156,7 @@ static int judge(const struct hwf_calibration *calibration, const struct hwf_cal
 
     HWF_EACH(result, calibration->results) {
         disturbed += result->quality == HWF_QUALITY_DISTURBED;
-        if (result->verified.known && !result->verified.value && result->name && result->device && wrong++ < 8)
+        if (hwf_result_is_wrong(result) && result->name && result->device && wrong++ < 8)
             cli_note("%s on %s gave a wrong answer", result->name, result->device);
     }
     HWF_EACH(limit, calibration->limits)
@@ -210,7 +212,7 @@ static int report(struct cli *cli, const struct hwf_calibration_request *request
 static bool needs_probes(const struct hwf_calibration_request *request)
 {
     HWF_EACH(device, request->devices)
-        if (!hwf_device_is_host(*device))
+        if (!hwf_part_of(*device).class->on_host)
             return true;
     if (request->devices.count > 0 || request->quick || request->sustained_usec > 0 || request->cancel ||
         (request->within_usec > 0 && request->within_usec < MIN_TIME_FOR_PROBES_USEC))
@@ -231,6 +233,9 @@ static int measure(struct cli *cli, const struct hwf_calibration_request *reques
     int64_t left = HWF_MAX(request->within_usec - (hwf_monotonic_usec() - started), MIN_WITHIN_USEC);
     if (request->within_usec > 0)
         json_object_set_new(cli->options, "within", json_sprintf("%lldms", (long long)(left / HWF_MSEC)));
+    const char *job = getenv("SLURM_JOB_ID") ? getenv("SLURM_JOB_ID") : getenv("PBS_JOBID");
+    if (request->within_usec > 0 && job && !request->job)
+        json_object_set_new(cli->options, "job", hwf_json_text(job));
     if (status == EXIT_OK)
         status = ask(cli, "POST", "/calibration", cli->options, &facts.calibration);
     if (status != EXIT_OK || request->cancel)

@@ -166,9 +166,13 @@ static int ask_locally(struct source *source, const struct hwf_request *request,
     bool needs_probes = with_probes && (target.section ? target.section->needs_probes : !target.route->is_live);
     if (status == EXIT_OK && needs_probes && !source->probed)
         status = await_probes(source);
-    if (status == EXIT_OK)
-        hwf_route_answer(source->node, &target, request->parameters, ret);
-    return status;
+    if (status != EXIT_OK)
+        return status;
+    if (target.route->prepare)
+        target.route->prepare(source->node);
+    hwf_node_wait(source->node);
+    hwf_route_answer(source->node, &target, request->parameters, ret);
+    return EXIT_OK;
 }
 
 static int ask(struct cli *cli, const struct hwf_request *request, bool with_probes, struct hwf_buffer *ret_body)

@@ -16,6 +16,7 @@ struct engine {
     struct MHD_Daemon *daemon;
     sd_event_source *readable;
     sd_event_source *again;
+    struct connection *suspended;
 };
 
 struct connection {
@@ -23,6 +24,8 @@ struct connection {
     struct exchange exchange;
     struct tls *tls;
     bool is_unix;
+    struct MHD_Connection *handle;
+    struct connection *next_suspended;
 };
 
 static struct connection *connection_of(struct MHD_Connection *handle)
@@ -43,6 +46,7 @@ static struct connection *connection_new(const struct engine *engine, struct MHD
     }
     *connection = (struct connection){
         .slot = {.fd = fd, .peer = pool_peer_of(address)},
+        .handle = handle,
         .is_unix = address->sa_family == AF_UNIX,
     };
     pool_join(connection->is_unix ? &engine->context->control : &engine->context->network, &connection->slot,
@@ -84,7 +88,8 @@ static http_result on_request(void *userdata, struct MHD_Connection *handle, con
                               HWF_UNUSED const char *version, const char *upload, size_t *upload_size,
                               void **request_context)
 {
-    struct engine_context *context = ((struct engine *)userdata)->context;
+    struct engine *engine = userdata;
+    struct engine_context *context = engine->context;
     struct connection *connection = *request_context;
     bool answered = false;
 
@@ -104,6 +109,11 @@ static http_result on_request(void *userdata, struct MHD_Connection *handle, con
         exchange_advance(&connection->exchange, &call, context->node, &context->representations, &answered);
     if (answered)
         pool_renew(&connection->slot, hwf_monotonic_usec());
+    if (connection->exchange.waits) {
+        connection->next_suspended = engine->suspended;
+        engine->suspended = connection;
+        MHD_suspend_connection(handle);
+    }
     return result;
 }
 
@@ -163,7 +173,7 @@ static struct MHD_Daemon *start_daemon(struct engine *engine)
         {engine->speaks_tls ? MHD_OPTION_HTTPS_CERT_CALLBACK : MHD_OPTION_END, 0, no_certificate},
         {MHD_OPTION_END},
     };
-    unsigned flags = MHD_USE_EPOLL | (engine->speaks_tls ? MHD_USE_TLS : 0);
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (engine->speaks_tls ? MHD_USE_TLS : 0);
 
     return MHD_start_daemon(flags, 0, NULL, NULL, on_request, engine, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 }
@@ -190,10 +200,20 @@ int engine_new(struct engine_context *context, bool speaks_tls, struct engine **
     return r;
 }
 
+void engine_resume(struct engine *engine)
+{
+    for (; engine->suspended; engine->suspended = engine->suspended->next_suspended) {
+        engine->suspended->exchange.waits = false;
+        MHD_resume_connection(engine->suspended->handle);
+        sd_event_source_set_enabled(engine->again, SD_EVENT_ONESHOT);
+    }
+}
+
 void engine_free(struct engine *engine)
 {
     if (!engine)
         return;
+    engine_resume(engine); /* libmicrohttpd refuses to stop otherwise */
     sd_event_source_disable_unref(engine->readable);
     sd_event_source_disable_unref(engine->again);
     if (engine->daemon)

@@ -12,7 +12,7 @@ struct engine_context {
     struct representations representations;
     struct pool network;
     struct pool control; /* of unix sockets */
-    struct tls *tls; /* for new TCP connections; NULL without TLS */
+    struct tls *tls;     /* for new TCP connections; NULL without TLS */
 };
 
 struct engine;
@@ -23,3 +23,6 @@ void engine_free(struct engine *engine);
 
 /* Takes the descriptor, and joins the connection to its pool. */
 void engine_adopt(struct engine *engine, int fd, const struct sockaddr *address, socklen_t address_length);
+
+/* Answers the requests that have waited for the node's sources. */
+void engine_resume(struct engine *engine);

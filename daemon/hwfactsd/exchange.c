@@ -45,7 +45,7 @@ static bool body_is_empty(const struct hwf_buffer *body)
     return body->length == 0 || (json_is_object(json) && json_object_size(json) == 0);
 }
 
-static http_result respond(const struct exchange *exchange, const struct exchange_call *call, struct hwf_node *node,
+static http_result respond(struct exchange *exchange, const struct exchange_call *call, struct hwf_node *node,
                            struct representations *shared)
 {
     HWF_CLEANUP(representation_clear) struct representation own = {.last_on_connection = call->last_on_connection};
@@ -69,6 +69,13 @@ static http_result respond(const struct exchange *exchange, const struct exchang
         struct representation *representation = representations_get(shared, node, &own.target);
         return representation ? representation_queue(representation, call->connection) : MHD_NO;
     } else {
+        if (own.target.route->prepare && !exchange->prepared) {
+            own.target.route->prepare(node);
+            exchange->prepared = true;
+            exchange->waits = hwf_sources_busy(hwf_node_sources(node));
+        }
+        if (exchange->waits)
+            return MHD_YES;
         hwf_route_answer(node, &own.target, parameters, &own.answer);
     }
     return representation_queue(&own, call->connection);

@@ -10,6 +10,8 @@
 struct exchange {
     bool url_too_long;
     bool begun;
+    bool prepared; /* its route has been told that it comes */
+    bool waits;    /* for the node's sources: suspend it, and call again when they have rested */
     struct hwf_buffer body;
 };
 

@@ -165,3 +165,9 @@ void server_forget(struct server *server)
 {
     representations_clear(&server->context.representations);
 }
+
+/* Only the control socket takes requests that wait. */
+void server_resume(struct server *server)
+{
+    engine_resume(server->plain);
+}

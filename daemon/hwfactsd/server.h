@@ -18,3 +18,6 @@ void server_free(struct server *server);
 int server_set_tls(struct server *server, struct tls *tls);
 /* Says that the facts or the configuration changed. */
 void server_forget(struct server *server);
+
+/* Says that the node's sources have rested. */
+void server_resume(struct server *server);

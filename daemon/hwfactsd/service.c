@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "hotplug.h"
 #include "node/exit_status.h"
-#include "node/kept_files.h"
+#include "node/output_files.h"
 #include "node/paths.h"
 #include "server.h"
 
@@ -19,19 +19,27 @@ struct service {
     struct listeners listeners;
     struct hwf_node *node;
     struct server *server;
-    struct hwf_kept_files *kept_files;
+    struct hwf_output_files *output_files;
     struct hotplug *hotplug;
+    struct hwf_source reload;
+    bool reloading; /* the outcome is logged, and systemd told, once the new configuration has taken effect */
+    struct hwf_error reload_problem;
+    bool stopping;
     char *status; /* as systemd last heard it */
 };
 
 /* The configuration with what it names. */
 struct loaded {
+    const struct hwf_config_source *source;
+    struct hwf_error problem; /* empty for none */
     struct hwf_config config;
     struct tls *tls;
 };
 
-static void loaded_clear(struct loaded *loaded)
+static void loaded_clear(void *data)
 {
+    struct loaded *loaded = data;
+
     hwf_config_clear(&loaded->config);
     tls_unref(loaded->tls);
 }
@@ -62,7 +70,7 @@ static void on_changed(void *userdata)
     struct service *service = userdata;
 
     server_forget(service->server);
-    hwf_kept_files_touch(service->kept_files);
+    hwf_output_files_touch(service->output_files);
     tell_status(service);
 }
 
@@ -74,37 +82,66 @@ static bool same_words(const struct hwf_strings *a, const struct hwf_strings *b)
     return a->count == b->count;
 }
 
-static int reload(struct service *service, struct hwf_error *error)
+static void prepare_reload(void *service, void *job)
 {
-    HWF_CLEANUP(loaded_clear) struct loaded loaded = {0};
-    const struct hwf_config *old = hwf_node_config(service->node);
-
-    int r = load(service->source, &loaded, error);
-    if (r < 0)
-        return r;
-    r = server_set_tls(service->server, loaded.tls);
-    if (r < 0)
-        return HWF_FAIL(error, r, "cannot start TLS: %s", strerror(-r));
-
-    if (!same_words(&old->server.listen, &loaded.config.server.listen))
-        hwf_log(service->log, LOG_WARNING, "the change of [server] listen takes a restart");
-    if (!hwf_text_equal(old->node.state_directory, loaded.config.node.state_directory))
-        hwf_log(service->log, LOG_WARNING, "the change of [node] state-dir takes a restart");
-    hwf_node_reconfigure(service->node, &loaded.config);
-    return 0;
+    ((struct loaded *)job)->source = ((struct service *)service)->source;
 }
 
-static int on_reload(HWF_UNUSED sd_event_source *source, HWF_UNUSED const struct signalfd_siginfo *info, void *userdata)
+static void read_for_reload(void *job)
+{
+    struct loaded *loaded = job;
+    struct hwf_error error = {"an earlier reload still waits for one of its files"};
+
+    if (hwf_source_enter("a file of the configuration") < 0 || load(loaded->source, loaded, &error) < 0)
+        loaded->problem = error;
+}
+
+static void on_reloaded(void *userdata, void *job)
 {
     struct service *service = userdata;
-    struct hwf_error error;
+    struct loaded *loaded = job;
+    const struct hwf_config *old = hwf_node_config(service->node);
 
-    sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, hwf_monotonic_usec());
-    if (reload(service, &error) < 0)
-        hwf_log(service->log, LOG_ERR, "kept the old configuration: %s", error.message);
+    int r = *loaded->problem.message ? 0 : server_set_tls(service->server, loaded->tls);
+    if (r < 0)
+        hwf_error_set(&loaded->problem, "cannot start TLS: %s", strerror(-r));
+    service->reload_problem = loaded->problem;
+    if (*loaded->problem.message)
+        return;
+
+    if (!same_words(&old->server.listen, &loaded->config.server.listen))
+        hwf_log(service->log, LOG_WARNING, "the change of [server] listen takes a restart");
+    if (!hwf_text_equal(old->node.state_directory, loaded->config.node.state_directory))
+        hwf_log(service->log, LOG_WARNING, "the change of [node] state-dir takes a restart");
+    hwf_node_reconfigure(service->node, &loaded->config);
+}
+
+static void on_rested(void *userdata)
+{
+    struct service *service = userdata;
+
+    server_resume(service->server);
+    if (!service->reloading)
+        return;
+    service->reloading = false;
+    if (*service->reload_problem.message)
+        hwf_log(service->log, LOG_ERR, "kept the old configuration: %s", service->reload_problem.message);
     else
         hwf_log(service->log, LOG_INFO, "reloaded the configuration");
     sd_notify(false, "READY=1");
+}
+
+/* A stop does not exit the loop, which the last writes and the probes' grace still need. */
+static int on_signal(HWF_UNUSED sd_event_source *source, const struct signalfd_siginfo *info, void *userdata)
+{
+    struct service *service = userdata;
+
+    service->stopping |= info->ssi_signo != SIGHUP;
+    if (service->stopping)
+        return 0;
+    sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%" PRId64, hwf_monotonic_usec());
+    service->reloading = true;
+    hwf_source_run(&service->reload);
     return 0;
 }
 
@@ -124,14 +161,7 @@ static int open_loop(struct service *service)
     /* Where the parent ignored it, the kernel would reap our children before we saw how they ended. */
     signal(SIGCHLD, SIG_DFL);
 
-    /* Without a handler, a signal ends the loop. */
     int r = sd_event_new(&service->event);
-    if (r >= 0)
-        r = sd_event_add_signal(service->event, NULL, SIGTERM, NULL, NULL);
-    if (r >= 0)
-        r = sd_event_add_signal(service->event, NULL, SIGINT, NULL, NULL);
-    if (r >= 0)
-        r = sd_event_add_signal(service->event, NULL, SIGHUP, on_reload, service);
     return r < 0 ? r : sd_event_set_watchdog(service->event, true);
 }
 
@@ -144,11 +174,19 @@ static int open_listeners(struct service *service, const struct hwf_config *conf
 
 static int start_serving(struct service *service, struct tls *tls)
 {
+    static const struct hwf_source_type reload = {sizeof(struct loaded), prepare_reload, read_for_reload, on_reloaded,
+                                                  loaded_clear};
+    static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
+
+    service->reload = (struct hwf_source){
+        .sources = hwf_node_sources(service->node), .type = &reload, .name = "configuration", .userdata = service};
     int r = server_new(service->event, service->node, &service->listeners, &service->server);
+    for (size_t i = 0; r >= 0 && i < HWF_COUNT(signals); i++)
+        r = sd_event_add_signal(service->event, NULL, signals[i], on_signal, service);
     if (r >= 0)
         r = server_set_tls(service->server, tls);
     if (r >= 0)
-        r = hwf_kept_files_new(service->event, service->node, service->log, &service->kept_files);
+        r = hwf_output_files_new(service->event, service->node, service->log, &service->output_files);
     if (r < 0)
         return r;
 
@@ -185,6 +223,7 @@ static int start(struct service *service, struct hwf_error *error)
         .sysroot = service->source->sysroot,
         .resident = true,
         .changed = on_changed,
+        .rested = on_rested,
         .userdata = service,
     };
     if (hwf_node_new(&setup, &loaded.config, &service->node, error) < 0)
@@ -197,8 +236,10 @@ static int start(struct service *service, struct hwf_error *error)
 
 static void service_clear(struct service *service)
 {
+    service->stopping = true;
+    hwf_source_stop(&service->reload);
     hotplug_free(service->hotplug);
-    hwf_kept_files_free(service->kept_files);
+    hwf_output_files_free(service->output_files);
     server_free(service->server);
     listeners_clear(&service->listeners);
     hwf_node_free(service->node);
@@ -216,7 +257,9 @@ int service_run(const struct hwf_config_source *source, const struct hwf_log *lo
         hwf_log(log, LOG_ERR, "%s", error.message);
         return status;
     }
-    int r = sd_event_loop(service.event);
+    int r = 0;
+    while (r >= 0 && !service.stopping)
+        r = sd_event_run(service.event, UINT64_MAX);
     sd_notify(false, "STOPPING=1");
     if (r < 0)
         hwf_log(log, LOG_ERR, "the event loop failed: %s", strerror(-r));

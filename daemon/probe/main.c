@@ -8,11 +8,14 @@
 #include <sys/resource.h>
 #include <sysexits.h>
 
-#include "backends/operation.h"
+#include "backends/reduce/reduce.h"
 #include "base/build.h"
 #include "base/cleanup.h"
 #include "base/json.h"
+#include "base/text.h"
 #include "cache.h"
+#include "probe/backends.h"
+#include "probe/operation.h"
 #include "probe/protocol.h"
 
 #define EXIT_NO_ANSWER 3
@@ -32,7 +35,7 @@ static const char usage[] =
 struct options {
     bool is_child;
     const char *cache_directory;
-    const struct hwf_accel_operation *operation;
+    hwf_operation_function *operation;
     json_t *arguments;
 };
 
@@ -58,7 +61,13 @@ static void parse_words(int count, char **words, struct options *options)
         refuse("name one back end");
 
     const char *name = count > 1 ? words[1] : HWF_PROBE_DESCRIBE;
-    options->operation = hwf_accel_find_operation(words[0], name);
+    const struct hwf_backend_kind *kind = hwf_backend_find(words[0]);
+    if (kind && hwf_text_equal(name, HWF_PROBE_DESCRIBE))
+        options->operation = kind->describe;
+    else if (kind && hwf_text_equal(name, "measure"))
+        options->operation = kind->measure;
+    else if (kind && kind->reduce && hwf_text_equal(name, "reduce"))
+        options->operation = hwf_accel_reduce;
     if (!options->operation)
         refuse("there is no back end \"%s\" with an operation \"%s\"", words[0], name);
     options->arguments = json_loads(count > 2 ? words[2] : "{}", 0, NULL);
@@ -187,7 +196,7 @@ int main(int argc, char **argv)
 
     call.arguments = options.arguments;
     call.send = send_answer;
-    int r = options.operation->run(&call, &error);
+    int r = options.operation(&call, &error);
     const char *detail = r >= 0 ? NULL : *error.message ? error.message : strerror(-r);
     int sent = send_line(json_pack("{s:i, s:o}", "code", HWF_MIN(r, 0), "detail", hwf_json_text(detail)));
 

@@ -19,7 +19,8 @@ static const struct hwf_field baseline_fields[] = {
 HWF_DEFINE_RECORD(hwf_baseline, "Baseline", baseline_fields);
 
 /* Every field may be unknown, so an emptied file would otherwise pass for a machine of which nothing is expected. */
-const struct hwf_state_file hwf_baseline_file = {"baseline", 1, &hwf_baseline_record, .required_key = "taken_at"};
+const struct hwf_state_format hwf_baseline_format = {"baseline", 1, &hwf_baseline_record, .required_key = "taken_at",
+                                                     .protected = true};
 
 /* Makes the list unknown. */
 #define FORGET(list, clear_item) \
@@ -53,25 +54,25 @@ static void forget_the_moment(struct hwf_baseline *baseline)
     FORGET(baseline->devices.ecc, hwf_memory_errors_clear);
 }
 
-static int list_gpus_on_bus(const struct hwf_gpus *gpus, const struct hwf_root *root, struct hwf_strings *ret)
+static int list_gpus_on_bus(const struct hwf_gpus *gpus, const struct hwf_readings *readings, struct hwf_strings *ret)
 {
     ret->known = true;
     HWF_EACH(gpu, gpus->gpus)
-        if (gpu->pci_address && hwf_root_exists(root, "sys/bus/pci/devices/%s", gpu->pci_address) &&
+        if (gpu->pci_address && hwf_strings_contain(&readings->pci_addresses, gpu->pci_address) &&
             hwf_strings_add(ret, gpu->pci_address) < 0)
             return -ENOMEM;
     return 0;
 }
 
-int hwf_baseline_take(const struct hwf_facts *facts, const struct hwf_root *root, bool accepted, struct hwf_time now,
-                      struct hwf_baseline *ret)
+int hwf_baseline_take(const struct hwf_facts *facts, const struct hwf_readings *readings, bool accepted,
+                      struct hwf_time now, struct hwf_baseline *ret)
 {
     *ret = (struct hwf_baseline){.class = hwf_class_of(facts), .taken_at = now, .accepted = accepted};
 
-    if (!ret->class || hwf_identity_read(root, facts, &ret->machine) < 0 ||
+    if (!ret->class || hwf_record_fill(&hwf_identity_record, &ret->machine, &readings->identity) < 0 ||
         hwf_record_fill(&hwf_topology_record, &ret->topology, &facts->topology) < 0 ||
         hwf_record_fill(&hwf_gpus_record, &ret->gpus, &facts->gpus) < 0 ||
-        list_gpus_on_bus(&facts->gpus, root, &ret->gpus_on_bus) < 0 ||
+        list_gpus_on_bus(&facts->gpus, readings, &ret->gpus_on_bus) < 0 ||
         hwf_record_fill(&hwf_devices_record, &ret->devices, &facts->devices) < 0 ||
         hwf_record_fill(&hwf_pim_record, &ret->pim, &facts->pim) < 0 ||
         hwf_figures_join(&ret->figures, &facts->calibration, accepted ? HWF_FIGURE_RECENT : HWF_FIGURE_FIRST) < 0) {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "assess/figures.h"
-#include "assess/identity.h"
-#include "store/store.h"
+#include "assess/readings.h"
+#include "store/format.h"
 
 struct hwf_baseline {
     char *class;
@@ -18,13 +18,13 @@ struct hwf_baseline {
     struct hwf_figures figures;
 };
 HWF_DECLARE_RECORD(hwf_baseline);
-extern const struct hwf_state_file hwf_baseline_file;
+extern const struct hwf_state_format hwf_baseline_format;
 
 #define HWF_AUTO_BASELINE HWF_CLEANUP(hwf_baseline_clear)
 
-/* Fills zeroed RET. ACCEPTED says that an operator vouches for the machine as it is. ROOT may be NULL. */
-int hwf_baseline_take(const struct hwf_facts *facts, const struct hwf_root *root, bool accepted, struct hwf_time now,
-                      struct hwf_baseline *ret);
+/* Fills zeroed RET. ACCEPTED says that an operator vouches for the machine as it is. */
+int hwf_baseline_take(const struct hwf_facts *facts, const struct hwf_readings *readings, bool accepted,
+                      struct hwf_time now, struct hwf_baseline *ret);
 
 /* Adds what could not be known when it was taken, and lowers nothing. Returns 1 where it changed. */
 int hwf_baseline_join(struct hwf_baseline *baseline, const struct hwf_facts *facts, struct hwf_time now);

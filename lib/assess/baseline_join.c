@@ -111,7 +111,7 @@ static int join_first_gpus(struct hwf_baseline *baseline, const struct hwf_facts
 
     if (baseline->gpus.gpus.count > 0 || facts->gpus.gpus.count == 0 || (baseline->gpus.gpus.known && !young))
         return 0;
-    if (hwf_baseline_take(facts, NULL, false, baseline->taken_at, &fresh) < 0)
+    if (hwf_baseline_take(facts, &(struct hwf_readings){0}, false, baseline->taken_at, &fresh) < 0)
         return -ENOMEM;
     free(baseline->class);
     baseline->class = HWF_TAKE(fresh.class);

@@ -18,30 +18,6 @@ static const struct hwf_field figure_fields[] = {
 };
 HWF_DEFINE_RECORD(hwf_figure, "Figure", figure_fields);
 
-/* Every further figure is a further chance of a false alarm, so only those are watched that a fault would move. */
-static const struct hwf_watched_benchmark watched_benchmarks[] = {
-    {"fp64_scalar", .equal_in_peers = true},
-    {"fp64_simd", .equal_in_peers = true},
-    {"fp32_simd", .equal_in_peers = true},
-    {"fp16_tensor", .equal_in_peers = true},
-    {"clock", .equal_in_peers = true},
-    {"memory_read", .uses_memory = true, .equal_in_peers = true},
-    {"memory_triad", .uses_memory = true, .equal_in_peers = true},
-    {"memory_latency", .uses_memory = true},
-    {"numa_bandwidth", .uses_memory = true},
-    {"host_to_device", .uses_memory = true},
-    {"device_to_host", .uses_memory = true},
-    {"peer_copy"},
-};
-
-static const struct hwf_watched_benchmark *find_watched(const char *name)
-{
-    for (size_t i = 0; i < HWF_COUNT(watched_benchmarks); i++)
-        if (hwf_text_equal(watched_benchmarks[i].name, name))
-            return &watched_benchmarks[i];
-    return NULL;
-}
-
 struct key {
     char text[384];
 };
@@ -86,7 +62,7 @@ static void add_sample(struct hwf_measure *measure, struct hwf_sample sample)
 
 static struct hwf_measure measure_of(const struct hwf_result *result, const struct hwf_series *series)
 {
-    struct hwf_measure measure = {.benchmark = find_watched(result->name), .result = result};
+    struct hwf_measure measure = {.benchmark = hwf_benchmark_find(result->name), .result = result};
 
     if (series)
         HWF_EACH(sample, series->samples)
@@ -114,7 +90,8 @@ int hwf_measures_collect(const struct hwf_calibration *calibration, const struct
         ssize_t figure = index_find(figure_index, KEY_OF(result));
         struct hwf_measure measure = measure_of(result, series >= 0 ? &calibration->history.items[series] : NULL);
 
-        if (!measure.benchmark || measure.recent_count == 0 || !result->device || result->partial)
+        if (!measure.benchmark || !measure.benchmark->watched || measure.recent_count == 0 || !result->device ||
+            result->partial)
             continue;
         if (figures && figure >= 0)
             measure.figure = &figures->items[figure];

@@ -1,6 +1,7 @@
 /* The measured figures that health watches, and what the baseline keeps of them. */
 #pragma once
 
+#include "model/benchmark.h"
 #include "model/calibration.h"
 
 /* So many slow samples in a row make a finding. */
@@ -24,15 +25,9 @@ struct hwf_figures {
     HWF_LIST_MEMBERS(struct hwf_figure);
 };
 
-struct hwf_watched_benchmark {
-    const char *name;
-    bool uses_memory;    /* which a virtual machine shares with strangers */
-    bool equal_in_peers; /* like parts of one machine should give the same figure */
-};
-
 /* A result of a watched benchmark with its good samples, of which there is at least one. It borrows from the facts. */
 struct hwf_measure {
-    const struct hwf_watched_benchmark *benchmark;
+    const struct hwf_benchmark *benchmark;
     const struct hwf_result *result;
     struct hwf_sample first;
     struct hwf_sample last;

@@ -1,31 +1,73 @@
 #include "assess/health.h"
 
-#include "assess/checker_state.h"
+#include "assess/baseline_file.h"
 #include "assess/class.h"
-
-struct reference {
-    struct hwf_baseline value;
-    struct hwf_stamp stamp;
-    bool usable;
-    struct hwf_error problem;
-};
+#include "assess/findings_file.h"
+#include "base/cleanup.h"
+#include "base/json.h"
+#include "base/text.h"
 
 struct hwf_health_checker {
     struct hwf_health_checker_setup setup;
-    struct hwf_kept_baseline baseline;
-    struct hwf_kept_findings findings;
-    struct reference reference;
+    struct hwf_baseline_file baseline;
+    struct hwf_findings_file findings;
+
+    struct hwf_state_file reference_file;
+    struct hwf_baseline reference;
+    bool has_reference;
+    struct hwf_error reference_problem; /* empty for none */
 };
+
+static void on_baseline(void *userdata, void *value, int code, const struct hwf_error *error)
+{
+    struct hwf_health_checker *checker = userdata;
+
+    hwf_baseline_file_load(&checker->baseline, value, code, error);
+    checker->setup.changed(checker->setup.userdata);
+}
+
+static void on_findings(void *userdata, void *value, int code, const struct hwf_error *error)
+{
+    struct hwf_health_checker *checker = userdata;
+
+    hwf_findings_file_load(&checker->findings, value, code, error);
+    checker->setup.changed(checker->setup.userdata);
+}
+
+static void on_reference(void *userdata, void *value, int code, const struct hwf_error *error)
+{
+    struct hwf_health_checker *checker = userdata;
+
+    HWF_SWAP(checker->reference, *(struct hwf_baseline *)value);
+    checker->has_reference = code >= 0;
+    checker->reference_problem = code < 0 ? *error : (struct hwf_error){0};
+    checker->setup.changed(checker->setup.userdata);
+}
 
 int hwf_health_checker_new(const struct hwf_health_checker_setup *setup, struct hwf_health_checker **ret)
 {
     struct hwf_health_checker *checker = calloc(1, sizeof *checker);
+
     if (!checker)
         return -ENOMEM;
-
     checker->setup = *setup;
-    if (hwf_keeper_init(&checker->baseline.keeper, setup->store, &hwf_baseline_file, setup->log) < 0 ||
-        hwf_keeper_init(&checker->findings.keeper, setup->store, &hwf_findings_file, setup->log) < 0) {
+    checker->baseline.state = setup->store ? HWF_BASELINE_NOT_READ : HWF_BASELINE_NONE;
+    checker->baseline.file = (struct hwf_state_file){.format = &hwf_baseline_format,
+                                                     .store = setup->store,
+                                                     .log = setup->log,
+                                                     .value = &checker->baseline.value,
+                                                     .loaded = on_baseline,
+                                                     .userdata = checker};
+    checker->findings.file = (struct hwf_state_file){.format = &hwf_findings_format,
+                                                     .store = setup->store,
+                                                     .log = setup->log,
+                                                     .value = &checker->findings.lasting,
+                                                     .loaded = on_findings,
+                                                     .userdata = checker};
+    checker->reference_file =
+        (struct hwf_state_file){.format = &hwf_baseline_format, .loaded = on_reference, .userdata = checker};
+    if (hwf_state_open(&checker->baseline.file, setup->sources, "baseline", NULL) < 0 ||
+        hwf_state_open(&checker->findings.file, setup->sources, "findings", NULL) < 0) {
         hwf_health_checker_free(checker);
         return -ENOMEM;
     }
@@ -37,28 +79,26 @@ void hwf_health_checker_free(struct hwf_health_checker *checker)
 {
     if (!checker)
         return;
-    hwf_keeper_clear(&checker->baseline.keeper);
+    hwf_state_close(&checker->baseline.file);
+    hwf_state_close(&checker->findings.file);
+    hwf_state_close(&checker->reference_file);
     hwf_baseline_clear(&checker->baseline.value);
-    hwf_keeper_clear(&checker->findings.keeper);
     hwf_findings_state_clear(&checker->findings.value);
-    hwf_baseline_clear(&checker->reference.value);
+    hwf_findings_state_clear(&checker->findings.lasting);
+    hwf_baseline_clear(&checker->reference);
     free(checker);
 }
 
-void hwf_health_checker_reload(struct hwf_health_checker *checker)
+void hwf_health_checker_refresh(struct hwf_health_checker *checker)
 {
-    hwf_keeper_reset(&checker->baseline.keeper);
-    hwf_keeper_reset(&checker->findings.keeper);
-    hwf_baseline_clear(&checker->reference.value);
-    checker->reference = (struct reference){0};
-}
+    const char *path = checker->setup.settings->reference;
 
-static void update_reference(struct reference *reference, const char *path)
-{
-    if (!path || (!hwf_stamp_renew(&reference->stamp, path) && reference->usable))
-        return;
-    hwf_baseline_clear(&reference->value);
-    reference->usable = hwf_state_read_path(&hwf_baseline_file, path, &reference->value, &reference->problem) >= 0;
+    /* The old reference stands until the new one is read. */
+    if (!hwf_text_equal(path, checker->reference_file.path))
+        hwf_state_open(&checker->reference_file, checker->setup.sources, "reference", path);
+    hwf_state_sync(&checker->reference_file);
+    hwf_state_sync(&checker->baseline.file);
+    hwf_state_sync(&checker->findings.file);
 }
 
 /* A node that was delivered broken belongs with the nodes that it should equal. A file may hold anything. */
@@ -66,7 +106,7 @@ static char *choose_class(const struct hwf_assessment *assessment)
 {
     const struct hwf_baseline *reference = assessment->reference, *baseline = assessment->baseline;
     const char *choices[] = {
-        assessment->setup->settings->class,
+        assessment->settings->class,
         reference && hwf_reference_fits(reference, assessment->facts) ? reference->class : NULL,
         baseline ? baseline->class : NULL,
     };
@@ -86,7 +126,7 @@ static int fill_health(struct hwf_assessment *assessment, struct hwf_health *hea
     assessment->unconfirmed = (struct hwf_strings){0};
     health->findings.known = health->silenced.known = health->unconfirmed.known = true;
     HWF_EACH(finding, assessment->found) {
-        bool is_silenced = hwf_is_silenced(&assessment->setup->settings->silence, finding);
+        bool is_silenced = hwf_is_silenced(&assessment->settings->silence, finding);
 
         if (hwf_findings_add(is_silenced ? &health->silenced : &health->findings, finding) < 0)
             return -ENOMEM;
@@ -97,51 +137,80 @@ static int fill_health(struct hwf_assessment *assessment, struct hwf_health *hea
     return health->class ? 0 : -ENOMEM;
 }
 
-int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_facts *facts, bool settled,
-                             struct hwf_time now)
+static void report_inputs(const struct hwf_health_checker *checker, struct hwf_assessment *assessment)
+{
+    struct hwf_hang hang;
+
+    hwf_baseline_file_report(&checker->baseline, assessment);
+    if (checker->setup.settings->reference && *checker->reference_problem.message)
+        hwf_report(assessment,
+                   (struct hwf_report){HWF_REFERENCE_UNREADABLE, HWF_STATUS_UNKNOWN, "reference",
+                                       json_string("readable"), json_string("unreadable")},
+                   "%s", checker->reference_problem.message);
+    for (size_t i = 0; hwf_sources_hang(checker->setup.sources, i, &hang); i++)
+        hwf_report(assessment,
+                   (struct hwf_report){HWF_SOURCE_TIMEOUT, HWF_STATUS_UNKNOWN,
+                                       hwf_part_named(HWF_PART_SOURCE, hang.source).text, json_string("ok"),
+                                       json_string("timeout")},
+                   "%s", hang.reason.message);
+}
+
+int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_facts *facts,
+                             const struct hwf_readings *readings, bool settled, struct hwf_time now)
 {
     static const struct hwf_findings none;
-    const char *reference_path = checker->setup.settings->reference;
 
-    int r = hwf_kept_baseline_update(&checker->baseline, &checker->setup, facts, settled, now);
+    int r = hwf_baseline_file_update(&checker->baseline, facts, readings, settled, now);
     if (r < 0)
         return r;
-    update_reference(&checker->reference, reference_path);
 
     HWF_CLEANUP(hwf_assessment_clear)
     struct hwf_assessment assessment = {
-        .setup = &checker->setup,
+        .settings = checker->setup.settings,
         .facts = facts,
+        .readings = readings,
         .baseline = checker->baseline.state == HWF_BASELINE_OWN ? &checker->baseline.value : NULL,
-        .reference = reference_path && checker->reference.usable ? &checker->reference.value : NULL,
+        .reference = checker->setup.settings->reference && checker->has_reference ? &checker->reference : NULL,
         .earlier = &checker->findings.value.findings,
         .now = now,
     };
-    hwf_kept_findings_update(&checker->findings, assessment.baseline);
-    hwf_kept_baseline_report(&checker->baseline, &assessment);
-    if (reference_path && !assessment.reference)
-        hwf_report(&assessment,
-                   (struct hwf_report){HWF_REFERENCE_UNREADABLE, HWF_STATUS_UNKNOWN, "reference",
-                                       json_string("readable"), json_string("unreadable")},
-                   "%s", checker->reference.problem.message);
+    hwf_findings_file_follow(&checker->findings, assessment.baseline);
+    report_inputs(checker, &assessment);
 
     /* A clone has inherited the findings of the other machine too. */
     if (checker->baseline.state == HWF_BASELINE_OF_ANOTHER)
         assessment.earlier = &none;
     if (hwf_assessment_run(&assessment) < 0 || fill_health(&assessment, &facts->health) < 0)
         return -ENOMEM;
-    return hwf_kept_findings_replace(&checker->findings, &assessment.found, now);
+    HWF_EACH(result, assessment.rechecks)
+        checker->setup.recheck(checker->setup.userdata, *result);
+
+    /* What was found without the baseline must not replace what was found with it. */
+    return checker->baseline.state == HWF_BASELINE_NOT_READ
+               ? 0
+               : hwf_findings_file_replace(&checker->findings, &assessment.found);
 }
 
-int hwf_health_checker_accept(struct hwf_health_checker *checker, const struct hwf_facts *facts, bool settled,
-                              struct hwf_time now, struct hwf_error *error)
+void hwf_health_checker_accept(struct hwf_health_checker *checker, const struct hwf_facts *facts,
+                               const struct hwf_readings *readings, struct hwf_time now)
 {
-    struct hwf_error unheard;
+    HWF_AUTO_BASELINE struct hwf_baseline fresh = {0};
+    struct hwf_state_file *file = &checker->baseline.file;
 
-    if (!settled)
-        return HWF_FAIL(error, -EBUSY,
-                        "the probes have not answered yet, so a baseline could lack GPUs; try again in a moment");
-    return hwf_kept_baseline_accept(&checker->baseline, &checker->setup, facts, now, error ? error : &unheard);
+    /* The time tells one baseline's findings from the next one's, even where the clock stands still. */
+    if (checker->baseline.value.taken_at.usec == now.usec)
+        now.usec += HWF_MSEC;
+    if (hwf_baseline_take(facts, readings, true, now, &fresh) < 0)
+        file->replace_code = HWF_NO_MEMORY(&file->replace_error);
+    else
+        hwf_state_replace(file, &fresh);
+}
+
+int hwf_health_checker_accepted(const struct hwf_health_checker *checker, struct hwf_error *error)
+{
+    const struct hwf_state_file *file = &checker->baseline.file;
+
+    return file->replace_code < 0 ? HWF_FAIL(error, file->replace_code, "%s", file->replace_error.message) : 0;
 }
 
 const struct hwf_baseline *hwf_health_checker_baseline(const struct hwf_health_checker *checker)

@@ -6,6 +6,7 @@
 #include "assess/parts.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "model/part.h"
 
 #define PART "part"
 #define MEMORY_TOLERANCE 0.005
@@ -66,14 +67,11 @@ static void add_host(struct hwf_inventory *inventory, const struct hwf_baseline 
     add_memory(inventory, "memory", "usable", hwf_host_memory(topology));
     add_memory(inventory, "memory", "installed", topology->installed_memory_bytes);
     add_count(inventory, "memory", "NUMA nodes", topology->counts.numa_nodes);
-    for (size_t i = 0; topology->numa_nodes.count > 1 && i < topology->numa_nodes.count; i++) {
-        char subject[32];
-
-        snprintf(subject, sizeof subject, "numa:%" PRId64, topology->numa_nodes.items[i].id);
-        add_memory(inventory, subject, "memory", topology->numa_nodes.items[i].memory_bytes);
-    }
+    HWF_EACH(node, topology->numa_nodes)
+        if (topology->numa_nodes.count > 1)
+            add_memory(inventory, hwf_part_numbered(HWF_PART_NUMA, node->id).text, "memory", node->memory_bytes);
     HWF_EACH(module, baseline->devices.dimms)
-        add_text(inventory, hwf_subject("dimm", module->locator).text, PART,
+        add_text(inventory, hwf_part_named(HWF_PART_DIMM, module->locator).text, PART,
                  module->size_bytes.known ? hwf_format_bytes(module->size_bytes.value).text : "memory module");
     add_text(inventory, "system", "BIOS", baseline->devices.system.bios_version);
     add_text(inventory, "system", "microcode", baseline->devices.system.microcode);
@@ -87,7 +85,7 @@ static void add_host(struct hwf_inventory *inventory, const struct hwf_baseline 
 
 static void add_gpu(struct hwf_inventory *inventory, const struct hwf_gpu *gpu)
 {
-    struct hwf_subject subject = hwf_subject("gpu", gpu->pci_address);
+    struct hwf_part_text subject = hwf_part_named(HWF_PART_GPU, gpu->pci_address);
 
     add_text(inventory, subject.text, PART, gpu->model ? gpu->model : "GPU");
     add_memory(inventory, subject.text, "memory", gpu->memory_bytes);
@@ -109,7 +107,7 @@ static void add_port(struct hwf_inventory *inventory, const char *subject, const
 
 static void add_card(struct hwf_inventory *inventory, const struct hwf_device *card)
 {
-    struct hwf_subject subject = hwf_subject("pci", card->pci_address);
+    struct hwf_part_text subject = hwf_part_named(HWF_PART_PCI, card->pci_address);
 
     add_text(inventory, subject.text, PART, card->model ? card->model : card->kind ? card->kind : "card");
     add_link(inventory, subject.text, &card->pcie);

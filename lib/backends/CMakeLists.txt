@@ -1,4 +1,5 @@
 hwf_library(backends hwf_probe Threads::Threads ${CMAKE_DL_LIBS})
+target_compile_definitions(hwf_backends PRIVATE HWF_IN_PROBE)
 
 # The kernels, compiled in as text.
 hwf_embed(hwf_backends hwf_cl_constants kernels/constants.h)

@@ -1,23 +1,20 @@
 #include "backends/device.h"
 
 #include "base/text.h"
+#include "probe/backends.h"
 
 /* Enough for a CPU that is held up to leave its share to the others. */
 #define GROUPS_PER_CPU 16
 
 int hwf_accel_open(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret, struct hwf_error *error)
 {
+    const struct hwf_backend_kind *kind = hwf_backend_find(accelerator->backend);
+
     /* CUDA initialises every GPU that it sees, which takes time on each and wakes those that sleep. */
     if (accelerator->visible_devices)
         setenv("CUDA_VISIBLE_DEVICES", accelerator->visible_devices, true);
-    if (hwf_text_equal(accelerator->backend, "cuda") && accelerator->pci_address)
-        return hwf_accel_open_cuda(accelerator->pci_address, ret, error);
-    if (hwf_text_equal(accelerator->backend, "opencl") && accelerator->opencl_platform.known &&
-        accelerator->opencl_device.known)
-        return hwf_accel_open_opencl(accelerator->opencl_platform.value, accelerator->opencl_device.value, ret, error);
-    return HWF_FAIL(error, -EINVAL,
-                    "the accelerator needs the backend cuda and a pci_address, or opencl, an opencl_platform and an "
-                    "opencl_device");
+    return kind && kind->open ? kind->open(accelerator, ret, error)
+                              : HWF_FAIL(error, -EINVAL, "the accelerator needs a backend that runs our kernels");
 }
 
 void hwf_accel_free(struct hwf_accel_device *device)

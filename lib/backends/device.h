@@ -6,7 +6,7 @@
 
 #include "base/cleanup.h"
 #include "model/reduction.h"
-#include "probe/measure.h"
+#include "probe/accelerators.h"
 
 enum hwf_program {
     HWF_PROGRAM_SUM_INT32, /* these four are in the order of enum hwf_element_type */
@@ -95,8 +95,10 @@ struct hwf_accel_device {
 
 /* Finds the device, without taking a context. */
 int hwf_accel_open(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret, struct hwf_error *error);
-int hwf_accel_open_cuda(const char *pci_address, struct hwf_accel_device **ret, struct hwf_error *error);
-int hwf_accel_open_opencl(size_t platform, size_t index, struct hwf_accel_device **ret, struct hwf_error *error);
+int hwf_accel_open_cuda(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret,
+                        struct hwf_error *error);
+int hwf_accel_open_opencl(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret,
+                          struct hwf_error *error);
 void hwf_accel_free(struct hwf_accel_device *device);
 HWF_DEFINE_CLEANUP(struct hwf_accel_device *, hwf_accel_free)
 

@@ -11,11 +11,15 @@ static struct timespec read_clock(clockid_t clock)
     return now;
 }
 
+int64_t hwf_clock_usec(clockid_t clock)
+{
+    struct timespec now = read_clock(clock);
+    return now.tv_sec * HWF_SECOND + now.tv_nsec / 1000;
+}
+
 int64_t hwf_monotonic_usec(void)
 {
-    struct timespec now = read_clock(CLOCK_MONOTONIC);
-
-    return now.tv_sec * HWF_SECOND + now.tv_nsec / 1000;
+    return hwf_clock_usec(CLOCK_MONOTONIC);
 }
 
 double hwf_monotonic_seconds(void)
@@ -27,9 +31,7 @@ double hwf_monotonic_seconds(void)
 
 struct hwf_time hwf_time_now(void)
 {
-    struct timespec now = read_clock(CLOCK_REALTIME);
-
-    return (struct hwf_time){true, now.tv_sec * HWF_SECOND + now.tv_nsec / 1000000 * HWF_MSEC};
+    return (struct hwf_time){.known = true, .usec = hwf_clock_usec(CLOCK_REALTIME) / HWF_MSEC * HWF_MSEC};
 }
 
 struct hwf_short_text hwf_format_time(struct hwf_time time)

@@ -6,6 +6,7 @@
 
 #include "base/cpus.h"
 #include "base/file.h"
+#include "base/source.h"
 #include "base/text.h"
 
 /* Headers older than Linux 5.6 lack openat2(), though the kernel that runs the program may have it. */
@@ -63,6 +64,8 @@ static int open_path(const struct hwf_root *root, const char *path, int flags)
 
     if (!root)
         return -ENOENT;
+    if (hwf_source_enter(path) < 0)
+        return -ETIMEDOUT;
     /* EAGAIN says that a rename somewhere on the machine raced with a ".." of this path. */
     errno = EAGAIN;
     for (int tries = 0; !root->host && fd < 0 && errno == EAGAIN && tries < 64; tries++)

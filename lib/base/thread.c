@@ -7,7 +7,7 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 
-/* Small, since hundreds of default stacks would exhaust a 32-bit address space or a limit on it. */
+/* Of a pinned thread. Small, since hundreds of default stacks would exhaust a 32-bit address space or a limit on it. */
 #define STACK_BYTES ((size_t)256 * 1024)
 
 static void free_set(cpu_set_t **set)
@@ -34,7 +34,8 @@ int hwf_thread_start(pthread_t *ret, int cpu, void *(*run)(void *), void *userda
 
     if (!set || pthread_attr_init(&attributes) != 0)
         return -ENOMEM;
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    if (cpu >= 0)
+        pthread_attr_setstacksize(&attributes, STACK_BYTES);
     int r = cpu < 0 ? 0 : pthread_attr_setaffinity_np(&attributes, CPU_ALLOC_SIZE(cpu + 1), set);
 
     sigfillset(&all);

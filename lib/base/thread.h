@@ -1,4 +1,4 @@
-/* The threads of calibration, and their place in the scheduler. */
+/* Threads, and their place in the kernel's scheduler. */
 #pragma once
 
 #include <hwloc.h>

@@ -4,6 +4,7 @@
 
 #include "base/cpus.h"
 #include "base/text.h"
+#include "model/part.h"
 
 /* A CPU that is offline for a while makes another machine, and the first must still be there when it is back. */
 #define MAX_MACHINES 4
@@ -43,7 +44,7 @@ static const struct hwf_field cache_fields[] = {
 };
 HWF_DEFINE_RECORD(hwf_result_cache, "ResultCache", cache_fields);
 
-const struct hwf_state_file hwf_result_cache_file = {"calibration", 1, &hwf_result_cache_record};
+const struct hwf_state_format hwf_result_cache_format = {"calibration", 1, &hwf_result_cache_record};
 
 /* FNV-1a */
 uint64_t hwf_stable_hash(const char *text)
@@ -143,10 +144,57 @@ static struct hwf_cached_machine *take_machine(struct hwf_result_cache *cache,
     return cache->machines.items;
 }
 
+#define MAX_SAMPLES 24
+/* A large node has hundreds of figures for single cores and for pairs. */
+#define MAX_SAMPLES_OF_PARTS 8
+/* Whoever confirms a drop looks at the latest ones, so these always stay. */
+#define RECENT_SAMPLES 4
+
+static double difference(const struct hwf_sample *a, const struct hwf_sample *b)
+{
+    return fabs(a->value.value - b->value.value);
+}
+
+/*
+ * The two samples on either side of a drop date it, and each differs much from one neighbour. The one to forget is
+ * the one that is most like both of its neighbours.
+ */
+static void forget_one(struct hwf_cache_entry *entry)
+{
+    struct hwf_sample *samples = entry->history.items;
+    double least = INFINITY;
+    size_t dullest = 1;
+
+    for (size_t i = 1; i + RECENT_SAMPLES < entry->history.count; i++) {
+        double change = HWF_MAX(difference(&samples[i], &samples[i - 1]), difference(&samples[i], &samples[i + 1]));
+        if (change < least) {
+            least = change;
+            dullest = i;
+        }
+    }
+    entry->history.count--;
+    memmove(samples + dullest, samples + dullest + 1, (entry->history.count - dullest) * sizeof *samples);
+}
+
+int hwf_history_add(struct hwf_cache_entry *entry)
+{
+    const struct hwf_result *result = &entry->result;
+    size_t most =
+        result->peer || hwf_part_of(result->device).type == HWF_PART_CORE ? MAX_SAMPLES_OF_PARTS : MAX_SAMPLES;
+
+    struct hwf_sample *sample = HWF_LIST_ADD(entry->history);
+    if (!sample)
+        return -ENOMEM;
+    *sample = (struct hwf_sample){result->value, result->measured_at};
+    while (entry->history.count > most)
+        forget_one(entry);
+    return 0;
+}
+
 /* A wrong answer says as much about the machine as a good figure does, however busy the node was. */
 enum hwf_worth hwf_cache_worth(const struct hwf_result *result)
 {
-    if (result->verified.known && !result->verified.value)
+    if (hwf_result_is_wrong(result))
         return HWF_WORTH_WHOLE;
     if (result->quality == HWF_QUALITY_DISTURBED || result->quality == HWF_QUALITY_LIMITED)
         return HWF_WORTH_NOTHING;

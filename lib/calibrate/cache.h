@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/facts.h"
-#include "store/store.h"
+#include "store/format.h"
 
 /* What a result depends on besides the hardware. What is unknown on either side is not compared. */
 struct hwf_conditions {
@@ -34,7 +34,7 @@ struct hwf_result_cache {
 };
 HWF_DECLARE_RECORD(hwf_result_cache);
 
-extern const struct hwf_state_file hwf_result_cache_file;
+extern const struct hwf_state_format hwf_result_cache_format;
 
 /* What tells one machine's results from another's. Every user who looks at a machine gets the same. */
 struct hwf_fingerprint {

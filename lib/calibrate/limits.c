@@ -3,6 +3,7 @@
 #include "base/cpus.h"
 #include "base/text.h"
 #include "calibrate/cgroup.h"
+#include "probe/accelerators.h"
 
 /* For the rest of the daemon, page tables, and the rounding of each worker's share to huge pages. */
 #define CGROUP_RESERVE_BYTES (32 * HWF_MIB)
@@ -41,6 +42,7 @@ int hwf_limits_read(const struct hwf_root *root, const struct hwf_calibration_se
 
     ret->cpus = allowed_set(status, "\nCpus_allowed_list:");
     ret->memory_nodes = allowed_set(status, "\nMems_allowed_list:");
+    ret->kfd_answers = hwf_kfd_has_other_users(root, false).known;
     ret->quota_cores = hwf_cgroup_cpu_quota(root);
     if (settings->max_memory_bytes > 0)
         bound_buffer(ret, settings->max_memory_bytes, "the setting max-memory");

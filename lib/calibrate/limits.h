@@ -1,7 +1,8 @@
 /* What the benchmarks of this process may use. */
 #pragma once
 
-#include "calibrate/scheduler.h"
+#include "base/root.h"
+#include "calibrate/settings.h"
 
 /* A zeroed one limits nothing. */
 struct hwf_limits {
@@ -9,6 +10,7 @@ struct hwf_limits {
     hwloc_bitmap_t memory_nodes; /* by the cpuset */
     struct hwf_number quota_cores;
     struct hwf_integer buffer_bytes;
+    bool kfd_answers;         /* the users of AMD GPUs can be seen */
     const char *buffer_bound; /* what sets that, in words */
 };
 

@@ -1,7 +1,11 @@
 #include "calibrate/plan.h"
 
 #include "base/text.h"
-#include "calibrate/cpu/coordinator.h"
+#include "calibrate/cpu/method.h"
+#include "probe/backends.h"
+
+/* Most of it is the start of the vendor's library. */
+#define ACCELERATOR_ESTIMATE_USEC (5 * HWF_SECOND)
 
 #define MAX_CORE_PAIRS 16
 /* Beyond this, the matrices have their diagonal and their first row alone. */
@@ -27,7 +31,7 @@ static bool fits(struct hwf_integer wanted, struct hwf_integer actual)
     return !wanted.known || wanted.value == actual.value;
 }
 
-/* The core's first CPU within reach, or -1. */
+/* The core's first CPU that is usable, or -1. */
 static int worker_cpu(const struct planner *planner, const struct hwf_core *core)
 {
     for (int cpu = core->cpus ? hwloc_bitmap_first(core->cpus) : -1; cpu >= 0; cpu = hwloc_bitmap_next(core->cpus, cpu))
@@ -36,7 +40,7 @@ static int worker_cpu(const struct planner *planner, const struct hwf_core *core
     return -1;
 }
 
-static void choose_cpus(struct planner *planner, struct hwf_planned_step *step, struct choice choice)
+static void choose_cpus(struct planner *planner, struct hwf_step *step, struct choice choice)
 {
     size_t kinds = HWF_MAX(planner->topology->core_kinds.count, 1);
     unsigned most = step->benchmark->max_workers, count = 0;
@@ -57,7 +61,7 @@ static void choose_cpus(struct planner *planner, struct hwf_planned_step *step, 
         }
 }
 
-static void bound_buffer(struct hwf_planned_step *step, struct hwf_integer bytes, const char *bound)
+static void bound_buffer(struct hwf_step *step, struct hwf_integer bytes, const char *bound)
 {
     if (bytes.known && bytes.value < step->buffer_bytes) {
         step->buffer_bytes = bytes.value;
@@ -77,10 +81,10 @@ static struct hwf_integer half_of_memory(const struct hwf_topology *topology, in
 }
 
 /* Takes STEP, and keeps it if it has CPUs and they have what it measures. */
-static void add_step(struct planner *planner, struct hwf_planned_step step, struct choice choice)
+static void add_step(struct planner *planner, struct hwf_step step, struct choice choice)
 {
     struct hwf_working_set set = {0};
-    struct hwf_planned_step *added = NULL;
+    struct hwf_step *added = NULL;
 
     choose_cpus(planner, &step, choice);
     if (planner->error == 0 && !hwloc_bitmap_iszero(step.cpus))
@@ -88,11 +92,12 @@ static void add_step(struct planner *planner, struct hwf_planned_step step, stru
     if (set.possible && !(added = HWF_LIST_ADD(planner->plan->steps)))
         planner->error = -ENOMEM;
     if (!added) {
-        hwf_planned_step_clear(&step);
+        hwf_step_clear(&step);
         return;
     }
     step.buffer_bytes = set.wanted_bytes;
     step.min_bytes = set.min_bytes;
+    step.throttled = hwf_limits_throttle(planner->limits, hwloc_bitmap_weight(step.cpus));
     bound_buffer(&step, half_of_memory(planner->topology, step.memory_node), "half of the memory");
     bound_buffer(&step, planner->limits->buffer_bytes, planner->limits->buffer_bound);
     step.estimate_usec = hwf_benchmark_estimate_usec(step.benchmark, hwloc_bitmap_weight(step.cpus), step.buffer_bytes);
@@ -123,7 +128,7 @@ static const struct hwf_numa_node *only_node_with_cores(const struct hwf_topolog
 }
 
 /* Adds a step like MODEL for each benchmark that has its scope. */
-static void add_steps(struct planner *planner, struct hwf_planned_step model, struct choice choice)
+static void add_steps(struct planner *planner, struct hwf_step model, struct choice choice)
 {
     HWF_EACH_BENCHMARK(benchmark) {
         model.benchmark = benchmark;
@@ -132,21 +137,21 @@ static void add_steps(struct planner *planner, struct hwf_planned_step model, st
     }
 }
 
-static struct hwf_planned_step step_on(enum hwf_scope scope, struct hwf_short_text device)
+static struct hwf_step step_on(enum hwf_scope scope, struct hwf_part_text device)
 {
-    return (struct hwf_planned_step){.scope = scope, .device = device, .memory_node = HWF_LOCAL_MEMORY};
+    return (struct hwf_step){.scope = scope, .device = device, .memory_node = HWF_LOCAL_MEMORY};
 }
 
 static void plan_node(struct planner *planner)
 {
     const struct hwf_numa_node *only = only_node_with_cores(planner->topology);
-    struct hwf_planned_step model = step_on(HWF_SCOPE_NODE, (struct hwf_short_text){"node"});
+    struct hwf_step model = step_on(HWF_SCOPE_NODE, hwf_part_named(HWF_PART_NODE, NULL));
     size_t first = planner->plan->steps.count;
 
     add_steps(planner, model, (struct choice){0});
     for (size_t i = first; only && i < planner->plan->steps.count; i++)
         if (planner->plan->steps.items[i].benchmark->scopes & HWF_SCOPE_NUMA)
-            planner->plan->steps.items[i].alias = hwf_device_name("numa", only->id);
+            planner->plan->steps.items[i].alias = hwf_part_numbered(HWF_PART_NUMA, only->id);
 
     model.scope = HWF_SCOPE_KIND;
     for (size_t kind = 0; planner->topology->core_kinds.count > 1 && kind < planner->topology->core_kinds.count;
@@ -168,7 +173,7 @@ static void plan_lone_cores(struct planner *planner, hwloc_const_bitmap_t ids)
 {
     HWF_EACH(core, planner->topology->cores)
         if (ids ? hwloc_bitmap_isset(ids, core->id) : is_first_of_kind(planner, core))
-            add_steps(planner, step_on(HWF_SCOPE_LONE_CORE, hwf_device_name("core", core->id)),
+            add_steps(planner, step_on(HWF_SCOPE_LONE_CORE, hwf_part_numbered(HWF_PART_CORE, core->id)),
                       (struct choice){.id = hwf_integer(core->id)});
 }
 
@@ -185,7 +190,7 @@ static bool has_memory(const struct planner *planner, const struct hwf_numa_node
 static void plan_memory_of(struct planner *planner, const struct hwf_numa_node *memory)
 {
     const struct hwf_topology *topology = planner->topology;
-    struct hwf_planned_step model = step_on(HWF_SCOPE_NUMA, hwf_device_name("numa", memory->id));
+    struct hwf_step model = step_on(HWF_SCOPE_NUMA, hwf_part_numbered(HWF_PART_NUMA, memory->id));
 
     model.memory_node = memory->id;
     if (!only_node_with_cores(topology))
@@ -194,7 +199,7 @@ static void plan_memory_of(struct planner *planner, const struct hwf_numa_node *
     model.scope = HWF_SCOPE_NUMA_PAIR;
     model.peer = model.device;
     HWF_EACH(node, topology->numa_nodes) {
-        model.device = hwf_device_name("numa", node->id);
+        model.device = hwf_part_numbered(HWF_PART_NUMA, node->id);
         if (topology->numa_nodes.count <= MAX_NODES_IN_FULL || node == memory || node == topology->numa_nodes.items)
             add_steps(planner, model, (struct choice){.numa_node = hwf_integer(node->id)});
     }
@@ -216,13 +221,13 @@ static bool starts_group(const struct hwf_topology *topology, const struct hwf_c
 
 static void plan_core_pair(struct planner *planner, const struct hwf_core *from, const struct hwf_core *to)
 {
-    struct hwf_planned_step model = step_on(HWF_SCOPE_CORE_PAIR, hwf_device_name("core", from->id));
+    struct hwf_step model = step_on(HWF_SCOPE_CORE_PAIR, hwf_part_numbered(HWF_PART_CORE, from->id));
 
-    model.peer = hwf_device_name("core", to->id);
+    model.peer = hwf_part_numbered(HWF_PART_CORE, to->id);
     HWF_EACH_BENCHMARK(benchmark) {
         if (!(benchmark->scopes & HWF_SCOPE_CORE_PAIR) || !hwf_benchmark_available(benchmark, planner->features))
             continue;
-        struct hwf_planned_step step = model;
+        struct hwf_step step = model;
         step.benchmark = benchmark;
         choose_cpus(planner, &step, (struct choice){.id = hwf_integer(from->id)});
         add_step(planner, step, (struct choice){.id = hwf_integer(to->id)});
@@ -266,4 +271,36 @@ int hwf_plan_cpus(struct hwf_plan *plan, const struct hwf_plan_input *input)
             plan_memory_of(&planner, node);
     plan_core_pairs(&planner);
     return planner.error;
+}
+
+int hwf_plan_accelerator(struct hwf_plan *plan, const struct hwf_accelerator *accelerator)
+{
+    struct hwf_step *step = HWF_LIST_ADD(plan->steps);
+
+    if (!step)
+        return -ENOMEM;
+    *step = (struct hwf_step){
+        .executor = HWF_ON_ACCELERATOR, .scope = HWF_SCOPE_DEVICE, .estimate_usec = ACCELERATOR_ESTIMATE_USEC};
+    snprintf(step->device.text, sizeof step->device.text, "%s", accelerator->device);
+    return hwf_record_fill(&hwf_accelerator_record, &step->accelerator, accelerator);
+}
+
+int hwf_plan_accelerators(struct hwf_plan *plan, const struct hwf_facts *facts)
+{
+    HWF_CLEANUP(hwf_accelerators_clear) struct hwf_accelerators accelerators = {0};
+    int r = hwf_accelerators_list(facts, &accelerators);
+
+    /* A device on the host is the CPUs again. */
+    HWF_EACH(accelerator, accelerators.devices)
+        if (r >= 0 && !accelerator->on_host && !accelerator->by_name_only)
+            r = hwf_plan_accelerator(plan, accelerator);
+    return r;
+}
+
+void hwf_plan_clear(struct hwf_plan *plan)
+{
+    HWF_EACH(step, plan->steps)
+        hwf_step_clear(step);
+    free(plan->steps.items);
+    *plan = (struct hwf_plan){0};
 }

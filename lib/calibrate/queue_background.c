@@ -1,68 +1,78 @@
 #include "calibrate/queue_background.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/cpus.h"
 #include "base/text.h"
-#include "calibrate/runner.h"
+#include "base/units.h"
 
-#define NEVER INT64_MAX
 /* In units of idle-after. A passing slowness lasts seconds, and a second look at once would only see it again. */
-#define DOUBT_DELAY 4
-#define MAX_SETBACK_DOUBLINGS 8
-#define YIELDS_BEFORE_SETBACK 4
+#define RECHECK_DELAY 4
+#define MAX_BACKOFF_DOUBLINGS 8
+#define YIELDS_BEFORE_BACKOFF 4
 
 /* When work on a result starts to be needed, and when it is this node's turn to do it. */
 struct need {
     int64_t from_usec;
     int64_t turn_usec;
-    bool doubt; /* rather than staleness, sets the turn */
+    bool recheck; /* rather than staleness, sets the turn */
 };
 
-void hwf_backlog_clear(struct hwf_backlog *backlog)
+void hwf_background_queue_reset(struct hwf_background_queue *queue)
 {
-    hwf_limits_clear(&backlog->limits);
-    hwf_plan_clear(&backlog->plan);
-    HWF_EACH(doubt, backlog->doubts)
-        hwf_result_clear(doubt);
-    free(backlog->doubts.items);
-    HWF_EACH(setback, backlog->setbacks)
-        free(setback->reason);
-    free(backlog->setbacks.items);
-    *backlog = (struct hwf_backlog){backlog->ledger, backlog->started_usec};
+    HWF_EACH(recheck, queue->rechecks)
+        hwf_result_clear(recheck);
+    queue->rechecks.count = queue->backoffs.count = 0;
 }
 
-int hwf_backlog_plan(struct hwf_backlog *backlog)
+void hwf_background_queue_clear(struct hwf_background_queue *queue)
 {
-    const struct hwf_results *ledger = backlog->ledger;
-    const struct hwf_scheduler_setup *setup = ledger->setup;
-    struct hwf_plan_input input = {&ledger->facts.topology, &backlog->limits, ledger->features};
+    hwf_background_queue_reset(queue);
+    free(queue->rechecks.items);
+    free(queue->backoffs.items);
+    hwf_limits_clear(&queue->limits);
+    hwf_plan_clear(&queue->plan);
+    hwf_strings_clear(&queue->unwatched);
+}
 
-    hwf_limits_clear(&backlog->limits);
-    hwf_plan_clear(&backlog->plan);
-    if (setup->recorded)
+int hwf_background_queue_plan(struct hwf_background_queue *queue)
+{
+    const struct hwf_results *results = queue->results;
+    struct hwf_plan_input input = {
+        .topology = &results->facts.topology, .limits = &queue->limits, .features = results->features};
+    HWF_CLEANUP(hwf_plan_clear) struct hwf_plan offered = {0};
+
+    hwf_plan_clear(&queue->plan);
+    hwf_strings_clear(&queue->unwatched);
+    queue->status_is_current = false;
+    if (results->recorded)
         return 0;
-    int r = hwf_limits_read(setup->root, setup->settings, &backlog->limits);
-    if (r >= 0)
-        r = hwf_plan_cpus(&backlog->plan, &input);
-    if (r >= 0 && setup->prober && setup->settings->accelerators)
-        r = hwf_plan_accelerators(&backlog->plan, &ledger->facts);
+
+    int r = hwf_plan_cpus(&queue->plan, &input);
+    if (r >= 0 && queue->has_probes && results->settings->accelerators)
+        r = hwf_plan_accelerators(&offered, &results->facts);
+    HWF_EACH(step, offered.steps)
+        if (r >= 0)
+            r = hwf_accelerator_shows_users(&step->accelerator, queue->limits.kfd_answers)
+                    ? hwf_plan_accelerator(&queue->plan, &step->accelerator)
+                    : hwf_strings_add(&queue->unwatched, step->device.text);
     return r;
 }
 
-bool hwf_backlog_reaches_cpus(const struct hwf_backlog *backlog, struct hwf_error *reason)
+bool hwf_background_queue_has_cpus(const struct hwf_background_queue *queue, struct hwf_error *reason)
 {
-    if (backlog->plan.steps.count > 0 && backlog->plan.steps.items[0].benchmark)
+    if (queue->plan.steps.count > 0 && queue->plan.steps.items[0].executor == HWF_ON_CPUS)
         return true;
-    hwf_error_set(reason, "no CPU is within reach: see the setting cpus, and the cpuset");
+    hwf_error_set(reason, "no usable CPU: see the setting cpus, and the cpuset");
     return false;
 }
 
 /* Each node takes its own place in the window, by its name, so that a fleet does not draw its peak power at once. */
-static int64_t stagger_usec(const struct hwf_backlog *backlog)
+static int64_t stagger_usec(const struct hwf_background_queue *queue)
 {
-    const struct hwf_calibration_settings *settings = backlog->ledger->setup->settings;
+    const struct hwf_calibration_settings *settings = queue->results->settings;
     int64_t window = settings->stagger_usec;
-    uint64_t hash = hwf_stable_hash(backlog->ledger->facts.topology.hostname);
+    uint64_t hash = hwf_stable_hash(queue->results->facts.topology.hostname);
 
     if (settings->max_age_usec > 0)
         window = HWF_MIN(window, settings->max_age_usec / 4);
@@ -77,112 +87,112 @@ static struct need sooner(struct need a, struct need b)
     return need;
 }
 
-static bool is_in_doubt(const struct hwf_backlog *backlog, const struct hwf_result *result)
+static bool needs_recheck(const struct hwf_background_queue *queue, const struct hwf_result *result)
 {
-    HWF_EACH(doubt, backlog->doubts)
-        if (doubt->measured_at.usec == result->measured_at.usec && hwf_result_same_figure(doubt, result))
+    HWF_EACH(recheck, queue->rechecks)
+        if (recheck->measured_at.usec == result->measured_at.usec && hwf_result_same_figure(recheck, result))
             return true;
     return false;
 }
 
-static struct need need_of_entry(const struct hwf_backlog *backlog, const struct hwf_cache_entry *entry,
-                                 struct hwf_time now)
+static struct need need_of_entry(const struct hwf_background_queue *queue, const struct hwf_cache_entry *entry,
+                                 struct hwf_now now)
 {
     if (!entry || hwf_cache_worth(&entry->result) == HWF_WORTH_NOTHING)
         return (struct need){0, 0};
 
-    int64_t stale_at = hwf_results_stale_at(backlog->ledger, entry, now);
-    int64_t started_at = now.usec - (hwf_monotonic_usec() - backlog->started_usec);
-    struct need need = {stale_at, stale_at == NEVER ? NEVER : HWF_MAX(stale_at, started_at) + stagger_usec(backlog)};
-    if (!is_in_doubt(backlog, &entry->result))
+    int64_t stale_at = hwf_results_stale_at(queue->results, entry, now.time);
+    int64_t started_at = now.time.usec - (now.usec - queue->started_usec);
+    struct need need = {stale_at,
+                        stale_at == HWF_NEVER ? HWF_NEVER : HWF_MAX(stale_at, started_at) + stagger_usec(queue)};
+    if (!needs_recheck(queue, &entry->result))
         return need;
-    int64_t delay = DOUBT_DELAY * backlog->ledger->setup->settings->idle_after_usec;
+    int64_t delay = RECHECK_DELAY * queue->results->settings->idle_after_usec;
     return sooner(need, (struct need){0, entry->result.measured_at.usec + delay, true});
 }
 
 /* Of one benchmark on an accelerator, which may have a result for each peer. */
-static struct need need_on_accelerator(const struct hwf_backlog *backlog, const struct hwf_planned_step *step,
-                                       const char *name, struct hwf_time now)
+static struct need need_on_accelerator(const struct hwf_background_queue *queue, const struct hwf_step *step,
+                                       const char *name, struct hwf_now now)
 {
     const struct hwf_cache_entry *newest = NULL;
 
-    HWF_EACH(entry, hwf_results_machine(backlog->ledger)->entries) {
+    HWF_EACH(entry, hwf_results_machine(queue->results)->entries) {
         if (!hwf_text_equal(entry->result.device, step->device.text) || !hwf_text_equal(entry->result.name, name) ||
-            !hwf_results_holds(backlog->ledger, entry))
+            !hwf_results_holds(queue->results, entry))
             continue;
-        if (is_in_doubt(backlog, &entry->result))
-            return need_of_entry(backlog, entry, now);
+        if (needs_recheck(queue, &entry->result))
+            return need_of_entry(queue, entry, now);
         if (!newest || entry->result.measured_at.usec > newest->result.measured_at.usec)
             newest = entry;
     }
-    return need_of_entry(backlog, newest, now);
+    return need_of_entry(queue, newest, now);
 }
 
-/* Whether running STEP would replace DOUBT, which is not the step's own result. */
-static bool comes_with(const struct hwf_planned_step *step, const struct hwf_result *doubt)
+/* Whether running STEP would replace RECHECK, which is not the step's own result. */
+static bool comes_with(const struct hwf_step *step, const struct hwf_result *recheck)
 {
-    bool is_core = hwf_planned_step_has_cores(step) && hwf_text_after(doubt->device, "core:") &&
-                   (!doubt->cpus || hwloc_bitmap_intersects(doubt->cpus, step->cpus));
+    bool is_core = hwf_step_has_cores(step) && hwf_part_of(recheck->device).type == HWF_PART_CORE &&
+                   (!recheck->cpus || hwloc_bitmap_intersects(recheck->cpus, step->cpus));
 
-    return hwf_text_equal(doubt->name, step->benchmark->name) &&
-           (is_core || (!step->partial && hwf_text_equal(doubt->device, step->alias.text)));
+    return hwf_text_equal(recheck->name, step->benchmark->name) &&
+           (is_core || (!step->partial && hwf_text_equal(recheck->device, step->alias.text)));
 }
 
-static struct need need_on_cpus(const struct hwf_backlog *backlog, const struct hwf_planned_step *step,
-                                struct hwf_time now)
+static struct need need_on_cpus(const struct hwf_background_queue *queue, const struct hwf_step *step,
+                                struct hwf_now now)
 {
-    struct hwf_result key = hwf_planned_step_key(step);
-    const struct hwf_cache_entry *entry = hwf_results_find(backlog->ledger, &key);
+    struct hwf_result key = hwf_step_key(step);
+    const struct hwf_cache_entry *entry = hwf_results_find(queue->results, &key);
 
     if (entry && entry->result.partial &&
         (!step->partial || !entry->result.cpus || !hwloc_bitmap_isequal(entry->result.cpus, step->cpus)))
         entry = NULL;
-    struct need need = need_of_entry(backlog, entry, now);
-    HWF_EACH(doubt, backlog->doubts) {
-        const struct hwf_cache_entry *other = comes_with(step, doubt) ? hwf_results_find(backlog->ledger, doubt) : NULL;
-        if (other && is_in_doubt(backlog, &other->result))
-            need = sooner(need, need_of_entry(backlog, other, now));
+    struct need need = need_of_entry(queue, entry, now);
+    HWF_EACH(recheck, queue->rechecks) {
+        const struct hwf_cache_entry *other =
+            comes_with(step, recheck) ? hwf_results_find(queue->results, recheck) : NULL;
+        if (other && needs_recheck(queue, &other->result))
+            need = sooner(need, need_of_entry(queue, other, now));
     }
     return need;
 }
 
-static struct need need_of_step(const struct hwf_backlog *backlog, const struct hwf_planned_step *step,
-                                struct hwf_time now)
+static struct need need_of_step(const struct hwf_background_queue *queue, const struct hwf_step *step,
+                                struct hwf_now now)
 {
-    struct need need = step->benchmark ? need_on_cpus(backlog, step, now) : (struct need){NEVER, NEVER};
+    struct need need =
+        step->executor == HWF_ON_CPUS ? need_on_cpus(queue, step, now) : (struct need){HWF_NEVER, HWF_NEVER};
 
     HWF_EACH(name, step->accelerator.benchmarks)
-        need = sooner(need, need_on_accelerator(backlog, step, *name, now));
+        need = sooner(need, need_on_accelerator(queue, step, *name, now));
     return need;
 }
 
-static struct hwf_setback *setback_of(const struct hwf_backlog *backlog, const struct hwf_planned_step *step)
+static struct hwf_backoff *backoff_of(const struct hwf_background_queue *queue, const struct hwf_step *step)
 {
-    HWF_EACH(setback, backlog->setbacks)
-        if (hwf_text_equal(setback->label.text, hwf_planned_step_label(step).text))
-            return setback;
+    HWF_EACH(backoff, queue->backoffs)
+        if (hwf_text_equal(backoff->label.text, hwf_step_label(step).text))
+            return backoff;
     return NULL;
 }
 
 /* Whether running STEP could never give a result that the cache would keep. */
-static bool is_blocked(const struct hwf_backlog *backlog, const struct hwf_planned_step *step, struct hwf_error *reason)
+static bool is_blocked(const struct hwf_background_queue *queue, const struct hwf_step *step, struct hwf_error *reason)
 {
-    if (!step->benchmark)
-        return false;
-    int workers = hwloc_bitmap_weight(step->cpus);
-    if (hwf_limits_throttle(&backlog->limits, workers)) {
-        hwf_error_set(reason, "a CPU quota allows %.3g cores, and %s needs %d", backlog->limits.quota_cores.value,
-                      hwf_planned_step_label(step).text, workers);
+    if (step->throttled) {
+        hwf_error_set(reason, "a CPU quota allows %.3g cores, and %s needs %d", queue->limits.quota_cores.value,
+                      hwf_step_label(step).text, hwloc_bitmap_weight(step->cpus));
         return true;
     }
-    struct hwf_result key = hwf_planned_step_key(step);
-    const struct hwf_cache_entry *entry = step->partial ? hwf_results_find(backlog->ledger, &key) : NULL;
+    struct hwf_result key = step->partial ? hwf_step_key(step) : (struct hwf_result){0};
+    const struct hwf_cache_entry *entry = step->partial ? hwf_results_find(queue->results, &key) : NULL;
     if (entry && hwf_cache_worth(&entry->result) == HWF_WORTH_WHOLE) {
-        hwf_error_set(reason, "%s cannot be measured again, since some of its cores are now out of reach",
-                      hwf_planned_step_label(step).text);
+        hwf_error_set(reason, "%s cannot be measured again, since some of its cores are no longer usable",
+                      hwf_step_label(step).text);
         return true;
     }
-    return !hwf_planned_step_fits(step, reason);
+    return !hwf_step_fits(step, reason);
 }
 
 static void say_once(struct hwf_error *first, const char *message)
@@ -191,149 +201,202 @@ static void say_once(struct hwf_error *first, const char *message)
         hwf_error_set(first, "%s", message);
 }
 
-static void note_change(struct hwf_survey *survey, int64_t at_usec, struct hwf_time now)
+static void note_change(struct hwf_plan_status *status, int64_t at_usec, struct hwf_now now)
 {
-    if (at_usec > now.usec)
-        survey->changes_at_usec = HWF_MIN(survey->changes_at_usec, at_usec);
+    if (at_usec > now.time.usec)
+        status->changes_at_usec = HWF_MIN(status->changes_at_usec, at_usec);
 }
 
-static void survey_step(const struct hwf_backlog *backlog, const struct hwf_planned_step *step, struct hwf_time now,
-                        struct hwf_survey *survey)
+static void count_step(const struct hwf_background_queue *queue, const struct hwf_step *step, struct hwf_now now,
+                       struct hwf_plan_status *status)
 {
-    const struct hwf_setback *setback = setback_of(backlog, step);
-    int64_t rest_usec = setback ? setback->until_usec - hwf_monotonic_usec() : 0;
-    struct need need = need_of_step(backlog, step, now);
+    const struct hwf_backoff *backoff = backoff_of(queue, step);
+    int64_t rest_usec = backoff ? backoff->until_usec - now.usec : 0;
+    struct need need = need_of_step(queue, step, now);
     struct hwf_error reason;
 
-    if (need.from_usec > now.usec) {
-        survey->done++;
+    if (need.from_usec > now.time.usec) {
+        status->done++;
         return;
     }
-    if (is_blocked(backlog, step, &reason)) {
-        say_once(&survey->blocked, reason.message);
+    if (is_blocked(queue, step, &reason)) {
+        say_once(&status->blocked, reason.message);
         return;
     }
-    survey->work_left_usec += step->estimate_usec;
+    status->work_left_usec += step->estimate_usec;
     if (rest_usec > 0) {
-        say_once(setback->failed ? &survey->blocked : &survey->later, setback->reason);
-        note_change(survey, now.usec + rest_usec, now);
-    } else if (need.turn_usec > now.usec) {
-        say_once(&survey->later, need.doubt ? "a result that looks wrong is measured again after a pause"
-                                            : "stale results are measured again at this node's turn in the fleet");
-        note_change(survey, need.turn_usec, now);
+        say_once(backoff->failed ? &status->blocked : &status->later, backoff->reason.message);
+        note_change(status, now.time.usec + rest_usec, now);
+    } else if (need.turn_usec > now.time.usec) {
+        say_once(&status->later, need.recheck ? "a result that looks wrong is measured again after a pause"
+                                              : "stale results are measured again at this node's turn in the fleet");
+        note_change(status, need.turn_usec, now);
     } else {
-        survey->due++;
+        status->due++;
     }
 }
 
-struct hwf_survey hwf_backlog_survey(const struct hwf_backlog *backlog, struct hwf_time now)
+void hwf_background_queue_update(struct hwf_background_queue *queue, struct hwf_now now)
 {
-    struct hwf_survey survey = {.steps = backlog->plan.steps.count, .changes_at_usec = NEVER};
+    struct hwf_plan_status *status = &queue->status;
 
-    HWF_EACH(step, backlog->plan.steps)
-        survey_step(backlog, step, now, &survey);
-    HWF_EACH(entry, hwf_results_machine(backlog->ledger)->entries)
-        note_change(&survey, hwf_results_stale_at(backlog->ledger, entry, now), now);
-    hwf_backlog_reaches_cpus(backlog, &survey.blocked);
-    return survey;
+    if (queue->status_is_current && now.time.usec < status->changes_at_usec)
+        return;
+    *status = (struct hwf_plan_status){.changes_at_usec = HWF_NEVER};
+    HWF_EACH(step, queue->plan.steps)
+        count_step(queue, step, now, status);
+    HWF_EACH(entry, hwf_results_machine(queue->results)->entries)
+        note_change(status, hwf_results_stale_at(queue->results, entry, now.time), now);
+    hwf_background_queue_has_cpus(queue, &status->blocked);
+    queue->status_is_current = true;
 }
 
-bool hwf_backlog_is_due(const struct hwf_backlog *backlog, const struct hwf_planned_step *step, struct hwf_time now)
-{
-    struct hwf_survey survey = {.changes_at_usec = NEVER};
+struct question {
+    const struct hwf_background_queue *queue;
+    struct hwf_now now;
+};
 
-    survey_step(backlog, step, now, &survey);
-    return survey.due > 0;
+static bool is_needed(const struct hwf_step *step, const char *benchmark, const void *userdata)
+{
+    const struct question *asked = userdata;
+    struct need need = step->executor == HWF_ON_CPUS ? need_on_cpus(asked->queue, step, asked->now)
+                                                     : need_on_accelerator(asked->queue, step, benchmark, asked->now);
+
+    return need.from_usec <= asked->now.time.usec;
 }
 
-bool hwf_backlog_narrow(const struct hwf_backlog *backlog, struct hwf_planned_step *step, struct hwf_time now)
+bool hwf_background_queue_narrow(const struct hwf_background_queue *queue, struct hwf_step *step, struct hwf_now now)
 {
-    struct hwf_strings *names = &step->accelerator.benchmarks;
-    size_t kept = 0;
-
-    if (step->benchmark)
-        return need_on_cpus(backlog, step, now).from_usec <= now.usec;
-    HWF_EACH(name, *names) {
-        if (need_on_accelerator(backlog, step, *name, now).from_usec <= now.usec)
-            names->items[kept++] = *name;
-        else
-            free(*name);
-    }
-    names->count = kept;
-    return kept > 0;
+    return hwf_step_narrow(step, is_needed, &(struct question){.queue = queue, .now = now});
 }
 
-int hwf_backlog_doubt(struct hwf_backlog *backlog, const struct hwf_result *result)
+int hwf_background_queue_recheck(struct hwf_background_queue *queue, const struct hwf_result *result)
 {
-    struct hwf_result *doubt = NULL;
+    struct hwf_result *recheck = NULL;
 
-    if (is_in_doubt(backlog, result))
+    if (needs_recheck(queue, result))
         return 0;
-    HWF_EACH(earlier, backlog->doubts)
+    HWF_EACH(earlier, queue->rechecks)
         if (hwf_result_same_figure(earlier, result))
-            doubt = earlier;
-    if (!doubt && !(doubt = HWF_LIST_ADD(backlog->doubts)))
+            recheck = earlier;
+    if (!recheck && !(recheck = HWF_LIST_ADD(queue->rechecks)))
         return -ENOMEM;
-    hwf_result_clear(doubt);
-    return hwf_record_fill(&hwf_result_record, doubt, result) < 0 ? -ENOMEM : 1;
+    hwf_result_clear(recheck);
+    queue->status_is_current = false;
+    return hwf_record_fill(&hwf_result_record, recheck, result) < 0 ? -ENOMEM : 1;
 }
 
-void hwf_backlog_set_back(struct hwf_backlog *backlog, const struct hwf_planned_step *step, bool failed,
-                          const char *reason)
+int hwf_background_queue_describe_limits(const struct hwf_background_queue *queue, struct hwf_strings *out)
 {
-    int64_t first = HWF_MAX(backlog->ledger->setup->settings->idle_after_usec, HWF_SECOND) * (failed ? 10 : 1);
-    struct hwf_setback *setback = setback_of(backlog, step);
-    HWF_AUTO_FREE char *copy = strdup(reason);
-
-    if (!copy || (!setback && !(setback = HWF_LIST_ADD(backlog->setbacks))))
-        return;
-    free(setback->reason);
-    setback->reason = HWF_TAKE(copy);
-    setback->label = hwf_planned_step_label(step);
-    setback->failed = failed;
-    setback->until_usec = hwf_monotonic_usec() + (first << HWF_MIN(setback->count, MAX_SETBACK_DOUBLINGS));
-    setback->count++;
-}
-
-void hwf_backlog_yielded(struct hwf_backlog *backlog, const struct hwf_planned_step *step, unsigned in_a_row,
-                         const char *reason)
-{
-    struct hwf_error text;
-
-    if (in_a_row < YIELDS_BEFORE_SETBACK || hwf_planned_step_is_summary(step))
-        return;
-    hwf_error_set(&text, "%s gave way again and again: %s", hwf_planned_step_label(step).text, reason);
-    hwf_backlog_set_back(backlog, step, false, text.message);
-}
-
-void hwf_backlog_succeeded(struct hwf_backlog *backlog, const struct hwf_planned_step *step)
-{
-    struct hwf_setback *setback = setback_of(backlog, step);
-
-    if (setback) {
-        free(setback->reason);
-        *setback = backlog->setbacks.items[--backlog->setbacks.count];
-    }
-}
-
-int hwf_backlog_describe_limits(const struct hwf_backlog *backlog, struct hwf_strings *out)
-{
-    const struct hwf_limits *limits = &backlog->limits;
-    const struct hwf_planned_step *first = backlog->plan.steps.count > 0 ? backlog->plan.steps.items : NULL;
+    const struct hwf_limits *limits = &queue->limits;
+    const struct hwf_step *first = queue->plan.steps.count > 0 ? queue->plan.steps.items : NULL;
     HWF_AUTO_FREE char *cpus = hwf_cpus_format(limits->cpus);
     struct hwf_error text[3] = {0};
 
     if (first && first->partial && cpus)
-        hwf_error_set(&text[0], "only CPUs %s are within reach, so the summary cannot be measured", cpus);
-    if (first && first->cpus && hwf_limits_throttle(limits, hwloc_bitmap_weight(first->cpus)))
+        hwf_error_set(&text[0], "only CPUs %s are usable, so the summary cannot be measured", cpus);
+    if (first && first->throttled)
         hwf_error_set(&text[1], "a CPU quota allows %.3g cores", limits->quota_cores.value);
-    HWF_EACH(step, backlog->plan.steps)
-        if (!hwf_planned_step_fits(step, &text[2]))
+    HWF_EACH(step, queue->plan.steps)
+        if (!hwf_step_fits(step, &text[2]))
             break;
 
     out->known = true;
     for (size_t i = 0; i < HWF_COUNT(text); i++)
         if (*text[i].message && hwf_strings_add(out, text[i].message) < 0)
             return -ENOMEM;
+    HWF_EACH(device, queue->unwatched) {
+        hwf_error_set(text, "%s is measured only on request, since its users cannot be seen", *device);
+        if (hwf_strings_add(out, text->message) < 0)
+            return -ENOMEM;
+    }
     return 0;
+}
+
+static bool has_work(struct hwf_queue *base, struct hwf_now now)
+{
+    struct hwf_background_queue *queue = (struct hwf_background_queue *)base;
+
+    hwf_background_queue_update(queue, now);
+    return queue->enabled && queue->status.due > 0;
+}
+
+static bool next(struct hwf_queue *base, size_t *position, struct hwf_now now, struct hwf_step *ret)
+{
+    struct hwf_background_queue *queue = (struct hwf_background_queue *)base;
+
+    while (*position < queue->plan.steps.count) {
+        const struct hwf_step *step = &queue->plan.steps.items[(*position)++];
+        struct hwf_plan_status status = {0};
+
+        count_step(queue, step, now, &status);
+        if (status.due > 0 && hwf_step_copy(ret, step) >= 0 && hwf_background_queue_narrow(queue, ret, now)) {
+            ret->yield = true;
+            return true;
+        }
+        hwf_step_clear(ret);
+    }
+    return false;
+}
+
+static void back_off(struct hwf_background_queue *queue, const struct hwf_step *step, bool failed,
+                     const struct hwf_error *reason, struct hwf_now now)
+{
+    int64_t first = HWF_MAX(queue->results->settings->idle_after_usec, HWF_SECOND) * (failed ? 10 : 1);
+    struct hwf_backoff *backoff = backoff_of(queue, step);
+
+    if (backoff || (backoff = HWF_LIST_ADD(queue->backoffs)))
+        *backoff =
+            (struct hwf_backoff){.label = hwf_step_label(step),
+                                 .reason = *reason,
+                                 .failed = failed,
+                                 .count = backoff->count + 1,
+                                 .until_usec = now.usec + (first << HWF_MIN(backoff->count, MAX_BACKOFF_DOUBLINGS))};
+}
+
+/* A step has succeeded only if it is no longer needed: a limited result, or one that is stale at once, is no success.
+ */
+static void take_report(struct hwf_queue *base, const struct hwf_step *step, const struct hwf_step_report *report,
+                        struct hwf_now now)
+{
+    struct hwf_background_queue *queue = (struct hwf_background_queue *)base;
+    struct hwf_backoff *backoff = backoff_of(queue, step);
+    struct hwf_error reason = report->reason;
+
+    HWF_EACH(result, report->results)
+        hwf_results_put(queue->results, result);
+    if (report->status == HWF_STEP_RUNNING)
+        return;
+    if (report->status == HWF_STEP_DONE) {
+        queue->yields = 0;
+        hwf_error_set(&reason, "%s gave a result that is limited or already stale", hwf_step_label(step).text);
+    } else if (report->status == HWF_STEP_YIELDED) {
+        /* One that never gets through must not hold up those behind it. */
+        if (++queue->yields < YIELDS_BEFORE_BACKOFF || hwf_step_is_summary(step))
+            return;
+        hwf_error_set(&reason, "%s was paused again and again: %s", hwf_step_label(step).text, reason.message);
+    }
+    if (report->status != HWF_STEP_DONE || need_of_step(queue, step, now).turn_usec <= now.time.usec) {
+        back_off(queue, step, report->status == HWF_STEP_FAILED, &reason, now);
+        return;
+    }
+
+    /* Counting all steps afresh is left to the end of the turn. */
+    queue->status.done = HWF_MIN(queue->status.done + 1, queue->plan.steps.count);
+    queue->status.work_left_usec = HWF_MAX(queue->status.work_left_usec - step->estimate_usec, 0);
+    if (backoff)
+        *backoff = queue->backoffs.items[--queue->backoffs.count];
+}
+
+static void stop(struct hwf_queue *base, HWF_UNUSED const char *why, HWF_UNUSED struct hwf_now now)
+{
+    ((struct hwf_background_queue *)base)->status_is_current = false;
+}
+
+void hwf_background_queue_init(struct hwf_background_queue *queue, struct hwf_results *results, struct hwf_now now)
+{
+    static const struct hwf_queue_type type = {.has_work = has_work, .next = next, .report = take_report, .stop = stop};
+
+    *queue = (struct hwf_background_queue){
+        .base = {.type = &type, .waits_for_idle = true}, .results = results, .started_usec = now.usec};
 }

@@ -1,60 +1,65 @@
-/* Which steps of the plan need work, and from when. It follows from the results, so work resumes after a restart. */
+/* The steps whose results are missing, stale or to be rechecked. They follow from the results, so work resumes. */
 #pragma once
 
 #include "calibrate/plan.h"
+#include "calibrate/queue.h"
 #include "calibrate/results.h"
 
-/* A step that failed, kept giving way, or found its device in use, rests for a time that doubles. */
-struct hwf_setback {
+/* A step that failed, kept yielding, found its device in use or gave no usable result rests for a time that doubles. */
+struct hwf_backoff {
     struct hwf_step_label label;
-    char *reason;
+    struct hwf_error reason;
     bool failed;
     unsigned count;
     int64_t until_usec; /* monotonic */
 };
 
-struct hwf_survey {
-    size_t steps;
+struct hwf_plan_status {
     size_t done;
     size_t due;
     int64_t work_left_usec;
-    int64_t changes_at_usec;  /* by the wall clock: when a result next goes stale or falls due; INT64_MAX for never */
+    int64_t changes_at_usec;  /* by the wall clock: when a result next goes stale or falls due */
     struct hwf_error later;   /* why a step waits for its time; else empty */
     struct hwf_error blocked; /* why a step cannot be done; else empty */
 };
 
-/* Zeroed but for the first two members, it is empty. */
-struct hwf_backlog {
-    const struct hwf_results *ledger;
+struct hwf_background_queue {
+    struct hwf_queue base;
+    struct hwf_results *results;
     int64_t started_usec; /* monotonic */
+    bool enabled;
+    bool has_probes;
+
     struct hwf_limits limits;
     struct hwf_plan plan;
-    HWF_LIST(struct hwf_result) doubts; /* results that are to be measured again */
-    HWF_LIST(struct hwf_setback) setbacks;
+    struct hwf_strings unwatched; /* accelerators that are not in the plan, since their users cannot be seen */
+    struct hwf_plan_status status;
+    bool status_is_current;
+    HWF_LIST(struct hwf_result) rechecks;
+    HWF_LIST(struct hwf_backoff) backoffs;
+    unsigned yields; /* since a step was last done */
 };
 
-void hwf_backlog_clear(struct hwf_backlog *backlog);
-/* Reads the limits, and plans for the ledger's facts. */
-int hwf_backlog_plan(struct hwf_backlog *backlog);
+void hwf_background_queue_init(struct hwf_background_queue *queue, struct hwf_results *results, struct hwf_now now);
+
+/* Forgets rechecks and backoffs. */
+void hwf_background_queue_reset(struct hwf_background_queue *queue);
+void hwf_background_queue_clear(struct hwf_background_queue *queue);
+
+/* Plans for the facts of the results and for LIMITS, which the owner fills. */
+int hwf_background_queue_plan(struct hwf_background_queue *queue);
+
+/* Brings STATUS up to date, unless it is current. */
+void hwf_background_queue_update(struct hwf_background_queue *queue, struct hwf_now now);
+
 /* Whether the plan has a step on any CPU; else REASON says so. */
-bool hwf_backlog_reaches_cpus(const struct hwf_backlog *backlog, struct hwf_error *reason);
+bool hwf_background_queue_has_cpus(const struct hwf_background_queue *queue, struct hwf_error *reason);
+
 /* Appends what keeps the plan from covering the node. */
-int hwf_backlog_describe_limits(const struct hwf_backlog *backlog, struct hwf_strings *out);
+int hwf_background_queue_describe_limits(const struct hwf_background_queue *queue, struct hwf_strings *out);
 
-struct hwf_survey hwf_backlog_survey(const struct hwf_backlog *backlog, struct hwf_time now);
-/* Whether STEP is to be run as soon as the node is idle. */
-bool hwf_backlog_is_due(const struct hwf_backlog *backlog, const struct hwf_planned_step *step, struct hwf_time now);
-/*
- * Whether a result of STEP is missing, stale or in doubt, whatever its turn. An accelerator's step is cut down to the
- * benchmarks for which that is so.
- */
-bool hwf_backlog_narrow(const struct hwf_backlog *backlog, struct hwf_planned_step *step, struct hwf_time now);
+/* Cuts STEP down to what is missing, stale or to be rechecked, whatever its turn, and says whether anything is. */
+bool hwf_background_queue_narrow(const struct hwf_background_queue *queue, struct hwf_step *step, struct hwf_now now);
 
-/* Returns 1 where the doubt is new. It ends when the result is replaced. */
-int hwf_backlog_doubt(struct hwf_backlog *backlog, const struct hwf_result *result);
-void hwf_backlog_set_back(struct hwf_backlog *backlog, const struct hwf_planned_step *step, bool failed,
-                          const char *reason);
-/* STEP gave way, as the last of IN_A_ROW steps. One that never gets through must not hold up those behind it. */
-void hwf_backlog_yielded(struct hwf_backlog *backlog, const struct hwf_planned_step *step, unsigned in_a_row,
-                         const char *reason);
-void hwf_backlog_succeeded(struct hwf_backlog *backlog, const struct hwf_planned_step *step);
+/* Returns 1 where the recheck is new. It ends when the result is replaced. */
+int hwf_background_queue_recheck(struct hwf_background_queue *queue, const struct hwf_result *result);

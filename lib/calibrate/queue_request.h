@@ -1,40 +1,41 @@
-/* A run that was asked for: its steps, their order in time, and the account of how it went. */
+/* The run that was last asked for: its steps, their order in time, and the account of how it went. */
 #pragma once
 
 #include "calibrate/queue_background.h"
-#include "calibrate/runner.h"
 
-/* A zeroed one was never asked for. */
-struct hwf_errand {
-    struct hwf_run run;
-    struct hwf_calibration_request request;
-    struct hwf_plan plan;
-    bool awaits_probes; /* accelerators join the plan once they are known */
-    size_t next;
-    unsigned round;     /* of a sustained run */
-    unsigned tries;     /* of the next step */
-    unsigned disturbed; /* steps in a row */
-    bool skipped;       /* a step, for lack of time */
-    size_t first_round_points;
-    int64_t started_usec;
+struct hwf_step_progress {
+    unsigned rounds; /* of a sustained run */
+    bool gave_result;
+    bool finished;
 };
 
-void hwf_errand_clear(struct hwf_errand *errand);
+struct hwf_request_queue {
+    struct hwf_queue base;
+    struct hwf_background_queue *background;
 
-/* Plans zeroed ERRAND, which is to be cleared even after a failure. -EINVAL, with a message, for a wrong request. */
-int hwf_errand_plan(struct hwf_errand *errand, const struct hwf_calibration_request *request,
-                    const struct hwf_backlog *backlog, struct hwf_error *error);
-/* Adds the accelerators that the request asks for. */
-int hwf_errand_plan_accelerators(struct hwf_errand *errand, const struct hwf_backlog *backlog, struct hwf_error *error);
+    struct hwf_run run;
+    struct hwf_calibration_request request;
+    int64_t started_usec;
+    struct hwf_plan plan;
+    HWF_LIST(struct hwf_step_progress) progress; /* of each step */
+    json_t *measured;                            /* an object with a key for each figure that has had a result */
+    bool awaits_probes;                          /* accelerators join the plan once they are known */
+    unsigned tries;                              /* of the current step */
+    unsigned disturbed;                          /* tries in a row */
+    int64_t resume_usec;                         /* after a step has yielded */
+    bool skipped;                                /* a step, for lack of time */
+};
 
-/* When a step that still runs is cut short; INT64_MAX for never. All its times are monotonic. */
-int64_t hwf_errand_deadline_usec(const struct hwf_errand *errand);
-/* The step to run now, or NULL where there is none left. */
-const struct hwf_planned_step *hwf_errand_next(struct hwf_errand *errand, int64_t now_usec);
-/* Takes the report of that step, and puts its results into LEDGER. */
-void hwf_errand_report(struct hwf_errand *errand, const struct hwf_step_report *report, struct hwf_results *ledger,
-                       int64_t now_usec);
-void hwf_errand_add_problem(struct hwf_errand *errand, const char *problem);
-void hwf_errand_finish(struct hwf_errand *errand, enum hwf_run_outcome outcome);
+void hwf_request_queue_init(struct hwf_request_queue *queue, struct hwf_background_queue *background);
+void hwf_request_queue_clear(struct hwf_request_queue *queue);
+
+/*
+ * Replaces the last run by a new one. BLOCKERS has a bit for each enum hwf_blocker that is present. With MAY_WAIT it
+ * waits for probes that have not answered. -EINVAL or -EBUSY, with a message, leave the last run as it was.
+ */
+int hwf_request_queue_start(struct hwf_request_queue *queue, const struct hwf_calibration_request *request,
+                            unsigned blockers, bool may_wait, struct hwf_now now, struct hwf_error *error);
+
 /* Fills all but the step. */
-void hwf_errand_progress(const struct hwf_errand *errand, int64_t now_usec, struct hwf_progress *progress);
+void hwf_request_queue_progress(const struct hwf_request_queue *queue, struct hwf_now now,
+                                struct hwf_progress *progress);

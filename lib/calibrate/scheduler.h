@@ -1,53 +1,30 @@
-/* Decides what to measure and when, and keeps the results. For the loop's thread alone. */
+/*
+ * Gives the node to one queue at a time, the request before the background, and its steps to the executors. It asks
+ * the gate for a queue that waits for idleness, and ends a turn when a blocker appears. For the loop's thread alone.
+ */
 #pragma once
 
-#include "base/root.h"
-#include "base/setting.h"
-#include "probe/prober.h"
+#include "base/clock.h"
+#include "calibrate/exec/executor.h"
+#include "calibrate/settings.h"
 #include "store/store.h"
 
-enum hwf_calibrate_mode {
-    HWF_CALIBRATE_IDLE,
-    HWF_CALIBRATE_NOW,
-    HWF_CALIBRATE_OFF,
-};
-
-/* [calibration] */
-struct hwf_calibration_settings {
-    enum hwf_calibrate_mode mode; /* the key "mode" */
-    int64_t idle_after_usec;      /* the key "idle-after" */
-    double idle_load;
-    hwloc_bitmap_t cpus;
-    int64_t max_memory_bytes; /* 0 for no cap */
-    int64_t max_age_usec;     /* 0 for ever */
-    int64_t stagger_usec;
-    bool accelerators;
-};
-extern const struct hwf_setting hwf_calibration_settings_table[];
-
-/* What POST /calibration and `hwfacts calibrate` ask for. */
-struct hwf_calibration_request {
-    bool quick;
-    struct hwf_strings only;
-    struct hwf_strings devices;
-    int64_t within_usec;
-    int64_t sustained_usec;
-    bool cancel;
-};
-extern const struct hwf_setting hwf_calibration_request_table[];
-
-/* All that it points to outlives the calibrator. The settings may change in place, at a reload. */
+/* All that it points to outlives the scheduler. The settings may change in place, at a reload. */
 struct hwf_scheduler_setup {
     sd_event *event;
+    struct hwf_sources *sources;
     const struct hwf_calibration_settings *settings;
     const struct hwf_log *log;
-    const struct hwf_root *root;   /* may be NULL for a recording */
-    bool recorded;                 /* stored results are served, and nothing is measured */
-    bool resident;                 /* false in a command, which measures only what it asks for */
-    struct hwf_store *store;       /* may be NULL */
-    struct hwf_prober *prober;     /* may be NULL */
-    const char *runtime_directory; /* may be NULL */
-    /* Called from the loop, never from within a call to the calibrator, when it would describe itself differently. */
+    const struct hwf_root *root;            /* may be NULL for a recording */
+    bool recorded;                          /* stored results are served, and nothing is measured */
+    bool resident;                          /* false in a command, which measures only what it asks for */
+    struct hwf_store *store;                /* may be NULL */
+    const char *const *inhibit_directories; /* HWF_INHIBIT_PLACES of them */
+
+    struct hwf_executor *executors[HWF_EXECUTORS]; /* are handed over; that of accelerators may be NULL */
+    struct hwf_now (*clock)(void *userdata);
+
+    /* Called from the loop, never from within a call to the scheduler, when it would describe itself differently. */
     void (*changed)(void *userdata);
     void *userdata;
 };
@@ -55,21 +32,36 @@ struct hwf_scheduler_setup {
 struct hwf_scheduler;
 
 int hwf_scheduler_new(const struct hwf_scheduler_setup *setup, struct hwf_scheduler **ret);
-/* Stops the work, and returns promptly even where a job starves the workers. */
-void hwf_scheduler_free(struct hwf_scheduler *calibrator);
+
+/* Ends all work for good, promptly even where a job starves the workers, and has the results written. */
+void hwf_scheduler_stop(struct hwf_scheduler *scheduler);
+void hwf_scheduler_free(struct hwf_scheduler *scheduler);
+
+/* Has the limits and the stored results read again; BEFORE_WORK, the blockers too. A request comes after the latter. */
+void hwf_scheduler_refresh(struct hwf_scheduler *scheduler, bool before_work);
+
+/* Does what is due by its clock, and returns how long it then sleeps. Its own timers call this. */
+int64_t hwf_scheduler_run(struct hwf_scheduler *scheduler);
+
+/* Has it look at everything in the loop's next turn. No step starts while a source is busy, so call it after one was.
+ */
+void hwf_scheduler_wake(struct hwf_scheduler *scheduler);
 
 /*
  * Says what the machine is: at the start, and after each discovery, probe answer and reload. It copies what it needs.
- * The first call loads the cache. SETTLED says that the probes have answered.
+ * SETTLED says that the probes have answered.
  */
-int hwf_scheduler_set_facts(struct hwf_scheduler *calibrator, const struct hwf_facts *facts, bool settled);
+int hwf_scheduler_set_facts(struct hwf_scheduler *scheduler, const struct hwf_facts *facts, bool settled);
+
 /* Fills zeroed RET. */
-int hwf_scheduler_describe(const struct hwf_scheduler *calibrator, struct hwf_calibration *ret);
+int hwf_scheduler_describe(const struct hwf_scheduler *scheduler, struct hwf_calibration *ret);
+
 /* The same without results, history and devices. It is cheap, and moves on between two calls of CHANGED. */
-int hwf_scheduler_describe_progress(const struct hwf_scheduler *calibrator, struct hwf_calibration *ret);
+int hwf_scheduler_describe_progress(const struct hwf_scheduler *scheduler, struct hwf_calibration *ret);
 
 /* Measures at once. -EINVAL for a wrong request, -EBUSY where it cannot be done now; both with a message. */
-int hwf_scheduler_request(struct hwf_scheduler *calibrator, const struct hwf_calibration_request *request,
+int hwf_scheduler_request(struct hwf_scheduler *scheduler, const struct hwf_calibration_request *request,
                           struct hwf_error *error);
+
 /* Asks that a result be measured again when the node is next idle, because it looks wrong. Repeats are harmless. */
-void hwf_scheduler_confirm(struct hwf_scheduler *calibrator, const struct hwf_result *result);
+void hwf_scheduler_recheck(struct hwf_scheduler *scheduler, const struct hwf_result *result);

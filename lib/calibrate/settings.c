@@ -1,6 +1,8 @@
+#include "calibrate/settings.h"
+#include "base/buffer.h"
 #include "base/text.h"
-#include "calibrate/benchmark.h"
-#include "calibrate/scheduler.h"
+#include "model/benchmark.h"
+#include "model/part.h"
 
 static const char *const mode_names[] = {"idle", "now", "off", NULL};
 
@@ -45,19 +47,6 @@ static int check_benchmark(const char *name, struct hwf_error *error)
                     hwf_buffer_text(&names));
 }
 
-static int check_device(const char *device, struct hwf_error *error)
-{
-    static const char *const prefixes[] = {"numa:", "core:", "gpu:", "opencl:"};
-
-    if (hwf_text_equal(device, "node") || hwf_text_equal(device, "pim"))
-        return 0;
-    for (size_t i = 0; i < HWF_COUNT(prefixes); i++)
-        if (hwf_text_after(device, prefixes[i]))
-            return 0;
-    return HWF_FAIL(error, -EINVAL, "'%.80s' is no device; write node, numa:N, core:N, gpu:ADDRESS, opencl:P.D or pim",
-                    device);
-}
-
 #define REQUEST(member) offsetof(struct hwf_calibration_request, member)
 
 const struct hwf_setting hwf_calibration_request_table[] = {
@@ -65,11 +54,15 @@ const struct hwf_setting hwf_calibration_request_table[] = {
     {"only", HWF_SETTING_WORDS, REQUEST(only), NULL, "Measure these benchmarks alone, such as memory_read,clock.",
      .check = check_benchmark},
     {"device", HWF_SETTING_WORDS, REQUEST(devices), NULL,
-     "Measure these devices alone: node, numa:N, core:N, gpu:ADDRESS, opencl:P.D or pim.", .check = check_device},
+     "Measure these devices alone: node, numa:N, core:N, gpu:ADDRESS, opencl:P.D or pim.",
+     .check = hwf_part_check_measured},
     {"within", HWF_SETTING_DURATION, REQUEST(within_usec), NULL,
-     "Measure what is missing or stale, the summary first, and end within this time.", .minimum = "100ms"},
+     "Measure what is missing or stale, the summary first, and end within this time, or when there is other work.",
+     .minimum = "100ms"},
     {"sustained", HWF_SETTING_DURATION, REQUEST(sustained_usec), NULL,
      "Keep up the load for this long, and show how the figures change.", .minimum = "1s", .maximum = "7d"},
+    {"job", HWF_SETTING_TEXT, REQUEST(job), NULL,
+     "With within: the batch job whose prolog or epilog this is; by default $SLURM_JOB_ID or $PBS_JOBID."},
     {"cancel", HWF_SETTING_SWITCH, REQUEST(cancel), NULL, "End the run that was asked for earlier."},
     {0},
 };

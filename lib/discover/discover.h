@@ -21,7 +21,7 @@ HWF_DEFINE_CLEANUP(struct hwf_machine *, hwf_machine_free)
 /* NULL for hwloc XML. It lives as long as the machine. */
 const struct hwf_root *hwf_machine_root(const struct hwf_machine *machine);
 
-/* Reads the machine, and fills topology, devices, gpus.gpus and pim of zeroed FACTS. Any thread, but one at a time. */
+/* Reads the machine, and fills topology, devices, gpus.gpus and pim of zeroed FACTS. Any thread may call it. */
 int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hwf_error *error);
 
 /* Appends XML that lstopo loads, of the machine as hwf_discover() last saw it. Any thread; it reads no file. */

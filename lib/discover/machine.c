@@ -10,7 +10,7 @@ struct hwf_machine {
     struct hwf_root *root;
     hwloc_topology_t hwloc;
     json_t *pci_names;
-    pthread_mutex_t lock;  /* guards LAST: one thread may export while another discovers */
+    pthread_mutex_t lock;  /* guards PCI_NAMES and LAST */
     struct hwf_facts last; /* for the export */
 };
 
@@ -78,12 +78,13 @@ static void scan_clear(struct hwf_scan *scan)
 
 int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hwf_error *error)
 {
+    pthread_mutex_lock(&machine->lock);
+    HWF_AUTO_JSON json_t *pci_names = json_deep_copy(machine->pci_names);
+    pthread_mutex_unlock(&machine->lock);
+
     HWF_CLEANUP(scan_clear)
-    struct hwf_scan scan = {.root = machine->root,
-                            .hwloc = machine->hwloc,
-                            .pci_names = machine->pci_names,
-                            .facts = facts,
-                            .error = error};
+    struct hwf_scan scan = {
+        .root = machine->root, .hwloc = machine->hwloc, .pci_names = pci_names, .facts = facts, .error = error};
     int r = 0;
 
     for (size_t i = 0; r >= 0 && i < HWF_COUNT(steps); i++)
@@ -94,6 +95,7 @@ int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hw
         r = hwf_discover_pim(machine->root, &facts->pim);
     if (r >= 0 && machine->root) {
         pthread_mutex_lock(&machine->lock);
+        HWF_SWAP(machine->pci_names, pci_names);
         hwf_facts_clear(&machine->last);
         r = hwf_record_fill(&hwf_facts_record, &machine->last, facts);
         pthread_mutex_unlock(&machine->lock);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "match/capabilities.h"
+#include "model/part.h"
 
 #define READER(name) \
     static json_t *name(const struct hwf_facts *facts, HWF_UNUSED const struct hwf_capability *capability)
@@ -175,10 +176,8 @@ READER(read_gpu_figure)
     double least = NAN;
 
     HWF_EACH(gpu, facts->gpus.gpus) {
-        char device[64];
-
-        snprintf(device, sizeof device, "gpu:%s", gpu->pci_address ? gpu->pci_address : "");
-        const struct hwf_result *result = hwf_calibration_find(&facts->calibration, capability->benchmark, device);
+        struct hwf_part_text device = hwf_part_named(HWF_PART_GPU, gpu->pci_address);
+        const struct hwf_result *result = hwf_calibration_find(&facts->calibration, capability->benchmark, device.text);
         if (!result || !hwf_result_is_usable(result))
             return json_null();
         least = fmin(least, result->value.value);

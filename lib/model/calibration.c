@@ -139,6 +139,11 @@ bool hwf_result_is_usable(const struct hwf_result *result)
     return sound && result->value.known && !result->partial;
 }
 
+bool hwf_result_is_wrong(const struct hwf_result *result)
+{
+    return result->verified.known && !result->verified.value;
+}
+
 bool hwf_result_same_figure(const struct hwf_result *a, const struct hwf_result *b)
 {
     return hwf_text_equal(a->device, b->device) && hwf_text_equal(a->name, b->name) &&

@@ -51,6 +51,8 @@ HWF_DECLARE_RECORD(hwf_result);
 
 /* Whether it may be published and compared: it has a value, covers its whole device, and is good or stale. */
 bool hwf_result_is_usable(const struct hwf_result *result);
+bool hwf_result_is_wrong(const struct hwf_result *result);
+
 /* Whether both are of one benchmark on one device, peer and kind. */
 bool hwf_result_same_figure(const struct hwf_result *a, const struct hwf_result *b);
 

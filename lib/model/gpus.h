@@ -72,6 +72,17 @@ struct hwf_gpu {
 };
 HWF_DECLARE_RECORD(hwf_gpu);
 
+/* Where two know a fact or reach a device, the earlier one counts. Each has a row in lib/backends/table.c. */
+enum hwf_backend_id {
+    HWF_NVML,
+    HWF_CUDA,
+    HWF_HIP,
+    HWF_OPENCL,
+    HWF_UPMEM,
+    HWF_HOST,
+    HWF_BACKEND_COUNT,
+};
+
 enum hwf_backend_status {
     HWF_BACKEND_PENDING,
     HWF_BACKEND_OK,

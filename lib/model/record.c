@@ -43,15 +43,13 @@ void hwf_record_clear(const struct hwf_record *record, void *value)
     memset(value, 0, record->size);
 }
 
-static int fill_list(const struct hwf_field *field, struct hwf_list *to, const struct hwf_list *from)
+static int extend_list(const struct hwf_field *field, struct hwf_list *to, const struct hwf_list *from)
 {
     size_t size = field->record                    ? field->record->size
                   : field->type == HWF_FIELD_TEXTS ? sizeof(char *)
                                                    : sizeof(int64_t);
 
-    if (to->known)
-        return 0;
-    to->known = from->known;
+    to->known |= from->known;
     for (size_t i = 0; i < from->count; i++) {
         const void *source = from->items + i * size;
         void *item = NULL;
@@ -113,7 +111,7 @@ static int fill_field(const struct hwf_field *field, void *to, const void *from)
     case HWF_FIELD_RECORD:
         return hwf_record_fill(field->record, to, from);
     default:
-        return fill_list(field, to, from);
+        return ((struct hwf_list *)to)->known ? 0 : extend_list(field, to, from);
     }
 }
 
@@ -125,6 +123,11 @@ int hwf_record_fill(const struct hwf_record *record, void *to, const void *from)
             return r;
     }
     return 0;
+}
+
+int hwf_record_extend(const struct hwf_record *record, void *to, const void *from)
+{
+    return extend_list(record->fields, to, from);
 }
 
 bool hwf_record_equal(const struct hwf_record *record, const void *a, const void *b)

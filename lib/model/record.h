@@ -86,6 +86,9 @@ void hwf_record_clear(const struct hwf_record *record, void *value);
 /* Copies into each unknown field of TO what FROM knows; a list goes whole or not at all. Zeroed TO becomes a copy. */
 int hwf_record_fill(const struct hwf_record *record, void *to, const void *from);
 
+/* For a record that is one list: appends copies of the items of FROM. */
+int hwf_record_extend(const struct hwf_record *record, void *to, const void *from);
+
 /* A new object with every key, null where unknown. NULL without memory. */
 json_t *hwf_record_to_json(const struct hwf_record *record, const void *value);
 

@@ -1,8 +1,10 @@
 /* The configuration: defaults, then the file, then its drop-ins in order of name, then flags. */
 #pragma once
 
-#include "assess/health.h"
-#include "calibrate/scheduler.h"
+#include "assess/settings.h"
+#include "base/cleanup.h"
+#include "calibrate/settings.h"
+#include "probe/settings.h"
 #include "render/export/export.h"
 
 #define HWF_CONFIG_FILE_LIMIT HWF_MIB
@@ -19,6 +21,7 @@ struct hwf_server_settings {
 struct hwf_node_settings {
     char *state_directory;
     int64_t refresh_usec;
+    int64_t file_timeout_usec;
 };
 
 struct hwf_file_settings {

@@ -43,6 +43,9 @@ static const struct hwf_setting node_table[] = {
     {"refresh", HWF_SETTING_DURATION, offsetof(struct hwf_node_settings, refresh_usec), "5min",
      "How often links, error counters and all else that changes without an event are read again.", .minimum = "100ms",
      .maximum = "1d"},
+    {"file-timeout", HWF_SETTING_DURATION, offsetof(struct hwf_node_settings, file_timeout_usec), "5s",
+     "How long reading or writing one file may take before /health names it and the daemon goes on without it.",
+     .minimum = "100ms", .maximum = "1h"},
     {0},
 };
 

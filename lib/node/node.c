@@ -1,69 +1,58 @@
 #include "node/node.h"
 
-#include "assess/boot.h"
+#include "assess/health.h"
+#include "assess/readings.h"
 #include "base/clock.h"
 #include "base/timer.h"
+#include "calibrate/scheduler.h"
 #include "discover/discover.h"
 #include "node/inhibit.h"
 #include "node/paths.h"
+#include "probe/prober.h"
+
+/* For the last writes. A service manager waits for the daemon meanwhile. */
+#define STOP_TIMEOUT_USEC (2 * HWF_SECOND)
+
+struct discovery {
+    struct hwf_machine *machine;
+    struct hwf_facts facts; /* what the kernel alone says */
+    struct hwf_readings readings;
+    int code;
+    struct hwf_error error;
+};
 
 struct hwf_node {
     struct hwf_node_setup setup;
     struct hwf_config config;
     char *runtime_directory;
     char *cache_directory;
-
     struct hwf_machine *machine;
     struct hwf_store *store;   /* NULL for a recording without a state directory */
     struct hwf_prober *prober; /* NULL for a recording */
     struct hwf_scheduler *scheduler;
     struct hwf_health_checker *checker;
+
+    struct hwf_sources *sources;
+    struct hwf_source discovery;
     struct hwf_inhibit inhibit;
     sd_event_source *refresh_timer;
+    struct hwf_strings hangs; /* as last logged */
 
-    struct hwf_facts discovered; /* what the kernel alone says */
-    struct hwf_facts facts;      /* that, with the probes' answers, the measurements and the verdict */
-    bool discovery_failing;
+    struct discovery discovered; /* the last good facts, and how the last try went */
+    struct hwf_facts facts;      /* those, with the probes' answers, the measurements and the verdict */
+    bool running;                /* the sources have had their first turn, and the node is not being freed */
+    bool probing;
+    bool force_probes;
     bool has_settled;
+    bool accept_next;
 };
 
 /* Once the probes have answered, asking them again unsettles nothing: their last answers stand meanwhile. */
 static bool settled(struct hwf_node *node)
 {
-    node->has_settled = node->has_settled || !node->prober || hwf_prober_settled(node->prober);
+    node->has_settled =
+        node->has_settled || (node->discovered.machine && (!node->prober || hwf_prober_settled(node->prober)));
     return node->has_settled;
-}
-
-/* The last steps, which alone need doing when a measurement comes in. */
-static int assess(struct hwf_node *node)
-{
-    hwf_calibration_clear(&node->facts.calibration);
-    hwf_health_clear(&node->facts.health);
-
-    int r = hwf_scheduler_describe(node->scheduler, &node->facts.calibration);
-    if (r >= 0)
-        r = hwf_health_checker_judge(node->checker, &node->facts, settled(node), hwf_time_now());
-    if (node->setup.changed)
-        node->setup.changed(node->setup.userdata);
-    return r;
-}
-
-static int assemble(struct hwf_node *node)
-{
-    HWF_AUTO_FACTS struct hwf_facts facts = {0};
-
-    int r = hwf_record_fill(&hwf_facts_record, &facts, &node->discovered);
-    if (r >= 0)
-        r = hwf_prober_merge(node->prober, &facts);
-    if (r >= 0)
-        r = hwf_scheduler_set_facts(node->scheduler, &facts, settled(node));
-    if (r < 0)
-        return r;
-
-    struct hwf_facts old = node->facts;
-    node->facts = facts;
-    facts = old;
-    return assess(node);
 }
 
 static void report(const struct hwf_node *node, int r)
@@ -72,56 +61,132 @@ static void report(const struct hwf_node *node, int r)
         hwf_log(node->setup.log, LOG_ERR, "cannot bring the facts up to date: %s", strerror(-r));
 }
 
-static void on_probe_answer(void *node)
+/* The last steps, which alone need doing when a measurement comes in. */
+static void assess(void *userdata)
 {
-    report(node, assemble(node));
+    struct hwf_node *node = userdata;
+
+    if (!node->running)
+        return;
+    hwf_calibration_clear(&node->facts.calibration);
+    hwf_health_clear(&node->facts.health);
+
+    int r = hwf_scheduler_describe(node->scheduler, &node->facts.calibration);
+    report(node, r < 0 ? r
+                       : hwf_health_checker_judge(node->checker, &node->facts, &node->discovered.readings,
+                                                  settled(node), hwf_time_now()));
+    if (node->setup.changed)
+        node->setup.changed(node->setup.userdata);
 }
 
-static void on_calibration(void *node)
+static void assemble(void *userdata)
 {
-    report(node, assess(node));
+    struct hwf_node *node = userdata;
+    HWF_AUTO_FACTS struct hwf_facts facts = {0};
+
+    if (!node->running)
+        return;
+    int r = hwf_record_fill(&hwf_facts_record, &facts, &node->discovered.facts);
+    if (r >= 0)
+        r = hwf_prober_merge(node->prober, &facts);
+    if (r >= 0)
+        r = hwf_scheduler_set_facts(node->scheduler, &facts, settled(node));
+    report(node, r);
+    if (r < 0)
+        return;
+    HWF_SWAP(node->facts, facts);
+    assess(node);
 }
 
-static void on_doubt(void *userdata, const struct hwf_result *result)
+static void prepare_discovery(void *node, void *job)
+{
+    ((struct discovery *)job)->machine = ((struct hwf_node *)node)->machine;
+}
+
+static void discover(void *data)
+{
+    struct discovery *job = data;
+
+    job->code = hwf_discover(job->machine, &job->facts, &job->error);
+    if (job->code >= 0 && hwf_readings_take(hwf_machine_root(job->machine), &job->facts, &job->readings) < 0)
+        job->code = HWF_NO_MEMORY(&job->error);
+}
+
+static void clear_discovery(void *data)
+{
+    struct discovery *job = data;
+
+    hwf_facts_clear(&job->facts);
+    hwf_readings_clear(&job->readings);
+}
+
+static void on_discovered(void *userdata, void *data)
+{
+    struct hwf_node *node = userdata;
+    struct discovery *job = data, *last = &node->discovered;
+
+    if (job->code < 0 && last->code >= 0 && node->running)
+        hwf_log(node->setup.log, LOG_WARNING, "%s; the earlier facts are still served", job->error.message);
+    last->code = job->code;
+    last->error = job->error;
+    if (job->code >= 0)
+        HWF_SWAP(*last, *job);
+    if (node->probing && node->setup.resident)
+        hwf_prober_refresh(node->prober, &last->facts, node->force_probes);
+    node->force_probes = false;
+    assemble(node);
+
+    if (node->accept_next && !node->discovery.again && settled(node)) {
+        node->accept_next = false;
+        hwf_health_checker_accept(node->checker, &node->facts, &last->readings, hwf_time_now());
+    }
+    if (node->setup.resident)
+        hwf_timer_start(node->refresh_timer,
+                        hwf_refresh_delay_usec(&last->readings, &last->facts.devices, node->config.node.refresh_usec));
+}
+
+static void on_sources(void *userdata)
+{
+    struct hwf_node *node = userdata;
+    HWF_AUTO_STRINGS struct hwf_strings hangs = {0};
+    struct hwf_hang hang;
+    bool is_news = false;
+
+    for (size_t i = 0; hwf_sources_hang(node->sources, i, &hang); i++) {
+        hwf_strings_add(&hangs, hang.reason.message);
+        if (!hwf_strings_contain(&node->hangs, hang.reason.message))
+            hwf_log(node->setup.log, LOG_WARNING, "%s; going on without it", hang.reason.message);
+        is_news |= !hwf_strings_contain(&node->hangs, hang.reason.message);
+    }
+    HWF_SWAP(node->hangs, hangs);
+    if (is_news || hangs.count != node->hangs.count)
+        assess(node);
+    if (!node->running || hwf_sources_busy(node->sources))
+        return;
+    hwf_scheduler_wake(node->scheduler);
+    if (node->setup.rested)
+        node->setup.rested(node->setup.userdata);
+}
+
+static void on_recheck(void *node, const struct hwf_result *result)
+{
+    hwf_scheduler_recheck(((struct hwf_node *)node)->scheduler, result);
+}
+
+static void on_inhibit(void *userdata, bool present)
 {
     const struct hwf_node *node = userdata;
 
-    hwf_scheduler_confirm(node->scheduler, result);
-}
-
-static int discover(struct hwf_node *node, struct hwf_error *error)
-{
-    HWF_AUTO_FACTS struct hwf_facts facts = {0};
-
-    int r = hwf_discover(node->machine, &facts, error);
-    if (r < 0)
-        return r;
-
-    struct hwf_facts old = node->discovered;
-    node->discovered = facts;
-    facts = old;
-    return 0;
-}
-
-static void start_probes(struct hwf_node *node, bool force)
-{
-    if (!node->prober)
-        return;
-    if (node->setup.resident)
-        hwf_inhibit_watch(&node->inhibit, node->setup.event);
-    hwf_prober_inhibit(node->prober, hwf_inhibit_present(&node->inhibit));
-    hwf_prober_refresh(node->prober, &node->discovered, force);
+    if (node->prober)
+        hwf_prober_inhibit(node->prober, present);
 }
 
 void hwf_node_probe(struct hwf_node *node)
 {
-    start_probes(node, false);
-    report(node, assemble(node));
-}
-
-static void on_inhibit(void *node)
-{
-    hwf_node_probe(node);
+    node->probing = node->prober;
+    if (node->probing)
+        hwf_prober_refresh(node->prober, &node->discovered.facts, false);
+    assemble(node);
 }
 
 bool hwf_node_probes_done(const struct hwf_node *node)
@@ -129,31 +194,13 @@ bool hwf_node_probes_done(const struct hwf_node *node)
     return !node->prober || !hwf_prober_busy(node->prober);
 }
 
-static void rediscover(struct hwf_node *node)
-{
-    struct hwf_error error;
-
-    bool failing = discover(node, &error) < 0;
-    if (failing && !node->discovery_failing)
-        hwf_log(node->setup.log, LOG_WARNING, "%s; the earlier facts are still served", error.message);
-    node->discovery_failing = failing;
-}
-
-static void schedule_refresh(struct hwf_node *node)
-{
-    const struct hwf_root *root = hwf_machine_root(node->machine);
-
-    if (node->setup.resident)
-        hwf_timer_start(node->refresh_timer,
-                        hwf_refresh_delay_usec(root, &node->facts.devices, node->config.node.refresh_usec));
-}
-
 void hwf_node_refresh(struct hwf_node *node, bool force_probes)
 {
-    rediscover(node);
-    start_probes(node, force_probes);
-    report(node, assemble(node));
-    schedule_refresh(node);
+    node->force_probes |= force_probes;
+    hwf_source_run(&node->inhibit.source);
+    hwf_health_checker_refresh(node->checker);
+    hwf_scheduler_refresh(node->scheduler, false);
+    hwf_source_run(&node->discovery);
 }
 
 static int on_refresh_due(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec, void *node)
@@ -162,104 +209,111 @@ static int on_refresh_due(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_
     return 0;
 }
 
-static int open_places(struct hwf_node *node)
+static struct hwf_now read_clock(HWF_UNUSED void *node)
 {
-    const char *state_directory = node->config.node.state_directory;
-    struct hwf_error error;
+    return (struct hwf_now){.usec = hwf_monotonic_usec(), .time = hwf_time_now()};
+}
 
-    if (!node->setup.sysroot) {
+static int open_sources(struct hwf_node *node)
+{
+    static const struct hwf_source_type discovery = {sizeof(struct discovery), prepare_discovery, discover,
+                                                     on_discovered, clear_discovery};
+    const struct hwf_node_setup *setup = &node->setup;
+    const char *state_directory = node->config.node.state_directory;
+
+    if (!setup->sysroot) {
         node->runtime_directory = hwf_default_runtime_directory(state_directory);
         node->cache_directory = hwf_default_cache_directory(state_directory);
     }
-    if (!state_directory)
-        return 0;
-    node->store = hwf_store_new(state_directory);
-    if (!node->store)
+    if (state_directory && !(node->store = hwf_store_new(state_directory)))
         return -ENOMEM;
-    node->inhibit = (struct hwf_inhibit){{hwf_store_directory(node->store), node->runtime_directory}, on_inhibit, node};
+    int r = hwf_sources_new(setup->event, &node->config.node.file_timeout_usec, on_sources, node, &node->sources);
+    if (r < 0)
+        return r;
 
-    if (node->setup.resident && hwf_store_check_writable(node->store, &error) < 0)
-        hwf_log(node->setup.log, LOG_WARNING,
-                "%s; results and the baseline will not outlast a restart unless that is mended, or --state-dir names "
-                "another",
-                error.message);
-    return 0;
+    node->discovery =
+        (struct hwf_source){.sources = node->sources, .type = &discovery, .name = "discovery", .userdata = node};
+    node->inhibit = (struct hwf_inhibit){
+        .directories = {node->store ? hwf_store_directory(node->store) : NULL, node->runtime_directory},
+        .store_to_make = setup->resident ? node->store : NULL,
+        .log = setup->log,
+        .changed = on_inhibit,
+        .userdata = node,
+    };
+    hwf_inhibit_open(&node->inhibit, node->sources, setup->resident && !setup->sysroot ? setup->event : NULL);
+    return hwf_timer_new(setup->event, on_refresh_due, node, &node->refresh_timer);
 }
 
 static int make_parts(struct hwf_node *node)
 {
     const struct hwf_node_setup *setup = &node->setup;
-    const struct hwf_prober_setup prober = {
-        .event = setup->event,
-        .settings = &node->config.probe,
-        .log = setup->log,
-        .cache_directory = node->cache_directory,
-        .changed = on_probe_answer,
-        .userdata = node,
-    };
+    const struct hwf_root *root = hwf_machine_root(node->machine);
+    const struct hwf_prober_setup prober = {.event = setup->event,
+                                            .settings = &node->config.probe,
+                                            .log = setup->log,
+                                            .cache_directory = node->cache_directory,
+                                            .changed = assemble,
+                                            .userdata = node};
     int r = setup->sysroot ? 0 : hwf_prober_new(&prober, &node->prober);
     if (r < 0)
         return r;
-    if (node->prober)
-        hwf_prober_inhibit(node->prober, hwf_inhibit_present(&node->inhibit));
 
     const struct hwf_scheduler_setup scheduler = {
         .event = setup->event,
+        .sources = node->sources,
         .settings = &node->config.calibration,
         .log = setup->log,
-        .root = hwf_machine_root(node->machine),
+        .root = root,
         .recorded = setup->sysroot != NULL,
         .resident = setup->resident,
         .store = node->store,
-        .prober = node->prober,
-        .runtime_directory = node->runtime_directory,
-        .changed = on_calibration,
+        .inhibit_directories = node->inhibit.directories,
+        .executors = {[HWF_ON_CPUS] = hwf_cpu_executor_new(setup->event, node->sources, root),
+                      [HWF_ON_ACCELERATOR] = node->prober ? hwf_probe_executor_new(node->prober) : NULL},
+        .clock = read_clock,
+        .changed = assess,
         .userdata = node,
     };
     r = hwf_scheduler_new(&scheduler, &node->scheduler);
-    if (r < 0)
-        return r;
 
-    const struct hwf_health_checker_setup checker = {
-        .settings = &node->config.health,
-        .log = setup->log,
-        .root = hwf_machine_root(node->machine),
-        .store = node->store,
-        .confirm = on_doubt,
-        .userdata = node,
-    };
-    r = hwf_health_checker_new(&checker, &node->checker);
-    return r < 0 ? r : hwf_timer_new(setup->event, on_refresh_due, node, &node->refresh_timer);
+    const struct hwf_health_checker_setup checker = {.sources = node->sources,
+                                                     .settings = &node->config.health,
+                                                     .log = setup->log,
+                                                     .store = node->store,
+                                                     .recheck = on_recheck,
+                                                     .changed = assess,
+                                                     .userdata = node};
+    return r < 0 ? r : hwf_health_checker_new(&checker, &node->checker);
 }
 
 int hwf_node_new(const struct hwf_node_setup *setup, struct hwf_config *config, struct hwf_node **ret,
                  struct hwf_error *error)
 {
     HWF_CLEANUP(hwf_node_freep) struct hwf_node *node = calloc(1, sizeof *node);
-
     if (!node)
         return HWF_NO_MEMORY(error);
     node->setup = *setup;
-    node->setup.changed = NULL; /* the owner has no node yet to ask */
-    node->config = *config;
-    *config = (struct hwf_config){0};
+    node->setup.changed = node->setup.rested = NULL; /* the owner has no node yet to ask */
+    HWF_SWAP(node->config, *config);
 
     int r = hwf_machine_open(setup->sysroot, &node->machine, error);
-    if (r >= 0)
-        r = discover(node, error);
     if (r < 0)
         return r;
-
-    r = open_places(node);
+    r = open_sources(node);
     if (r >= 0)
         r = make_parts(node);
-    if (r >= 0)
-        r = assemble(node);
     if (r < 0)
         return HWF_FAIL(error, r, "cannot start: %s", strerror(-r));
 
-    schedule_refresh(node);
-    node->setup.changed = setup->changed;
+    hwf_node_refresh(node, false);
+    hwf_node_wait(node);
+    if (node->discovered.code < 0)
+        return HWF_FAIL(error, node->discovered.code, "%s", node->discovered.error.message);
+    node->running = true;
+    assemble(node);
+    hwf_node_wait(node);
+
+    node->setup = *setup;
     *ret = HWF_TAKE(node);
     return 0;
 }
@@ -268,34 +322,48 @@ void hwf_node_free(struct hwf_node *node)
 {
     if (!node)
         return;
-    sd_event_source_disable_unref(node->refresh_timer);
-    hwf_inhibit_clear(&node->inhibit);
-    if (node->checker)
-        hwf_health_checker_free(node->checker);
+
+    node->running = node->probing = node->accept_next = false;
+    hwf_source_stop(&node->discovery);
+    hwf_source_stop(&node->inhibit.source);
+    node->refresh_timer = sd_event_source_disable_unref(node->refresh_timer);
     if (node->scheduler)
-        hwf_scheduler_free(node->scheduler);
-    if (node->prober)
-        hwf_prober_free(node->prober);
-    if (node->machine)
-        hwf_machine_free(node->machine);
+        hwf_scheduler_stop(node->scheduler);
+    hwf_prober_free(node->prober);
+    if (node->sources)
+        hwf_sources_wait(node->sources, node->setup.resident ? hwf_monotonic_usec() + STOP_TIMEOUT_USEC : HWF_NEVER);
+
+    /* A thread that hangs may still wake and use the node, which is then left to the end of the process. */
+    if (!hwf_sources_free(node->sources))
+        return;
+    hwf_inhibit_close(&node->inhibit);
+    hwf_health_checker_free(node->checker);
+    hwf_scheduler_free(node->scheduler);
+    hwf_machine_free(node->machine);
     hwf_store_free(node->store);
+    hwf_strings_clear(&node->hangs);
     hwf_facts_clear(&node->facts);
-    hwf_facts_clear(&node->discovered);
+    clear_discovery(&node->discovered);
     hwf_config_clear(&node->config);
     free(node->runtime_directory);
     free(node->cache_directory);
     free(node);
 }
 
+struct hwf_sources *hwf_node_sources(const struct hwf_node *node)
+{
+    return node->sources;
+}
+
+void hwf_node_wait(struct hwf_node *node)
+{
+    hwf_sources_wait(node->sources, HWF_NEVER);
+}
+
 void hwf_node_reconfigure(struct hwf_node *node, struct hwf_config *config)
 {
-    free(config->node.state_directory);
-    config->node.state_directory = HWF_TAKE(node->config.node.state_directory);
-    hwf_config_clear(&node->config);
-    node->config = *config;
-    *config = (struct hwf_config){0};
-
-    hwf_health_checker_reload(node->checker);
+    HWF_SWAP(node->config.node.state_directory, config->node.state_directory);
+    HWF_SWAP(node->config, *config);
     hwf_node_refresh(node, true);
 }
 
@@ -304,23 +372,41 @@ int hwf_node_progress(const struct hwf_node *node, struct hwf_calibration *ret)
     return hwf_scheduler_describe_progress(node->scheduler, ret);
 }
 
+void hwf_node_prepare_calibration(struct hwf_node *node)
+{
+    hwf_scheduler_refresh(node->scheduler, true);
+}
+
 int hwf_node_calibrate(struct hwf_node *node, const struct hwf_calibration_request *request, struct hwf_error *error)
 {
     int r = hwf_scheduler_request(node->scheduler, request, error);
 
     if (r >= 0)
-        report(node, assess(node));
+        assess(node);
     return r;
 }
 
-int hwf_node_accept_baseline(struct hwf_node *node, struct hwf_error *error)
+/* The operator means the machine as it is now, not as it was at the last refresh. */
+void hwf_node_accept_baseline(struct hwf_node *node)
 {
-    /* The operator means the machine as it is now, not as it was at the last refresh. */
-    rediscover(node);
-    report(node, assemble(node));
+    node->accept_next = true;
+    hwf_node_refresh(node, false);
+}
 
-    int r = hwf_health_checker_accept(node->checker, &node->facts, settled(node), hwf_time_now(), error);
-    report(node, assess(node));
+int hwf_node_accepted_baseline(struct hwf_node *node, struct hwf_error *error)
+{
+    bool waits = node->accept_next;
+
+    node->accept_next = false;
+    if (waits)
+        return HWF_FAIL(error, -EBUSY, "%s",
+                        node->hangs.count > 0
+                            ? node->hangs.items[0]
+                            : "the probes have not answered yet, so a baseline could lack GPUs; try again in a moment");
+
+    int r = hwf_health_checker_accepted(node->checker, error);
+    if (r >= 0)
+        hwf_log(node->setup.log, LOG_INFO, "accepted a new baseline");
     return r;
 }
 

@@ -4,7 +4,10 @@
  */
 #pragma once
 
+#include "assess/baseline.h"
+#include "base/source.h"
 #include "node/config.h"
+#include "probe/call.h"
 
 struct hwf_node_setup {
     sd_event *event; /* SIGCHLD is blocked, and no other thread runs yet */
@@ -13,14 +16,18 @@ struct hwf_node_setup {
     bool resident;       /* the daemon: it refreshes by itself and measures when idle */
     /* Called when the facts were replaced, possibly from within a call to the node. May be NULL. */
     void (*changed)(void *userdata);
+    /* Called from the loop when no source is busy any more. May be NULL. */
+    void (*rested)(void *userdata);
     void *userdata;
 };
 
 struct hwf_node;
 
-/* Takes the content of CONFIG. The facts hold the topology on return; no probe has started yet. */
+/* Takes the content of CONFIG, and runs the loop until the topology and the state are read. No probe starts yet. */
 int hwf_node_new(const struct hwf_node_setup *setup, struct hwf_config *config, struct hwf_node **ret,
                  struct hwf_error *error);
+
+/* Runs the loop for the last writes, so that must not have exited. */
 void hwf_node_free(struct hwf_node *node);
 HWF_DEFINE_CLEANUP(struct hwf_node *, hwf_node_free)
 
@@ -39,12 +46,21 @@ void hwf_node_probe(struct hwf_node *node);
 /* Whether waiting would bring no further answer from a probe. */
 bool hwf_node_probes_done(const struct hwf_node *node);
 
-/* Looks at the machine again. FORCE_PROBES asks the vendor libraries too, whether or not they are due. */
+/* All reading and writing is done by these. What is asked of the node has happened once they are no longer busy. */
+struct hwf_sources *hwf_node_sources(const struct hwf_node *node);
+
+/* Runs the loop until then. */
+void hwf_node_wait(struct hwf_node *node);
+
+/* Has the machine and the files read again. FORCE_PROBES asks the vendor libraries too, whether or not they are due. */
 void hwf_node_refresh(struct hwf_node *node, bool force_probes);
-/* Takes the content of CONFIG, but for its state directory, and refreshes. */
+/* Exchanges its configuration for CONFIG, but for the state directory, and refreshes. */
 void hwf_node_reconfigure(struct hwf_node *node, struct hwf_config *config);
 
 /* Fills zeroed RET with how far calibration is at this moment, which may be further than the facts say. */
 int hwf_node_progress(const struct hwf_node *node, struct hwf_calibration *ret);
+/* The first of each pair starts reading or writing, and the second follows once the sources are no longer busy. */
+void hwf_node_prepare_calibration(struct hwf_node *node);
 int hwf_node_calibrate(struct hwf_node *node, const struct hwf_calibration_request *request, struct hwf_error *error);
-int hwf_node_accept_baseline(struct hwf_node *node, struct hwf_error *error);
+void hwf_node_accept_baseline(struct hwf_node *node);
+int hwf_node_accepted_baseline(struct hwf_node *node, struct hwf_error *error);

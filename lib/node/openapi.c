@@ -37,7 +37,7 @@ static int add_documents(json_t *schemas)
         r |= json_object_set_new(sections, section->name, hwf_schema_reference(section->name));
     }
     r |= add_document(schemas, "facts", sections);
-    return r | add_document(schemas, "baseline", hwf_schema_properties(hwf_baseline_file.record, schemas));
+    return r | add_document(schemas, "baseline", hwf_schema_properties(hwf_baseline_format.record, schemas));
 }
 
 static json_t *content_of(const struct hwf_target *target)

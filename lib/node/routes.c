@@ -156,12 +156,12 @@ static void answer_baseline(struct hwf_node *node, const struct hwf_target *targ
 {
     struct hwf_error error;
 
-    int r = strcmp(target->route->method, "POST") == 0 ? hwf_node_accept_baseline(node, &error) : 0;
+    int r = strcmp(target->route->method, "POST") == 0 ? hwf_node_accepted_baseline(node, &error) : 0;
     const struct hwf_baseline *baseline = hwf_node_baseline(node);
     if (r < 0)
         answer_failure(answer, r, &error);
     else if (baseline)
-        answer_json(answer, hwf_document(hwf_record_to_json(hwf_baseline_file.record, baseline)));
+        answer_json(answer, hwf_document(hwf_record_to_json(hwf_baseline_format.record, baseline)));
     else
         hwf_answer_error(answer, 404,
                          "there is no baseline: one is taken when the probes have answered, and /health "
@@ -205,9 +205,10 @@ const struct hwf_route hwf_routes[] = {
      .parameters = match_parameters},
     {"GET", "/export/", NULL, answer_export, HWF_ROUTE_EACH_EXPORT, .parameters = hwf_export_settings_table},
     {"GET", "/baseline", "What the machine is compared with", answer_baseline, .shape = HWF_SHAPE_BASELINE},
-    {"POST", "/baseline", "Accept the machine as it is now", answer_baseline, .shape = HWF_SHAPE_BASELINE},
+    {"POST", "/baseline", "Accept the machine as it is now", answer_baseline, .shape = HWF_SHAPE_BASELINE,
+     .prepare = hwf_node_accept_baseline},
     {"POST", "/calibration", "Measure at once", answer_calibrate, .shape = HWF_SHAPE_CALIBRATION,
-     .parameters = hwf_calibration_request_table, .status = 202},
+     .parameters = hwf_calibration_request_table, .status = 202, .prepare = hwf_node_prepare_calibration},
     {"GET", "/calibration/progress", "How far calibration is, without the results", answer_progress,
      .shape = HWF_SHAPE_CALIBRATION, .is_live = true},
     {"GET", "/", "A page for people", answer_page},

@@ -56,10 +56,11 @@ struct hwf_route {
                    struct hwf_answer *answer);
     enum hwf_route_family family;
     enum hwf_route_shape shape;
-    enum hwf_format usual_format;         /* HWF_FORMAT_OWN where it does not negotiate */
-    const struct hwf_setting *parameters; /* NULL where it takes none */
-    unsigned status;                      /* of success, where that is not 200 */
-    bool is_live;                         /* its answer moves on while the facts stay */
+    enum hwf_format usual_format;           /* HWF_FORMAT_OWN where it does not negotiate */
+    const struct hwf_setting *parameters;   /* NULL where it takes none */
+    unsigned status;                        /* of success, where that is not 200 */
+    void (*prepare)(struct hwf_node *node); /* where set, the caller calls it, and answers once no source is busy */
+    bool is_live;                           /* its answer moves on while the facts stay */
 };
 
 /* Ended by a zeroed row. */

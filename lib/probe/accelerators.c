@@ -1,6 +1,7 @@
 /* Which devices can be measured, and through which library. */
+#include "probe/accelerators.h"
 #include "base/text.h"
-#include "probe/measure.h"
+#include "model/part.h"
 
 static const struct hwf_field accelerator_fields[] = {
     HWF_FIELD(hwf_accelerator, device, "gpu:ADDRESS, opencl:PLATFORM.DEVICE or pim."),
@@ -10,6 +11,8 @@ static const struct hwf_field accelerator_fields[] = {
     HWF_FIELD(hwf_accelerator, model, "Its name."),
     HWF_FIELD(hwf_accelerator, driver_version, "Results of another version are stale."),
     HWF_FIELD(hwf_accelerator, on_host, "Whether it is the node's own CPUs."),
+    HWF_FIELD(hwf_accelerator, by_name_only, "Whether it is measured only where a user names it."),
+    HWF_FIELD(hwf_accelerator, tensor_cores, "Whether it has them."),
     HWF_FIELD(hwf_accelerator, busy, "What NVML last said; unknown where NVML does not answer for it."),
     HWF_FIELD(hwf_accelerator, benchmarks, "Their names."),
     HWF_FIELD(hwf_accelerator, opencl_platform, "An index into the platforms of /opencl."),
@@ -28,8 +31,6 @@ static const struct hwf_field accelerators_fields[] = {
 };
 HWF_DEFINE_RECORD(hwf_accelerators, "Accelerators", accelerators_fields);
 
-#define COMMON_BENCHMARKS \
-    "fp32_simd fp64_simd memory_read memory_triad spmv host_to_device device_to_host launch_latency"
 #define FIRST_CAPABILITY_WITH_OUR_PTX 5
 #define FIRST_CAPABILITY_WITH_TENSOR_CORES 7
 
@@ -117,141 +118,77 @@ static char *join_uuids(const struct hwf_facts *facts, const struct hwf_gpu *gpu
     return hwf_buffer_take(&uuids);
 }
 
-static int describe_cuda(const struct hwf_facts *facts, const struct hwf_gpu *gpu, struct hwf_accelerator *ret)
-{
-    ret->device = hwf_text_format("gpu:%s", gpu->pci_address);
-    ret->backend = strdup("cuda");
-    if (!ret->device || !ret->backend || choose_peers(facts, gpu, &ret->peers) < 0 ||
-        hwf_strings_split(&ret->benchmarks, COMMON_BENCHMARKS " clock", " ") < 0)
-        return -ENOMEM;
-    if (major_capability(gpu) >= FIRST_CAPABILITY_WITH_TENSOR_CORES &&
-        hwf_strings_add(&ret->benchmarks, "fp16_tensor") < 0)
-        return -ENOMEM;
-    if (ret->peers.count > 0 && hwf_strings_add(&ret->benchmarks, "peer_copy") < 0)
-        return -ENOMEM;
-    ret->visible_devices = join_uuids(facts, gpu, &ret->peers);
-    return place_on_gpu(facts, gpu, ret);
-}
-
-static int describe_opencl(const struct hwf_facts *facts, size_t platform, size_t index, struct hwf_accelerator *ret)
-{
-    const struct hwf_opencl_device *device = &facts->opencl.platforms.items[platform].devices.items[index];
-    const struct hwf_gpu *gpu = find_gpu(facts, device->pci_address);
-
-    ret->device = hwf_text_format("opencl:%zu.%zu", platform, index);
-    ret->backend = strdup("opencl");
-    ret->on_host = hwf_text_equal(device->type, "cpu");
-    ret->opencl_platform = hwf_integer(platform);
-    ret->opencl_device = hwf_integer(index);
-    hwf_text_set(&ret->model, device->board_name ? device->board_name : device->name);
-    hwf_text_set(&ret->driver_version, device->driver_version);
-    if (!ret->device || !ret->backend || hwf_strings_split(&ret->benchmarks, COMMON_BENCHMARKS, " ") < 0)
-        return -ENOMEM;
-    return gpu ? place_on_gpu(facts, gpu, ret) : 0;
-}
-
-/* Every OpenCL device under its own name, whether or not it is a GPU. */
-static int list_opencl(const struct hwf_facts *facts, struct hwf_accelerators *ret)
-{
-    for (size_t platform = 0; platform < facts->opencl.platforms.count; platform++)
-        for (size_t index = 0; index < facts->opencl.platforms.items[platform].devices.count; index++) {
-            struct hwf_accelerator *added = HWF_LIST_ADD(ret->devices);
-            if (!added || describe_opencl(facts, platform, index, added) < 0)
-                return -ENOMEM;
-        }
-    return 0;
-}
-
-static int add_copy(struct hwf_accelerators *list, const struct hwf_accelerator *accelerator, const char *gpu_address)
+struct hwf_accelerator *hwf_accelerators_add(struct hwf_accelerators *list, const struct hwf_accelerator *accelerator)
 {
     struct hwf_accelerator *added = HWF_LIST_ADD(list->devices);
 
-    if (!added || (gpu_address && !(added->device = hwf_text_format("gpu:%s", gpu_address))))
-        return -ENOMEM;
-    return hwf_record_fill(&hwf_accelerator_record, added, accelerator);
+    return added && hwf_record_fill(&hwf_accelerator_record, added, accelerator) >= 0 ? added : NULL;
 }
 
-static int add_gpu(const struct hwf_facts *facts, const struct hwf_gpu *gpu, const struct hwf_accelerators *opencl,
-                   struct hwf_accelerators *list)
+int hwf_list_cuda(const struct hwf_facts *facts, struct hwf_accelerators *list)
 {
-    if (runs_cuda(facts, gpu)) {
-        struct hwf_accelerator *added = HWF_LIST_ADD(list->devices);
-        return added ? describe_cuda(facts, gpu, added) : -ENOMEM;
+    HWF_EACH(gpu, facts->gpus.gpus) {
+        struct hwf_part_text name = hwf_part_named(HWF_PART_GPU, gpu->pci_address);
+        struct hwf_accelerator own = {.device = name.text,
+                                      .tensor_cores = major_capability(gpu) >= FIRST_CAPABILITY_WITH_TENSOR_CORES};
+        if (!runs_cuda(facts, gpu))
+            continue;
+
+        struct hwf_accelerator *added = hwf_accelerators_add(list, &own);
+        if (!added || choose_peers(facts, gpu, &added->peers) < 0 || place_on_gpu(facts, gpu, added) < 0)
+            return -ENOMEM;
+        added->visible_devices = join_uuids(facts, gpu, &added->peers);
     }
-    HWF_EACH(device, opencl->devices)
-        if (device->pci_address && hwf_text_equal(device->pci_address, gpu->pci_address) && !is_divided(gpu))
-            return add_copy(list, device, gpu->pci_address);
     return 0;
 }
 
-int hwf_accelerators_list(const struct hwf_facts *facts, struct hwf_accelerators *ret)
+/* A whole GPU is listed as gpu:ADDRESS. Its other name, opencl:P.D, picks OpenCL where CUDA reaches it too. */
+static int add_opencl(const struct hwf_facts *facts, size_t platform, size_t index, struct hwf_accelerators *list)
 {
-    HWF_CLEANUP(hwf_accelerators_clear) struct hwf_accelerators opencl = {0}, list = {.devices.known = true};
+    const struct hwf_opencl_device *device = &facts->opencl.platforms.items[platform].devices.items[index];
+    const struct hwf_gpu *gpu = find_gpu(facts, device->pci_address);
+    struct hwf_short_text id = hwf_opencl_device_id(&(struct hwf_opencl_platform){.index = (int64_t)platform},
+                                                    &(struct hwf_opencl_device){.index = (int64_t)index});
+    struct hwf_part_text address = hwf_part_named(HWF_PART_GPU, gpu ? gpu->pci_address : NULL);
+    char *names[] = {id.text, gpu && !is_divided(gpu) ? address.text : NULL};
 
-    if (list_opencl(facts, &opencl) < 0)
-        return -ENOMEM;
-    HWF_EACH(gpu, facts->gpus.gpus)
-        if (add_gpu(facts, gpu, &opencl, &list) < 0)
-            return -ENOMEM;
-    HWF_EACH(device, opencl.devices) {
-        const struct hwf_gpu *gpu = find_gpu(facts, device->pci_address);
-        if ((!gpu || is_divided(gpu)) && add_copy(&list, device, NULL) < 0)
+    for (size_t i = 0; i < HWF_COUNT(names) && names[i]; i++) {
+        struct hwf_accelerator own = {.device = names[i],
+                                      .model = device->board_name ? device->board_name : device->name,
+                                      .driver_version = device->driver_version,
+                                      .on_host = hwf_text_equal(device->type, "cpu"),
+                                      .by_name_only = i == 0 && names[1],
+                                      .opencl_platform = hwf_integer(platform),
+                                      .opencl_device = hwf_integer(index)};
+        struct hwf_accelerator *added = hwf_accelerators_add(list, &own);
+        if (!added || (gpu && place_on_gpu(facts, gpu, added) < 0))
             return -ENOMEM;
     }
-    *ret = list;
-    list = (struct hwf_accelerators){0};
     return 0;
 }
 
-/* Whether there are any, libdpu will say: a container may not see them in sysfs. */
-static int describe_pim(struct hwf_accelerator *ret)
+int hwf_list_opencl(const struct hwf_facts *facts, struct hwf_accelerators *list)
 {
-    const struct hwf_accelerator pim = {.device = "pim", .backend = "upmem", .model = "UPMEM"};
-
-    if (hwf_strings_split(&ret->benchmarks, "memory_read host_to_device", " ") < 0)
-        return -ENOMEM;
-    return hwf_record_fill(&hwf_accelerator_record, ret, &pim);
+    for (size_t platform = 0; platform < facts->opencl.platforms.count; platform++)
+        for (size_t index = 0; index < facts->opencl.platforms.items[platform].devices.count; index++)
+            if (add_opencl(facts, platform, index, list) < 0)
+                return -ENOMEM;
+    return 0;
 }
 
-/* nvidia-smi writes 00000000:3B:00.0, and lspci leaves the domain out. */
-static char *usual_name(const char *device)
+/* Whether there are any, libdpu will say. To open a rank takes it away from jobs. */
+int hwf_list_upmem(HWF_UNUSED const struct hwf_facts *facts, struct hwf_accelerators *list)
 {
-    struct hwf_short_text address = hwf_gpu_address_parse(hwf_text_after(device, "gpu:"));
+    const struct hwf_accelerator pim = {.device = "pim", .model = "UPMEM", .by_name_only = true};
 
-    return *address.text ? hwf_text_format("gpu:%s", address.text) : strdup(device);
+    return hwf_accelerators_add(list, &pim) ? 0 : -ENOMEM;
 }
 
-static int explain_absence(const struct hwf_facts *facts, const char *name, const struct hwf_accelerators *list,
-                           struct hwf_error *error)
+const char *hwf_why_gpu_is_unlisted(const struct hwf_facts *facts, const char *address)
 {
-    HWF_AUTO_BUFFER struct hwf_buffer names = {0};
-    const struct hwf_gpu *gpu = find_gpu(facts, hwf_text_after(name, "gpu:"));
-    const char *why = "is not here";
+    const struct hwf_gpu *gpu = find_gpu(facts, address);
 
-    if (gpu)
-        why = is_divided(gpu) ? "is divided into partitions" : "is reached by neither CUDA nor OpenCL";
-    HWF_EACH(accelerator, list->devices) {
-        hwf_buffer_separate(&names, ", ");
-        hwf_buffer_add(&names, accelerator->device);
-    }
-    if (names.length == 0)
-        return HWF_FAIL(error, -ENODEV,
-                        "device '%.80s' %s; no GPU or OpenCL device answers ('hwfacts show gpus' says why)", name, why);
-    return HWF_FAIL(error, -ENODEV, "device '%.80s' %s; the accelerators are %s", name, why, hwf_buffer_text(&names));
-}
-
-int hwf_accelerator_find(const struct hwf_facts *facts, const char *device, struct hwf_accelerator *ret,
-                         struct hwf_error *error)
-{
-    HWF_CLEANUP(hwf_accelerators_clear) struct hwf_accelerators list = {0}, opencl = {0};
-    HWF_AUTO_FREE char *name = usual_name(device);
-
-    if (hwf_text_equal(device, "pim"))
-        return describe_pim(ret) < 0 ? HWF_NO_MEMORY(error) : 0;
-    if (!name || hwf_accelerators_list(facts, &list) < 0 || list_opencl(facts, &opencl) < 0)
-        return HWF_NO_MEMORY(error);
-    HWF_EACH(accelerator, (hwf_text_after(name, "opencl:") ? &opencl : &list)->devices)
-        if (hwf_text_equal(accelerator->device, name))
-            return hwf_record_fill(&hwf_accelerator_record, ret, accelerator) < 0 ? HWF_NO_MEMORY(error) : 0;
-    return explain_absence(facts, name, &list, error);
+    return !gpu              ? "is not here"
+           : is_divided(gpu) ? "is divided into partitions"
+                             : "is reached by neither CUDA nor OpenCL";
 }

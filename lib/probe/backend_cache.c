@@ -60,7 +60,7 @@ static bool take_outcome(struct hwf_backend_cache *cache, const struct hwf_probe
         return outcome->status == HWF_BACKEND_ABSENT;
     }
     if (hwf_description_read(outcome->last_answer, ret, &error) < 0) {
-        hwf_error_set(&error, "the answer is nonsense: %s", error.message);
+        hwf_error_set(&error, "invalid reply from the probe: %s", error.message);
         set_status(cache, HWF_BACKEND_FAILED, error.message);
         return false;
     }

@@ -1,20 +1,15 @@
 #include "probe/backends.h"
 
+#include "base/buffer.h"
+#include "base/cleanup.h"
 #include "base/text.h"
+#include "model/benchmark.h"
+#include "model/part.h"
 
 #define MAX_PAUSE_USEC HWF_DAY
 #define MAX_BACK_OFF_USEC (4 * HWF_HOUR)
 /* A library fails for a while after a boot, until services such as the fabric manager are up. */
 #define FREE_RETRIES 2
-
-const struct hwf_backend_kind hwf_backend_kinds[HWF_BACKEND_COUNT] = {
-    {"nvml", "nvidia", .described = true, .live = true},
-    {"cuda", "nvidia", .described = true},
-    {"hip", "amd", .described = true},
-    {"opencl", NULL, .described = true},
-    {"upmem"},
-    {"host"},
-};
 
 static int64_t usual_pause_usec(const struct hwf_backend_kind *kind, const struct hwf_backend_history *history,
                                 const struct hwf_probe_settings *settings)
@@ -54,4 +49,73 @@ const struct hwf_gpu *hwf_backend_sleeping_gpu(const struct hwf_backend_kind *ki
             return gpu;
     }
     return NULL;
+}
+
+static bool runs(const struct hwf_accelerator *accelerator, size_t backend, const struct hwf_benchmark *benchmark)
+{
+    bool lacks_peer = (benchmark->scopes & HWF_SCOPE_DEVICE_PAIR) && accelerator->peers.count == 0;
+
+    return (benchmark->backends & 1U << backend) && !lacks_peer &&
+           (benchmark->gpu_work != HWF_GPU_TENSOR || accelerator->tensor_cores);
+}
+
+static const struct hwf_accelerator *find_in(const struct hwf_accelerators *list, const char *device)
+{
+    HWF_EACH(accelerator, list->devices)
+        if (hwf_text_equal(accelerator->device, device))
+            return accelerator;
+    return NULL;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const struct hwf_accelerator *)a)->device, ((const struct hwf_accelerator *)b)->device);
+}
+
+int hwf_accelerators_list(const struct hwf_facts *facts, struct hwf_accelerators *ret)
+{
+    for (size_t i = 0; i < HWF_BACKEND_COUNT; i++) {
+        HWF_CLEANUP(hwf_accelerators_clear) struct hwf_accelerators own = {0};
+
+        if (hwf_backend_kinds[i].list && hwf_backend_kinds[i].list(facts, &own) < 0)
+            return -ENOMEM;
+        HWF_EACH(accelerator, own.devices) {
+            hwf_text_set(&accelerator->backend, hwf_backend_kinds[i].name);
+            HWF_EACH_BENCHMARK(benchmark)
+                if (runs(accelerator, i, benchmark) && hwf_strings_add(&accelerator->benchmarks, benchmark->name) < 0)
+                    return -ENOMEM;
+            if (!find_in(ret, accelerator->device) && !hwf_accelerators_add(ret, accelerator))
+                return -ENOMEM;
+        }
+    }
+    HWF_LIST_SORT(ret->devices, compare_names);
+    return 0;
+}
+
+int hwf_accelerator_find(const struct hwf_facts *facts, const char *device, struct hwf_accelerator *ret,
+                         struct hwf_error *error)
+{
+    HWF_CLEANUP(hwf_accelerators_clear) struct hwf_accelerators list = {0};
+    HWF_AUTO_BUFFER struct hwf_buffer names = {0};
+    struct hwf_part part = hwf_part_of(device);
+
+    /* nvidia-smi writes 00000000:3B:00.0, and lspci leaves the domain out. */
+    struct hwf_short_text address = hwf_gpu_address_parse(part.type == HWF_PART_GPU ? part.name : NULL);
+    struct hwf_part_text gpu = hwf_part_named(HWF_PART_GPU, address.text);
+    const char *name = *address.text ? gpu.text : device;
+
+    if (hwf_accelerators_list(facts, &list) < 0)
+        return HWF_NO_MEMORY(error);
+    if (find_in(&list, name))
+        return hwf_record_fill(&hwf_accelerator_record, ret, find_in(&list, name)) < 0 ? HWF_NO_MEMORY(error) : 0;
+
+    HWF_EACH(accelerator, list.devices)
+        if (!accelerator->by_name_only) {
+            hwf_buffer_separate(&names, ", ");
+            hwf_buffer_add(&names, accelerator->device);
+        }
+    return HWF_FAIL(error, -ENODEV, "device '%.80s' %s; %s%s", name, hwf_why_gpu_is_unlisted(facts, address.text),
+                    names.length > 0 ? "the accelerators are "
+                                     : "no GPU or OpenCL device answers ('hwfacts show gpus' says why)",
+                    hwf_buffer_text(&names));
 }

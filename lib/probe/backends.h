@@ -1,19 +1,41 @@
 /* The back ends, and when each is asked again. */
 #pragma once
 
-#include "probe/prober.h"
+#include "probe/accelerators.h"
+#include "probe/operation.h"
+#include "probe/settings.h"
 
-#define HWF_BACKEND_COUNT 6
+struct hwf_accel_device;
+struct hwf_reduce_target;
 
+/* All that there is to know of one back end. The rows are in lib/backends/table.c. */
 struct hwf_backend_kind {
     const char *name;
     const char *vendor; /* of the GPUs that its library touches; NULL for all */
     bool described;     /* else it runs only when a user asks */
-    bool live;          /* its answer changes while the hardware stays the same */
+    bool live;          /* its description changes while the hardware stays the same */
+
+    /* Appends the devices that it can measure; their back end and benchmarks are filled in. May be NULL. */
+    int (*list)(const struct hwf_facts *facts, struct hwf_accelerators *list);
+
+    /* For hwfacts-probe alone. Each may be NULL. */
+    hwf_operation_function *describe;
+    hwf_operation_function *measure;
+    const struct hwf_reduce_target *reduce;
+    int (*open)(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret, struct hwf_error *error);
 };
 
-/* Where two know a fact, the earlier one counts. */
-extern const struct hwf_backend_kind hwf_backend_kinds[HWF_BACKEND_COUNT];
+extern const struct hwf_backend_kind hwf_backend_kinds[];
+
+/* NULL for an unknown name. */
+const struct hwf_backend_kind *hwf_backend_find(const char *name);
+
+/* Fills zeroed RET from facts that hwf_prober_merge() has completed, with each device once, in order of name. */
+int hwf_accelerators_list(const struct hwf_facts *facts, struct hwf_accelerators *ret);
+
+/* Fills zeroed RET for a name that a user gave. -ENODEV, with a message that lists the devices that there are. */
+int hwf_accelerator_find(const struct hwf_facts *facts, const char *device, struct hwf_accelerator *ret,
+                         struct hwf_error *error);
 
 struct hwf_backend_history {
     enum hwf_backend_status status;

@@ -1,4 +1,4 @@
-/* Has hwfacts-probe run one operation of a back end (see lib/backends/operation.h). For the loop's thread alone. */
+/* Has hwfacts-probe run one operation of a back end (see lib/probe/operation.h). For the loop's thread alone. */
 #pragma once
 
 #include "base/units.h"

@@ -1,7 +1,8 @@
 /* The calls to one back end, which take turns: no probe starts while the one before it lives. */
 #pragma once
 
-#include "probe/prober.h"
+#include "probe/call.h"
+#include "probe/settings.h"
 
 struct hwf_call_queue;
 

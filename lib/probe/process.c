@@ -139,12 +139,9 @@ static const char *last_words(struct hwf_process *process)
 
 int64_t hwf_process_cpu_usec(const struct hwf_process *process)
 {
-    struct timespec used;
     clockid_t clock;
 
-    if (clock_getcpuclockid(process->pid, &clock) != 0 || clock_gettime(clock, &used) < 0)
-        return 0;
-    return used.tv_sec * HWF_SECOND + used.tv_nsec / 1000;
+    return clock_getcpuclockid(process->pid, &clock) == 0 ? hwf_clock_usec(clock) : 0;
 }
 
 bool hwf_process_has_unread_answer(const struct hwf_process *process)

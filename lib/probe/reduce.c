@@ -3,13 +3,15 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "model/part.h"
 
 #define DPU_TRANSFER_BYTES 8
 
 static int check_device(const char *text, struct hwf_error *error)
 {
-    if (hwf_text_equal(text, "node") || hwf_text_equal(text, "pim") || hwf_text_after(text, "gpu:") ||
-        hwf_text_after(text, "opencl:"))
+    struct hwf_part part = hwf_part_of(text);
+
+    if (part.type == HWF_PART_NODE || (part.class->find && !part.class->on_host))
         return 0;
     return HWF_FAIL(error, -EINVAL, "'%.80s' is no device to sum on; write node, gpu:ADDRESS, opencl:P.D or pim", text);
 }

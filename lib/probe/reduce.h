@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/reduction.h"
-#include "probe/measure.h"
+#include "probe/accelerators.h"
 
 struct hwf_reduce_settings {
     char *device;

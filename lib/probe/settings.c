@@ -1,15 +1,15 @@
+#include "probe/settings.h"
 #include "base/buffer.h"
 #include "base/text.h"
 #include "probe/backends.h"
-#include "probe/prober.h"
 
 static int check_backend(const char *name, struct hwf_error *error)
 {
     HWF_AUTO_BUFFER struct hwf_buffer names = {0};
 
+    if (hwf_backend_find(name))
+        return 0;
     for (size_t i = 0; i < HWF_BACKEND_COUNT; i++) {
-        if (hwf_text_equal(name, hwf_backend_kinds[i].name))
-            return 0;
         hwf_buffer_separate(&names, ", ");
         hwf_buffer_add(&names, hwf_backend_kinds[i].name);
     }

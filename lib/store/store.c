@@ -1,36 +1,37 @@
 #include "store/store.h"
 
+#include <fcntl.h>
+#include <pthread.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/source.h"
 #include "base/text.h"
 
 #define LOCK_TIMEOUT_USEC (500 * HWF_MSEC)
 
 struct hwf_store {
-    char *directory;
+    pthread_mutex_t mutex;
     int lock_fd;
-    unsigned lock_depth;
+    char directory[];
 };
 
 struct hwf_store *hwf_store_new(const char *directory)
 {
-    HWF_AUTO_FREE char *copy = strdup(directory);
-    struct hwf_store *store = copy ? malloc(sizeof *store) : NULL;
+    struct hwf_store *store = malloc(sizeof *store + strlen(directory) + 1);
 
-    if (store)
-        *store = (struct hwf_store){.directory = HWF_TAKE(copy), .lock_fd = -1};
+    if (store) {
+        pthread_mutex_init(&store->mutex, NULL);
+        memcpy(store->directory, directory, strlen(directory) + 1);
+    }
     return store;
 }
 
 void hwf_store_free(struct hwf_store *store)
 {
-    if (!store)
-        return;
-    hwf_closep(&store->lock_fd);
-    free(store->directory);
     free(store);
 }
 
@@ -39,9 +40,12 @@ const char *hwf_store_directory(const struct hwf_store *store)
     return store->directory;
 }
 
-int hwf_store_check_writable(struct hwf_store *store, struct hwf_error *error)
+int hwf_store_check_writable(const struct hwf_store *store, struct hwf_error *error)
 {
-    int r = hwf_file_make_directory(store->directory, 0755);
+    int r = hwf_source_enter(store->directory);
+
+    if (r >= 0)
+        r = hwf_file_make_directory(store->directory, 0755);
     if (r >= 0) {
         HWF_AUTO_CLOSE int fd = open(store->directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
         r = fd < 0 || faccessat(fd, ".", W_OK, 0) < 0 ? -errno : 0;
@@ -69,10 +73,6 @@ static int open_lock_file(const struct hwf_store *store)
 
 int hwf_store_lock(struct hwf_store *store, struct hwf_error *error)
 {
-    if (store->lock_depth > 0) {
-        store->lock_depth++;
-        return 0;
-    }
     int r = hwf_store_check_writable(store, error);
     if (r < 0)
         return r;
@@ -80,49 +80,30 @@ int hwf_store_lock(struct hwf_store *store, struct hwf_error *error)
     if (fd < 0)
         return HWF_FAIL(error, fd, "cannot open %s/.lock: %s", store->directory, strerror(-fd));
 
+    pthread_mutex_lock(&store->mutex);
+
     /* A file system without locks still renames atomically, so only contention is a reason to stop. */
     int64_t deadline = hwf_monotonic_usec() + LOCK_TIMEOUT_USEC;
     while (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
-        if (hwf_monotonic_usec() > deadline)
+        if (hwf_monotonic_usec() > deadline) {
+            pthread_mutex_unlock(&store->mutex);
             return HWF_FAIL(error, -EBUSY, "another process keeps the state directory %s locked", store->directory);
+        }
         usleep(2 * HWF_MSEC);
     }
     store->lock_fd = hwf_take_fd(&fd);
-    store->lock_depth = 1;
     return 0;
 }
 
 void hwf_store_unlock(struct hwf_store *store)
 {
-    if (store->lock_depth > 0 && --store->lock_depth == 0)
-        hwf_closep(&store->lock_fd);
+    hwf_closep(&store->lock_fd);
+    pthread_mutex_unlock(&store->mutex);
 }
 
-static char *path_of(const struct hwf_store *store, const struct hwf_state_file *file)
+static int set_aside(const char *path, struct hwf_error *error)
 {
-    return hwf_text_format("%s/%s.json", store->directory, file->name);
-}
-
-int hwf_store_read(struct hwf_store *store, const struct hwf_state_file *file, void *ret, struct hwf_error *error)
-{
-    HWF_AUTO_FREE char *path = path_of(store, file);
-
-    int r = path ? hwf_state_read_path(file, path, ret, error) : HWF_NO_MEMORY(error);
-    return r == -ENOTDIR ? -ENOENT : r;
-}
-
-static int set_aside_if_unreadable(const struct hwf_state_file *file, const char *path, struct hwf_error *error)
-{
-    HWF_AUTO_FREE void *old = calloc(1, file->record->size);
     struct stat status;
-
-    int r = old ? hwf_state_read_path(file, path, old, error) : HWF_NO_MEMORY(error);
-    if (r >= 0)
-        hwf_record_clear(file->record, old);
-    if (r >= 0 || r == -ENOENT)
-        return 0;
-    if (r == -ENOMEM || r == -EMFILE || r == -ENFILE) /* our trouble, not the file's */
-        return r;
 
     for (unsigned number = 1;; number++) {
         HWF_AUTO_FREE char *aside = hwf_text_format("%s.unreadable-%u", path, number);
@@ -137,29 +118,78 @@ static int set_aside_if_unreadable(const struct hwf_state_file *file, const char
     }
 }
 
-static int write_locked(const struct hwf_state_file *file, const char *path, const struct hwf_buffer *content,
-                        struct hwf_error *error)
+/* PREVIOUS may be NULL. An unreadable file gets a name of its own, so that it does not displace the last good one. */
+static int save_old_file(const struct hwf_state_format *format, const char *path, const char *previous,
+                         struct hwf_error *error)
 {
-    int set_aside = set_aside_if_unreadable(file, path, error);
-    if (set_aside < 0)
-        return set_aside;
+    HWF_AUTO_BUFFER struct hwf_buffer content = {0};
+    HWF_AUTO_FREE void *old = calloc(1, format->record->size);
 
-    int r = hwf_file_replace(AT_FDCWD, path, content->data, content->length);
-    return r < 0 ? HWF_FAIL(error, r, "cannot write %s: %s", path, strerror(-r)) : set_aside;
+    int r = old ? hwf_state_read_path(format, path, old, error) : HWF_NO_MEMORY(error);
+    if (r == -ENOMEM || r == -EMFILE || r == -ENFILE) /* our trouble, not the file's */
+        return r;
+    if (r < 0)
+        return r == -ENOENT ? 0 : format->protected && !previous ? r : set_aside(path, error);
+
+    hwf_record_clear(format->record, old);
+    if (previous && (r = hwf_file_read(AT_FDCWD, path, HWF_STATE_FILE_LIMIT, &content)) >= 0)
+        r = hwf_file_replace(AT_FDCWD, previous, hwf_buffer_text(&content), content.length);
+    return r < 0 ? HWF_FAIL(error, r, "cannot keep the old %s as %s: %s", format->name, previous, strerror(-r)) : 0;
 }
 
-int hwf_store_write(struct hwf_store *store, const struct hwf_state_file *file, const void *value,
+static int append(const struct hwf_state_format *format, const char *path, const char *previous, const char *line)
+{
+    struct stat status;
+
+    if (stat(path, &status) == 0 && status.st_size > format->max_bytes && rename(path, previous) < 0)
+        return -errno;
+
+    /* The first line feed ends a line that a kill or a full disk left torn. */
+    HWF_AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
+    return fd < 0 || dprintf(fd, "\n%s", line) < 0 || fsync(fd) < 0 ? -errno : 0;
+}
+
+int hwf_store_write(const struct hwf_state_format *format, const char *path, const void *value, bool keep_previous,
                     struct hwf_error *error)
 {
     HWF_AUTO_BUFFER struct hwf_buffer content = {0};
-    HWF_AUTO_FREE char *path = path_of(store, file);
+    HWF_AUTO_FREE char *previous = hwf_text_format("%s.previous", path);
 
-    if (!path || hwf_state_encode(file, value, &content) < 0)
+    if (!previous || hwf_state_encode(format, value, &content) < 0)
         return HWF_NO_MEMORY(error);
-    int r = hwf_store_lock(store, error);
-    if (r < 0)
-        return r;
-    r = write_locked(file, path, &content, error);
-    hwf_store_unlock(store);
-    return r;
+    int moved = format->appended ? 0 : save_old_file(format, path, keep_previous ? previous : NULL, error);
+    if (moved < 0)
+        return moved;
+
+    int r = format->appended ? append(format, path, previous, content.data)
+                             : hwf_file_replace(AT_FDCWD, path, content.data, content.length);
+    return r < 0 ? HWF_FAIL(error, r, "cannot write %s: %s", path, strerror(-r)) : moved;
+}
+
+int hwf_store_read(const struct hwf_state_format *format, const char *path, void *ret, struct hwf_error *error)
+{
+    HWF_AUTO_BUFFER struct hwf_buffer content = {0};
+
+    if (!format->appended)
+        return hwf_state_read_path(format, path, ret, error);
+
+    HWF_AUTO_FREE char *previous = hwf_text_format("%s.previous", path);
+    int r = previous ? hwf_file_read(AT_FDCWD, previous, HWF_STATE_FILE_LIMIT, &content) : -ENOMEM;
+    if (r >= 0 || r == -ENOENT)
+        r = hwf_file_read(AT_FDCWD, path, HWF_STATE_FILE_LIMIT, &content);
+    if (r < 0 && (r != -ENOENT || content.length == 0))
+        return HWF_FAIL(error, r, "cannot read %s: %s", path, strerror(-r));
+
+    for (const char *line = hwf_buffer_text(&content), *end = line + content.length, *next; line < end;
+         line = next + 1) {
+        struct hwf_list items = {0};
+        if (!(next = memchr(line, '\n', end - line)))
+            next = end;
+        hwf_state_decode(format, line, next - line, &items, NULL);
+        r = hwf_record_extend(format->record, ret, &items);
+        hwf_record_clear(format->record, &items);
+        if (r < 0)
+            return HWF_NO_MEMORY(error);
+    }
+    return 0;
 }

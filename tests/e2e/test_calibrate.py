@@ -131,7 +131,7 @@ def test_what_cannot_be_measured_is_said(hwfacts, tmp_path):
     assert "max-memory" in hwfacts("calibrate", "--config", config, "--only", "memory_read", status=3).stderr
     assert "clock" in hwfacts("calibrate", "--config", config, "--only", "memory_read,clock", status=1).stdout
     config.write_text("[calibration]\ncpus = 60000\n")
-    assert "no CPU is within reach" in hwfacts("calibrate", "--config", config, "--only", "clock", status=3).stderr
+    assert "no usable CPU" in hwfacts("calibrate", "--config", config, "--only", "clock", status=3).stderr
 
 
 @pytest.mark.parametrize(
@@ -161,7 +161,7 @@ def test_a_damaged_cache_and_an_unwritable_directory_stop_nothing(hwfacts, tmp_p
     assert "clock" in names(hwfacts.json("show", "calibration", "--state-dir", tmp_path))
 
     unwritable = hwfacts("calibrate", "--only", "clock", "--state-dir", tmp_path / "calibration.json" / "below")
-    assert unwritable.stderr.count("kept in memory alone") == 1 and "clock" in unwritable.stdout
+    assert unwritable.stderr.count("stays in memory") == 1 and "clock" in unwritable.stdout
 
 
 def test_a_recording_is_served_its_own_results_and_is_never_measured(hwfacts, recorded, tmp_path):

@@ -133,10 +133,10 @@ def test_a_job_that_arrives_stops_even_a_run_that_was_asked_for(daemon, tmp_path
     assert "Slurm" in progress(node)["run"]["problems"][0]
 
 
-def test_no_cpu_within_reach_is_blocked_until_a_reload(daemon):
+def test_no_usable_cpu_is_blocked_until_a_reload(daemon):
     node = daemon("--calibrate", "idle", config="[calibration]\ncpus = 60000\n")
     assert progress(node)["state"] == "blocked"
-    wait_for(lambda: "calibration is blocked: no CPU is within reach" in node.log, "the log")
+    wait_for(lambda: "calibration is blocked: no usable CPU" in node.log, "the log")
     node.config.write_text("")
     node.reload()
     assert progress(node)["state"] == "waiting"
@@ -171,7 +171,7 @@ def test_a_part_of_the_node_never_becomes_the_summary(daemon):
     document = node.json("/calibration")
     assert (document["results"][0]["cpus"], document["results"][0]["partial"]) == ([cpu], True)
     assert set(document["summary"].values()) == {None}
-    assert f"only CPUs {cpu} are within reach" in document["limits"][0]
+    assert f"only CPUs {cpu} are usable" in document["limits"][0]
     assert node.samples("hwfacts_measured_fp64_simd_flops_per_second") == []
 
 
@@ -182,7 +182,7 @@ def test_a_gpu_is_measured_only_when_free_and_again_with_a_new_driver(daemon, tm
     def qualities():
         return {result["quality"] for result in node.json("/calibration")["results"] if result["device"] == gpu}
 
-    # With no CPU within reach, the GPU's is the only step.
+    # With no usable CPU, the GPU's is the only step.
     node = daemon(*EAGER, config=TOLERANT + "cpus = 60000\n", env=machine.env)
     node.wait_for_probes()
     time.sleep(1)

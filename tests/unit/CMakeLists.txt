@@ -29,3 +29,5 @@ foreach(source ${tests})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+target_link_libraries(calibrate_exec_probe PRIVATE probe_support)

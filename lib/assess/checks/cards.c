@@ -12,7 +12,7 @@ static void report_missing(struct hwf_assessment *assessment, const struct hwf_d
     enum hwf_status severity = hwf_card_is_fabric(card) ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING;
 
     hwf_report(assessment,
-               (struct hwf_report){HWF_DEVICE_MISSING, severity, hwf_subject("pci", card->pci_address).text,
+               (struct hwf_report){HWF_DEVICE_MISSING, severity, hwf_part_named(HWF_PART_PCI, card->pci_address).text,
                                    json_string("present"), json_string("missing")},
                "%s is missing, and %s has it", hwf_describe_card(card).text, assessment->origin);
 }

@@ -1,7 +1,10 @@
-/* What a check is given, and how it speaks. A new check is one function, and one row in table.c. */
+/* What a check is given, and how it reports. It reads no file and no clock. A new check is one function, and one row in
+ * table.c. */
 #pragma once
 
-#include "assess/health.h"
+#include "assess/baseline.h"
+#include "assess/settings.h"
+#include "model/part.h"
 
 /* Findings of one severity are listed in this order: a missing GPU before the links that its peers lost with it. */
 enum hwf_code {
@@ -27,12 +30,14 @@ enum hwf_code {
     HWF_BASELINE_UNREADABLE,
     HWF_BASELINE_FOREIGN,
     HWF_REFERENCE_UNREADABLE,
+    HWF_SOURCE_TIMEOUT,
     HWF_CODES,
 };
 
 struct hwf_assessment {
-    const struct hwf_health_checker_setup *setup;
+    const struct hwf_health_settings *settings;
     const struct hwf_facts *facts;
+    const struct hwf_readings *readings;
     const struct hwf_baseline *baseline;  /* may be NULL */
     const struct hwf_baseline *reference; /* may be NULL */
     const struct hwf_findings *earlier;
@@ -45,19 +50,13 @@ struct hwf_assessment {
     struct hwf_findings found;
     struct hwf_findings kept;
     struct hwf_strings unconfirmed;
-    bool failed; /* for lack of memory */
+    HWF_LIST(const struct hwf_result *) rechecks; /* results that are to be measured again */
+    bool failed;                                  /* for lack of memory */
 };
 
 /* Runs every check, and leaves the outcome in FOUND, the worst first. */
 int hwf_assessment_run(struct hwf_assessment *assessment);
 void hwf_assessment_clear(struct hwf_assessment *assessment);
-
-/* A part's name, like "gpu:0000:3b:00.0": one word, so that the configuration can name it. */
-struct hwf_subject {
-    char text[96];
-};
-/* NAME may be NULL. */
-struct hwf_subject hwf_subject(const char *type, const char *name);
 
 /* A part for people, like "GPU 0000:3b:00.0 (NVIDIA H100, slot 3)". */
 struct hwf_part_label {

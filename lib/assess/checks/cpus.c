@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "assess/boot.h"
 #include "assess/checks/check.h"
+#include "assess/readings.h"
 #include "base/cpus.h"
 #include "base/text.h"
 
@@ -12,9 +12,7 @@
 /* Someone's decision rather than a fault; some sites switch it for each job. */
 static bool only_smt_is_off(const struct hwf_assessment *assessment)
 {
-    HWF_AUTO_FREE char *control = hwf_root_text(assessment->setup->root, "sys/devices/system/cpu/smt/control");
-
-    return (hwf_text_equal(control, "off") || hwf_text_equal(control, "forceoff")) &&
+    return assessment->readings->smt_is_off &&
            assessment->facts->topology.counts.cores.value >= assessment->expected->topology.counts.cores.value;
 }
 
@@ -50,25 +48,21 @@ void hwf_compare_cpus(struct hwf_assessment *assessment)
 /* Intel's CPUs count the time; others show their heat only by being slow. */
 void hwf_check_cpu_heat(struct hwf_assessment *assessment)
 {
-    const struct hwf_root *root = assessment->setup->root;
+    const struct hwf_topology *topology = &assessment->facts->topology;
+    const struct hwf_readings *readings = assessment->readings;
 
-    HWF_EACH(package, assessment->facts->topology.packages) {
-        struct hwf_integer throttled_msec =
-            hwf_root_integer(root, "sys/devices/system/cpu/cpu%d/thermal_throttle/package_throttle_total_time_ms",
-                             package->cpus ? hwloc_bitmap_first(package->cpus) : -1);
-        double seconds = throttled_msec.value / 1000.0;
-        double uptime = seconds >= MIN_THROTTLED_SECONDS ? hwf_uptime_seconds(root) : 0;
-        char id[24];
+    for (size_t i = 0; i < HWF_MIN(topology->packages.count, readings->throttled_msec.count); i++) {
+        struct hwf_part_text package = hwf_part_numbered(HWF_PART_PACKAGE, topology->packages.items[i].id);
+        double seconds = readings->throttled_msec.items[i] / 1000.0, uptime = readings->uptime_seconds;
 
-        if (uptime <= 0 || seconds < MIN_THROTTLED_SHARE * uptime)
+        if (uptime <= 0 || seconds < MIN_THROTTLED_SECONDS || seconds < MIN_THROTTLED_SHARE * uptime)
             continue;
         /* In whole percent, so that the finding does not change with every second. */
         double percent = round(100 * fmin(seconds / uptime, 1));
-        snprintf(id, sizeof id, "%" PRId64, package->id);
         hwf_report(assessment,
-                   (struct hwf_report){HWF_THROTTLED, HWF_STATUS_WARNING, hwf_subject("package", id).text,
-                                       json_string("none"), json_string("thermal")},
-                   "CPU package %s lowered its clock for %.0f%% of the time since boot, because it was too hot", id,
-                   percent);
+                   (struct hwf_report){HWF_THROTTLED, HWF_STATUS_WARNING, package.text, json_string("none"),
+                                       json_string("thermal")},
+                   "CPU package %s lowered its clock for %.0f%% of the time since boot, because it was too hot",
+                   hwf_part_of(package.text).name, percent);
     }
 }

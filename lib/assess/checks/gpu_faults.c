@@ -83,7 +83,7 @@ static void check_throttling(struct hwf_assessment *assessment, const struct hwf
 void hwf_check_gpus(struct hwf_assessment *assessment)
 {
     HWF_EACH(gpu, assessment->facts->gpus.gpus) {
-        struct hwf_subject subject = hwf_subject("gpu", gpu->pci_address);
+        struct hwf_part_text subject = hwf_part_named(HWF_PART_GPU, gpu->pci_address);
 
         check_presence(assessment, gpu, subject.text);
         check_errors(assessment, gpu, subject.text);

@@ -20,7 +20,7 @@ static bool partitions_changed(const struct hwf_assessment *assessment)
 
 static void compare_fabric(struct hwf_assessment *assessment, const struct hwf_gpu *was, const struct hwf_gpu *is)
 {
-    struct hwf_subject subject = hwf_subject("gpu", is->pci_address);
+    struct hwf_part_text subject = hwf_part_named(HWF_PART_GPU, is->pci_address);
     int64_t expected = was->active_links.value, actual = is->active_links.value;
 
     if (!is->active_links.known || (actual < expected && partitions_changed(assessment)))
@@ -35,7 +35,7 @@ static void compare_fabric(struct hwf_assessment *assessment, const struct hwf_g
 
 static void compare_ecc_mode(struct hwf_assessment *assessment, const struct hwf_gpu *was, const struct hwf_gpu *is)
 {
-    struct hwf_subject subject = hwf_subject("gpu", is->pci_address);
+    struct hwf_part_text subject = hwf_part_named(HWF_PART_GPU, is->pci_address);
 
     if (!is->ecc.enabled.known)
         hwf_keep(assessment, HWF_ECC_DISABLED, subject.text);
@@ -54,7 +54,7 @@ static void compare_gpu(struct hwf_assessment *assessment, const struct hwf_gpu 
     } else if (assessment->expected == assessment->reference) {
         hwf_report(assessment,
                    (struct hwf_report){HWF_REFERENCE_MISMATCH, HWF_STATUS_WARNING,
-                                       hwf_subject("gpu", is->pci_address).text, hwf_json_text(was->pci_id),
+                                       hwf_part_named(HWF_PART_GPU, is->pci_address).text, hwf_json_text(was->pci_id),
                                        hwf_json_text(is->pci_id)},
                    "%s is a %s, and the reference has a %s", hwf_describe_gpu(is).text, is->pci_id, was->pci_id);
     }
@@ -65,8 +65,9 @@ static void report_missing(struct hwf_assessment *assessment, const struct hwf_g
     size_t expected = assessment->expected->gpus.gpus.count, actual = assessment->facts->gpus.gpus.count;
 
     hwf_report(assessment,
-               (struct hwf_report){HWF_GPU_MISSING, HWF_STATUS_CRITICAL, hwf_subject("gpu", gpu->pci_address).text,
-                                   json_integer(expected), json_integer(actual)},
+               (struct hwf_report){HWF_GPU_MISSING, HWF_STATUS_CRITICAL,
+                                   hwf_part_named(HWF_PART_GPU, gpu->pci_address).text, json_integer(expected),
+                                   json_integer(actual)},
                "%s is missing: the node has %zu, and %s has %zu", hwf_describe_gpu(gpu).text, actual,
                assessment->origin, expected);
 }
@@ -86,6 +87,6 @@ void hwf_compare_gpus(struct hwf_assessment *assessment)
             report_missing(assessment, gpu);
         else
             for (enum hwf_code code = 0; code < HWF_CODES; code++)
-                hwf_keep(assessment, code, hwf_subject("gpu", gpu->pci_address).text);
+                hwf_keep(assessment, code, hwf_part_named(HWF_PART_GPU, gpu->pci_address).text);
     }
 }

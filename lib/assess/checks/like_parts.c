@@ -1,80 +1,27 @@
-/* A core, memory node or GPU that is slower than its like in the same machine. */
+/* A core, memory node or GPU that is slower than others of its kind in the same machine. */
 #include "assess/checks/slowness.h"
 #include "base/text.h"
 
 struct member {
     char group[256]; /* equal for measures that should give the same figure */
-    const char *source;
+    const struct hwf_part_class *class;
     double speed;
     const struct hwf_measure *measure;
-};
-
-/* Each of these writes what makes parts alike, or returns false where that is not known. */
-static bool core_likeness(const struct hwf_facts *facts, const char *name, struct hwf_buffer *likeness)
-{
-    const struct hwf_topology *topology = &facts->topology;
-    int64_t id;
-
-    if (hwf_text_to_integer(name, 10, &id) < 0 || id < 0 || (size_t)id >= topology->cores.count)
-        return false;
-    hwf_buffer_printf(likeness, "kind %lld", (long long)topology->cores.items[id].kind.value);
-    return topology->cores.items[id].kind.known || topology->core_kinds.count == 1;
-}
-
-static bool node_likeness(const struct hwf_facts *facts, const char *name, struct hwf_buffer *likeness)
-{
-    int64_t id;
-
-    if (hwf_text_to_integer(name, 10, &id) < 0)
-        return false;
-    HWF_EACH(node, facts->topology.numa_nodes)
-        if (node->id == id) {
-            hwf_buffer_printf(likeness, "%s, %d CPUs", node->memory_kind ? node->memory_kind : "",
-                              hwf_cpu_count(node->cpus));
-            return true;
-        }
-    return false;
-}
-
-static bool gpu_likeness(const struct hwf_facts *facts, const char *name, struct hwf_buffer *likeness)
-{
-    HWF_EACH(gpu, facts->gpus.gpus)
-        if (hwf_text_equal(gpu->pci_address, name) && (gpu->pci_id || gpu->model)) {
-            hwf_buffer_printf(likeness, "%s, %zu partitions", gpu->pci_id ? gpu->pci_id : gpu->model,
-                              gpu->partitions.count);
-            return true;
-        }
-    return false;
-}
-
-static const struct part_type {
-    const char *prefix;
-    const char *source;
-    bool (*likeness)(const struct hwf_facts *facts, const char *name, struct hwf_buffer *likeness);
-} part_types[] = {
-    {"core:", "its like cores", core_likeness},
-    {"numa:", "its like memory nodes", node_likeness},
-    {"gpu:", "its like GPUs", gpu_likeness},
 };
 
 static bool make_member(const struct hwf_facts *facts, const struct hwf_measure *measure, struct member *ret)
 {
     const struct hwf_result *result = measure->result;
+    struct hwf_part part = hwf_part_of(result->device);
+    struct hwf_part_details details;
 
-    if (!measure->benchmark->equal_in_peers || result->peer)
+    if (!measure->benchmark->equal_in_peers || result->peer || !hwf_part_find(part, facts, &details) ||
+        !*details.likeness)
         return false;
-    for (const struct part_type *type = part_types; type < part_types + HWF_COUNT(part_types); type++) {
-        HWF_AUTO_BUFFER struct hwf_buffer likeness = {0};
-        const char *name = hwf_text_after(result->device, type->prefix);
-
-        if (!name || !type->likeness(facts, name, &likeness))
-            continue;
-        *ret = (struct member){.source = type->source, .speed = hwf_measure_typical(measure), .measure = measure};
-        snprintf(ret->group, sizeof ret->group, "%s|%s|%d|%s|%s", type->prefix, result->name,
-                 hwf_cpu_count(result->cpus), hwf_buffer_text(&likeness), result->method ? result->method : "");
-        return true;
-    }
-    return false;
+    *ret = (struct member){.class = part.class, .speed = hwf_measure_typical(measure), .measure = measure};
+    snprintf(ret->group, sizeof ret->group, "%s|%s|%d|%s|%s", part.class->prefix, result->name,
+             hwf_cpu_count(result->cpus), details.likeness, result->method ? result->method : "");
+    return true;
 }
 
 static int compare_members(const void *first, const void *second)
@@ -87,8 +34,11 @@ static int compare_members(const void *first, const void *second)
 
 static void judge_group(struct hwf_assessment *assessment, const struct member *members, size_t count)
 {
+    char source[64];
+    snprintf(source, sizeof source, "other %s of its kind", members->class->plural);
+
     /* The median; of two, the faster. */
-    struct hwf_expected_speed expected = {members[count / 2].speed, HWF_SILICON_VARIATION, members->source};
+    struct hwf_expected_speed expected = {members[count / 2].speed, HWF_SILICON_VARIATION, source};
     bool accepted = assessment->baseline && assessment->baseline->accepted;
 
     for (size_t i = 0; i < count / 2; i++) {

@@ -11,7 +11,7 @@
 static bool has_shrunk(const struct hwf_assessment *assessment, struct hwf_integer was, struct hwf_integer is)
 {
     double expected = was.value;
-    double tolerance = fmax(assessment->setup->settings->memory_tolerance * expected,
+    double tolerance = fmax(assessment->settings->memory_tolerance * expected,
                             fmin(RESERVATION_BYTES, LARGEST_RESERVED_SHARE * expected));
 
     return was.known && is.known && is.value < expected - tolerance;
@@ -86,7 +86,7 @@ void hwf_check_host_ecc(struct hwf_assessment *assessment)
         hwf_keep(assessment, HWF_ECC_UNCORRECTED, "memory:*");
 
     HWF_EACH(errors, assessment->facts->devices.ecc) {
-        struct hwf_subject subject = hwf_subject("memory", errors->name);
+        struct hwf_part_text subject = hwf_part_named(HWF_PART_MEMORY_CONTROLLER, errors->name);
 
         if (!errors->uncorrected.known)
             hwf_keep(assessment, HWF_ECC_UNCORRECTED, subject.text);

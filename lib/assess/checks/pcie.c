@@ -8,7 +8,7 @@
 /* A device, and the way from it to the CPU. */
 struct path {
     const struct hwf_pcie_link *link;
-    struct hwf_subject subject;
+    struct hwf_part_text subject;
     struct hwf_part_label description;
     enum hwf_load load;
     enum hwf_load load_of_hops;
@@ -35,7 +35,7 @@ static struct path gpu_path(const struct hwf_gpu *gpu)
 
     return (struct path){
         .link = &gpu->pcie,
-        .subject = hwf_subject("gpu", gpu->pci_address),
+        .subject = hwf_part_named(HWF_PART_GPU, gpu->pci_address),
         .description = hwf_describe_gpu(gpu),
         .load = load,
         .load_of_hops = hops_are_awake ? HWF_LOAD_IRRELEVANT : load,
@@ -47,7 +47,7 @@ static struct path card_path(const struct hwf_device *card)
 {
     return (struct path){
         .link = &card->pcie,
-        .subject = hwf_subject("pci", card->pci_address),
+        .subject = hwf_part_named(HWF_PART_PCI, card->pci_address),
         .description = hwf_describe_card(card),
         .load = hwf_card_load(card),
         .load_of_hops = hwf_card_load(card),
@@ -90,7 +90,7 @@ static void judge_link(struct hwf_assessment *assessment, const struct path *pat
 {
     HWF_AUTO_BUFFER struct hwf_buffer name = {0};
     struct hwf_pcie_hop hop = hop_at(path->link, step);
-    struct hwf_subject subject = step == 0 ? path->subject : hwf_subject("pci", hop.downstream);
+    struct hwf_part_text subject = step == 0 ? path->subject : hwf_part_named(HWF_PART_PCI, hop.downstream);
     const struct hwf_finding *earlier = hwf_earlier(assessment, HWF_PCIE_LINK_DEGRADED, subject.text);
     enum hwf_load load = step == 0 ? path->load : path->load_of_hops;
     bool is_awake = hwf_link_is_awake(hop, load) ||

@@ -1,9 +1,9 @@
 /* Ports that were in use. Names can change between boots, so one whose name is gone goes by its place on the card. */
 #include <inttypes.h>
 
-#include "assess/boot.h"
 #include "assess/checks/check.h"
 #include "assess/links.h"
+#include "assess/readings.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -17,15 +17,15 @@ struct port {
 static void report_state(struct hwf_assessment *assessment, const struct port *port, const char *was, const char *is)
 {
     hwf_report(assessment,
-               (struct hwf_report){port->code, port->severity, hwf_subject("port", port->name).text, hwf_json_text(was),
-                                   hwf_json_text(is)},
+               (struct hwf_report){port->code, port->severity, hwf_part_named(HWF_PART_PORT, port->name).text,
+                                   hwf_json_text(was), hwf_json_text(is)},
                "port %s of %s is %s, and in %s it is %s", port->name, hwf_describe_card(port->card).text, is,
                assessment->origin, was);
 }
 
 static void keep(struct hwf_assessment *assessment, const struct port *port)
 {
-    hwf_keep(assessment, port->code, hwf_subject("port", port->name).text);
+    hwf_keep(assessment, port->code, hwf_part_named(HWF_PART_PORT, port->name).text);
 }
 
 static void compare_rate(struct hwf_assessment *assessment, const struct port *port, struct hwf_integer was,
@@ -35,7 +35,7 @@ static void compare_rate(struct hwf_assessment *assessment, const struct port *p
         keep(assessment, port);
     else if (is.value < was.value)
         hwf_report(assessment,
-                   (struct hwf_report){port->code, port->severity, hwf_subject("port", port->name).text,
+                   (struct hwf_report){port->code, port->severity, hwf_part_named(HWF_PART_PORT, port->name).text,
                                        json_integer(was.value), json_integer(is.value)},
                    "port %s of %s runs at %s, and in %s at %s", port->name, hwf_describe_card(port->card).text,
                    hwf_format_si(is.value, "bit/s").text, assessment->origin, hwf_format_si(was.value, "bit/s").text);
@@ -82,7 +82,7 @@ static void compare_interface(struct hwf_assessment *assessment, const struct hw
 
     bool unread = is ? !is->state || strcmp(is->state, "unknown") == 0 : !card->interfaces.known;
     bool down = !is || !hwf_interface_is_up(is);
-    if (unread || (down && hwf_network_is_starting(assessment->setup->root)))
+    if (unread || (down && hwf_network_is_starting(assessment->readings)))
         keep(assessment, &port);
     else if (down)
         report_state(assessment, &port, was->state, is ? is->state : "missing");

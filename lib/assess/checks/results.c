@@ -17,7 +17,7 @@ void hwf_check_answers(struct hwf_assessment *assessment)
     const struct hwf_calibration *calibration = &assessment->facts->calibration;
 
     HWF_EACH(result, calibration->results)
-        if (result->verified.known && !result->verified.value && result->device && result->name)
+        if (hwf_result_is_wrong(result) && result->device && result->name)
             hwf_report(assessment,
                        (struct hwf_report){HWF_WRONG_RESULT, HWF_STATUS_CRITICAL, result->device,
                                            json_string("the known answer"), json_string("another answer"),
@@ -34,7 +34,7 @@ void hwf_check_answers(struct hwf_assessment *assessment)
 void hwf_check_age(struct hwf_assessment *assessment)
 {
     HWF_AUTO_MEASURES struct hwf_measures measures = {0};
-    int64_t limit_usec = assessment->setup->settings->stale_after_usec;
+    int64_t limit_usec = assessment->settings->stale_after_usec;
     const struct hwf_measure *oldest = NULL;
 
     if (limit_usec == 0 || assessment->facts->calibration.state == HWF_CALIBRATION_OFF)
@@ -42,9 +42,9 @@ void hwf_check_age(struct hwf_assessment *assessment)
     assessment->failed |= hwf_measures_collect(&assessment->facts->calibration, NULL, &measures) < 0;
 
     HWF_EACH(measure, measures) {
-        const char *device = measure->result->device;
+
         /* The others may have been measured once, on request. */
-        bool is_renewed = (strcmp(device, "node") == 0 || hwf_text_after(device, "gpu:")) && !measure->result->peer;
+        bool is_renewed = hwf_part_of(measure->result->device).class->kept_fresh && !measure->result->peer;
 
         if (is_renewed && measure->last.measured_at.known &&
             (!oldest || measure->last.measured_at.usec < oldest->last.measured_at.usec))

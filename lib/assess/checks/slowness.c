@@ -9,7 +9,7 @@
 
 static bool is_of_gpu(const struct hwf_result *result)
 {
-    return hwf_text_after(result->device, "gpu:") != NULL;
+    return hwf_part_of(result->device).type == HWF_PART_GPU;
 }
 
 static double allowance_for_noise(const struct hwf_assessment *assessment, const struct hwf_measure *measure)
@@ -29,8 +29,8 @@ static void report_slow(struct hwf_assessment *assessment, const struct hwf_meas
 {
     const struct hwf_result *result = measure->result;
     double typical = hwf_measure_typical(measure);
-    bool is_critical = excess > assessment->setup->settings->slow_critical &&
-                       (!assessment->facts->topology.hypervisor || is_of_gpu(result));
+    bool is_critical =
+        excess > assessment->settings->slow_critical && (!assessment->facts->topology.hypervisor || is_of_gpu(result));
 
     hwf_report(assessment,
                (struct hwf_report){HWF_SLOW, is_critical ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING, result->device,
@@ -45,10 +45,10 @@ static void report_slow(struct hwf_assessment *assessment, const struct hwf_meas
 
 static void ask_for_confirmation(struct hwf_assessment *assessment, const struct hwf_result *result)
 {
-    const struct hwf_health_checker_setup *setup = assessment->setup;
+    const struct hwf_result **recheck = HWF_LIST_ADD(assessment->rechecks);
 
-    if (setup->confirm)
-        setup->confirm(setup->userdata, result);
+    if (recheck)
+        *recheck = result;
     /* With calibration off no second measurement will come, and the fleet's rules must not wait for one. */
     if (assessment->facts->calibration.state != HWF_CALIBRATION_OFF &&
         !hwf_strings_contain(&assessment->unconfirmed, result->device))
@@ -58,16 +58,15 @@ static void ask_for_confirmation(struct hwf_assessment *assessment, const struct
 void hwf_judge_speed(struct hwf_assessment *assessment, const struct hwf_measure *measure,
                      struct hwf_expected_speed expected)
 {
-    const struct hwf_health_checker_setup *setup = assessment->setup;
     double allowance = expected.variation + allowance_for_noise(assessment, measure);
-    double limit = setup->settings->slow_warning + allowance, least_shortfall = 1;
+    double limit = assessment->settings->slow_warning + allowance, least_shortfall = 1;
     size_t slow_samples = 0;
 
     /* Once slow, a part must come halfway back, so that one near the limit does not come and go. */
     const struct hwf_finding *earlier = hwf_earlier(assessment, HWF_SLOW, measure->result->device);
     bool was_slow = earlier && hwf_finding_is_about(earlier, measure->result);
     if (was_slow)
-        limit -= setup->settings->slow_warning / 2;
+        limit -= assessment->settings->slow_warning / 2;
 
     for (; slow_samples < measure->recent_count; slow_samples++) {
         double shortfall = hwf_shortfall(measure->result->unit, measure->recent[slow_samples], expected.value);
@@ -91,7 +90,7 @@ bool hwf_measure_is_comparable(const struct hwf_measure *measure)
 
     if (!figure || !figure->value.known || hwf_cpu_count(figure->cpus) != hwf_cpu_count(measure->result->cpus))
         return false;
-    return !hwf_text_after(figure->device, "core:") || hwf_cpu_count(figure->cpus) == 0 ||
+    return hwf_part_of(figure->device).type != HWF_PART_CORE || hwf_cpu_count(figure->cpus) == 0 ||
            hwloc_bitmap_isequal(figure->cpus, measure->result->cpus);
 }
 
@@ -120,7 +119,8 @@ void hwf_compare_speed(struct hwf_assessment *assessment)
 
     HWF_EACH(measure, measures) {
         /* Which cores are the favoured ones differs from chip to chip. */
-        if (!hwf_measure_is_comparable(measure) || (is_reference && hwf_text_after(measure->result->device, "core:")))
+        if (!hwf_measure_is_comparable(measure) ||
+            (is_reference && hwf_part_of(measure->result->device).type == HWF_PART_CORE))
             continue;
         double variation = is_reference ? HWF_SILICON_VARIATION : 0;
         hwf_judge_speed(assessment, measure,

@@ -38,8 +38,9 @@ void hwf_check_probes(struct hwf_assessment *assessment)
 
         if (has_failed(backend))
             hwf_report(assessment,
-                       (struct hwf_report){HWF_PROBE_FAILED, HWF_STATUS_UNKNOWN, hwf_subject("probe", name).text,
-                                           json_string("ok"), json_string(status)},
+                       (struct hwf_report){HWF_PROBE_FAILED, HWF_STATUS_UNKNOWN,
+                                           hwf_part_named(HWF_PART_PROBE, name).text, json_string("ok"),
+                                           json_string(status)},
                        "the %s probe %s%s%s", name, backend->status == HWF_BACKEND_FAILED ? "failed" : "timed out",
                        backend->detail ? ": " : "", backend->detail ? backend->detail : "");
         else if (backend->status == HWF_BACKEND_PENDING && expects_gpus(assessment))

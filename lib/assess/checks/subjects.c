@@ -5,17 +5,6 @@
 #include "assess/checks/check.h"
 #include "base/text.h"
 
-struct hwf_subject hwf_subject(const char *type, const char *name)
-{
-    struct hwf_subject subject;
-
-    snprintf(subject.text, sizeof subject.text, "%s:%s", type, name ? name : "unknown");
-    for (char *c = subject.text; *c; c++)
-        if (!isalnum((unsigned char)*c) && !strchr(":./-", *c))
-            *c = '_';
-    return subject;
-}
-
 static struct hwf_part_label describe(const char *noun, const char *address, const char *model, const char *slot)
 {
     struct hwf_part_label description;

@@ -27,8 +27,9 @@ const struct hwf_code_row hwf_codes[HWF_CODES] = {
     [HWF_ROW_REMAP_FAILED] = {"row_remap_failed", "Run the vendor's diagnostics, and replace the GPU."},
     [HWF_GPU_RESET_NEEDED] = {"gpu_reset_needed", "Reset the GPU, or reboot, once its jobs have ended."},
     [HWF_THROTTLED] = {"throttled", "Check the fans or the coolant, the inlet temperature and the power supplies."},
-    [HWF_WRONG_RESULT] = {"wrong_result", "Distrust recent results from this node. Run the vendor's diagnostics, mend "
-                                          "the part, and run 'hwfacts calibrate'."},
+    [HWF_WRONG_RESULT] = {"wrong_result",
+                          "Distrust recent results from this node. Run the vendor's diagnostics, repair "
+                          "the part, and run 'hwfacts calibrate'."},
     [HWF_SLOW] = {"slow", "Check the cooling, power limits, the frequency governor and the firmware's settings, then "
                           "run 'hwfacts calibrate'." OR_ACCEPT},
     [HWF_MEASUREMENTS_STALE] = {"measurements_stale", "See in 'hwfacts show calibration' what it waits for, or run "
@@ -46,6 +47,8 @@ const struct hwf_code_row hwf_codes[HWF_CODES] = {
                                                   "directory out of images."},
     [HWF_REFERENCE_UNREADABLE] = {"reference_unreadable",
                                   "Make the file with 'hwfacts baseline export' on a good node, and let all read it."},
+    [HWF_SOURCE_TIMEOUT] = {"source_timeout",
+                            "Check the device or the file system that the file belongs to, and read the kernel's log."},
 };
 
 static const struct check {

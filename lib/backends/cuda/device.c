@@ -216,17 +216,20 @@ static int64_t attribute(const struct cuda_device *self, int which)
     return hwf_cuda_attribute(&self->cuda, self->handle, which).value;
 }
 
-int hwf_accel_open_cuda(const char *pci_address, struct hwf_accel_device **ret, struct hwf_error *error)
+int hwf_accel_open_cuda(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret,
+                        struct hwf_error *error)
 {
     HWF_AUTO_FREE struct cuda_device *self = calloc(1, sizeof *self);
 
     if (!self)
         return HWF_NO_MEMORY(error);
+    if (!accelerator->pci_address)
+        return HWF_FAIL(error, -EINVAL, "the accelerator needs a pci_address");
     int r = hwf_cuda_open(&self->cuda, error);
     if (r >= 0)
         r = hwf_library_bind(self->cuda.library, symbols, &self->run, error);
     if (r >= 0)
-        r = hwf_cuda_find_device(&self->cuda, pci_address, &self->handle, error);
+        r = hwf_cuda_find_device(&self->cuda, accelerator->pci_address, &self->handle, error);
     if (r < 0)
         return r;
 

@@ -78,14 +78,11 @@ static int check_clock(struct hwf_gpu_run *state)
     return r;
 }
 
-const struct hwf_gpu_benchmark hwf_arithmetic_benchmarks[] = {
-    {"fp32_simd", "flops_per_second", "fma", HWF_PROGRAM_FP32, MAX_PASSES, .set_up = set_up, .run = run,
-     .check = check},
-    {"clock", "hertz", "counter", HWF_PROGRAM_CLOCK, MAX_CLOCK_PASSES, .set_up = set_up, .run = run,
-     .check = check_clock},
-    {"fp64_simd", "flops_per_second", "fma", HWF_PROGRAM_FP64, MAX_PASSES, .set_up = set_up, .run = run,
-     .check = check},
-    {"fp16_tensor", "flops_per_second", "mma", HWF_PROGRAM_TENSOR, MAX_PASSES, .set_up = set_up, .run = run,
-     .check = check},
-    {0},
-};
+const struct hwf_gpu_benchmark hwf_gpu_fp32 = {"fma",      HWF_PROGRAM_FP32, MAX_PASSES, .set_up = set_up,
+                                               .run = run, .check = check};
+const struct hwf_gpu_benchmark hwf_gpu_clock = {"counter",        HWF_PROGRAM_CLOCK, MAX_CLOCK_PASSES,
+                                                .set_up = set_up, .run = run,        .check = check_clock};
+const struct hwf_gpu_benchmark hwf_gpu_fp64 = {"fma",      HWF_PROGRAM_FP64, MAX_PASSES, .set_up = set_up,
+                                               .run = run, .check = check};
+const struct hwf_gpu_benchmark hwf_gpu_tensor = {"mma",      HWF_PROGRAM_TENSOR, MAX_PASSES, .set_up = set_up,
+                                                 .run = run, .check = check};

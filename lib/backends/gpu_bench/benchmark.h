@@ -33,12 +33,9 @@ struct hwf_gpu_run {
 
 /* Each function returns a negative errno for a failure. -EOPNOTSUPP means that the device cannot do it. */
 struct hwf_gpu_benchmark {
-    const char *name;
-    const char *unit;
     const char *technique; /* in the result's method */
     enum hwf_program program;
     uint32_t max_passes;
-    bool needs_peer;
     int (*set_up)(struct hwf_gpu_run *state);
     /* Makes sure that the sample before cannot have left the right answer behind. May be NULL. */
     int (*prepare)(struct hwf_gpu_run *state);
@@ -47,8 +44,8 @@ struct hwf_gpu_benchmark {
     int (*check)(struct hwf_gpu_run *state);
 };
 
-/* Each is ended by a row without a name. */
-extern const struct hwf_gpu_benchmark hwf_arithmetic_benchmarks[], hwf_memory_benchmarks[], hwf_transfer_benchmarks[];
+extern const struct hwf_gpu_benchmark hwf_gpu_fp32, hwf_gpu_clock, hwf_gpu_fp64, hwf_gpu_tensor, hwf_gpu_read,
+    hwf_gpu_triad, hwf_gpu_spmv, hwf_gpu_upload, hwf_gpu_download, hwf_gpu_launch, hwf_gpu_peer_copy;
 
 /* Fills the value, spread, samples, quality and verified of RET. -EBUSY or -ECANCELED where SENTRY has stopped it. */
 int hwf_gpu_benchmark_measure(const struct hwf_gpu_benchmark *benchmark, struct hwf_accel_device *device,

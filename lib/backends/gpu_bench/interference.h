@@ -2,8 +2,8 @@
 #pragma once
 
 #include "backends/nvml/library.h"
-#include "backends/operation.h"
-#include "probe/measure.h"
+#include "probe/accelerators.h"
+#include "probe/operation.h"
 
 struct hwf_watched_gpu {
     const char *pci_address; /* NULL for none */

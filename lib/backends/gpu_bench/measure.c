@@ -6,15 +6,15 @@
 #include "base/clock.h"
 #include "base/cpus.h"
 #include "base/text.h"
-
-static const struct hwf_gpu_benchmark *const tables[] = {hwf_arithmetic_benchmarks, hwf_memory_benchmarks,
-                                                         hwf_transfer_benchmarks};
+#include "model/benchmark.h"
+#include "model/part.h"
 
 struct measurement {
     struct hwf_operation *call;
     const struct hwf_accelerator *accelerator;
     struct hwf_gpu_interference *interference;
     struct hwf_accel_device *device;
+    size_t results;
 };
 
 /* Pinned memory comes from the node on which we run, and a copy across sockets is slower. */
@@ -49,6 +49,7 @@ static int take_context(struct hwf_gpu_interference *interference, struct hwf_wa
 int hwf_accel_deliver(struct hwf_operation *call, const struct hwf_accelerator *accelerator, const char *technique,
                       struct hwf_result *result, struct hwf_error *error)
 {
+    result->unit = strdup(hwf_benchmark_find(result->name)->unit);
     result->device = strdup(accelerator->device);
     result->method = hwf_text_format("%s-%s/%d", accelerator->backend, technique, HWF_ACCELERATOR_METHOD_VERSION);
     result->measured_at = hwf_time_now();
@@ -58,30 +59,64 @@ int hwf_accel_deliver(struct hwf_operation *call, const struct hwf_accelerator *
     return r < 0 ? HWF_FAIL(error, r, "cannot deliver a result: %s", strerror(-r)) : 0;
 }
 
-static int measure(struct measurement *measurement, const struct hwf_gpu_benchmark *benchmark,
+/* A switch, so that the compiler finds work that the table of benchmarks names and nothing does. */
+static const struct hwf_gpu_benchmark *implementation_of(enum hwf_gpu_work work)
+{
+    switch (work) {
+    case HWF_GPU_FP32:
+        return &hwf_gpu_fp32;
+    case HWF_GPU_CLOCK:
+        return &hwf_gpu_clock;
+    case HWF_GPU_FP64:
+        return &hwf_gpu_fp64;
+    case HWF_GPU_TENSOR:
+        return &hwf_gpu_tensor;
+    case HWF_GPU_READ:
+        return &hwf_gpu_read;
+    case HWF_GPU_TRIAD:
+        return &hwf_gpu_triad;
+    case HWF_GPU_SPMV:
+        return &hwf_gpu_spmv;
+    case HWF_GPU_UPLOAD:
+        return &hwf_gpu_upload;
+    case HWF_GPU_DOWNLOAD:
+        return &hwf_gpu_download;
+    case HWF_GPU_LAUNCH:
+        return &hwf_gpu_launch;
+    case HWF_GPU_PEER_COPY:
+        return &hwf_gpu_peer_copy;
+    case HWF_GPU_NONE:
+    case HWF_GPU_WORK_COUNT:
+        break;
+    }
+    return NULL;
+}
+
+static int measure(struct measurement *measurement, const struct hwf_benchmark *benchmark,
                    struct hwf_accel_device *peer, struct hwf_error *error)
 {
+    const struct hwf_gpu_benchmark *how = implementation_of(benchmark->gpu_work);
     HWF_CLEANUP(hwf_result_clear) struct hwf_result result = {0};
 
-    int r = hwf_gpu_benchmark_measure(benchmark, measurement->device, peer, measurement->interference, &result, error);
+    int r = hwf_gpu_benchmark_measure(how, measurement->device, peer, measurement->interference, &result, error);
     if (r < 0)
         return r == -EOPNOTSUPP ? 0 : r;
 
-    const char *instruction = measurement->device->programs[benchmark->program].instruction;
+    const char *instruction = measurement->device->programs[how->program].instruction;
     result.name = strdup(benchmark->name);
-    result.peer = peer ? hwf_text_format("gpu:%s", measurement->interference->peer.pci_address) : NULL;
-    result.unit = strdup(benchmark->unit);
-    return hwf_accel_deliver(measurement->call, measurement->accelerator,
-                             instruction ? instruction : benchmark->technique, &result, error);
+    result.peer = peer ? strdup(hwf_part_named(HWF_PART_GPU, measurement->interference->peer.pci_address).text) : NULL;
+    measurement->results++;
+    return hwf_accel_deliver(measurement->call, measurement->accelerator, instruction ? instruction : how->technique,
+                             &result, error);
 }
 
-static int measure_with_peer(struct measurement *measurement, const struct hwf_gpu_benchmark *benchmark,
+static int measure_with_peer(struct measurement *measurement, const struct hwf_benchmark *benchmark,
                              const char *address, struct hwf_error *error)
 {
     HWF_CLEANUP(hwf_accel_freep) struct hwf_accel_device *peer = NULL;
 
     measurement->interference->peer = (struct hwf_watched_gpu){address};
-    int r = hwf_accel_open_cuda(address, &peer, error);
+    int r = hwf_accel_open_cuda(&(struct hwf_accelerator){.pci_address = (char *)address}, &peer, error);
     if (r >= 0)
         r = take_context(measurement->interference, &measurement->interference->peer, peer, error);
     if (r >= 0)
@@ -90,12 +125,12 @@ static int measure_with_peer(struct measurement *measurement, const struct hwf_g
     return r;
 }
 
-static int run_benchmark(struct measurement *measurement, const struct hwf_gpu_benchmark *benchmark,
+static int run_benchmark(struct measurement *measurement, const struct hwf_benchmark *benchmark,
                          struct hwf_error *error)
 {
     int r = 0;
 
-    if (!benchmark->needs_peer)
+    if (!(benchmark->scopes & HWF_SCOPE_DEVICE_PAIR))
         r = measure(measurement, benchmark, NULL, error);
     else if (hwf_text_equal(measurement->accelerator->backend, "cuda"))
         for (size_t i = 0; i < measurement->accelerator->peers.count && r >= 0; i++)
@@ -134,9 +169,13 @@ int hwf_accel_measure(struct hwf_operation *call, struct hwf_error *error)
         r = take_context(&interference, &interference.own, device, error);
 
     struct measurement measurement = {call, &accelerator, &interference, device};
-    for (size_t i = 0; i < HWF_COUNT(tables); i++)
-        for (const struct hwf_gpu_benchmark *benchmark = tables[i]; benchmark->name && r >= 0; benchmark++)
-            if (hwf_strings_contain(&accelerator.benchmarks, benchmark->name))
-                r = run_benchmark(&measurement, benchmark, error);
+    int64_t end_usec = hwf_monotonic_usec() + json_integer_value(json_object_get(call->arguments, "duration_usec"));
+    do {
+        for (enum hwf_gpu_work work = HWF_GPU_NONE + 1; work < HWF_GPU_WORK_COUNT; work++)
+            HWF_EACH_BENCHMARK(benchmark)
+                if (r >= 0 && benchmark->gpu_work == work &&
+                    hwf_strings_contain(&accelerator.benchmarks, benchmark->name))
+                    r = run_benchmark(&measurement, benchmark, error);
+    } while (r >= 0 && measurement.results > 0 && hwf_monotonic_usec() < end_usec);
     return r;
 }

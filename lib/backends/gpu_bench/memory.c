@@ -141,12 +141,11 @@ static int check_spmv(struct hwf_gpu_run *state)
                                    state->known_sum);
 }
 
-const struct hwf_gpu_benchmark hwf_memory_benchmarks[] = {
-    {"memory_read", "bytes_per_second", "sum", HWF_PROGRAM_SUM_INT32, MAX_PASSES, .set_up = set_up_read,
-     .prepare = hwf_gpu_run_spoil_partials, .run = run_read, .check = check_read},
-    {"memory_triad", "bytes_per_second", "triad", HWF_PROGRAM_MEMORY, MAX_PASSES, .set_up = set_up_triad,
-     .run = run_triad, .check = check_triad},
-    {"spmv", "flops_per_second", "csr", HWF_PROGRAM_SPMV, MAX_PASSES, .set_up = set_up_spmv, .prepare = prepare_spmv,
-     .run = run_spmv, .check = check_spmv},
-    {0},
-};
+const struct hwf_gpu_benchmark hwf_gpu_read = {
+    "sum",           HWF_PROGRAM_SUM_INT32, MAX_PASSES, .set_up = set_up_read, .prepare = hwf_gpu_run_spoil_partials,
+    .run = run_read, .check = check_read};
+const struct hwf_gpu_benchmark hwf_gpu_triad = {
+    "triad", HWF_PROGRAM_MEMORY, MAX_PASSES, .set_up = set_up_triad, .run = run_triad, .check = check_triad};
+const struct hwf_gpu_benchmark hwf_gpu_spmv = {
+    "csr",           HWF_PROGRAM_SPMV,   MAX_PASSES, .set_up = set_up_spmv, .prepare = prepare_spmv,
+    .run = run_spmv, .check = check_spmv};

@@ -131,14 +131,19 @@ static int check_launches(struct hwf_gpu_run *state)
     return hwf_gpu_run_check_partials(state, HWF_ELEMENT_INT32, 1, state->passes);
 }
 
-const struct hwf_gpu_benchmark hwf_transfer_benchmarks[] = {
-    {"host_to_device", "bytes_per_second", "pinned", HWF_PROGRAM_MEMORY, MAX_COPIES, .set_up = set_up_host_copy,
-     .prepare = fill_anew, .run = run_to_device, .check = check_on_device},
-    {"device_to_host", "bytes_per_second", "pinned", HWF_PROGRAM_MEMORY, MAX_COPIES, .set_up = set_up_host_copy,
-     .prepare = fill_anew, .run = run_to_host, .check = check_on_host},
-    {"launch_latency", "seconds", "round-trip", HWF_PROGRAM_MEMORY, MAX_LAUNCHES, .set_up = set_up_launches,
-     .prepare = zero_counter, .run = run_launches, .check = check_launches},
-    {"peer_copy", "bytes_per_second", "direct", HWF_PROGRAM_MEMORY, MAX_COPIES, .needs_peer = true,
-     .set_up = set_up_peer_copy, .prepare = fill_anew, .run = run_to_peer, .check = check_on_peer},
-    {0},
-};
+const struct hwf_gpu_benchmark hwf_gpu_upload = {"pinned",
+                                                 HWF_PROGRAM_MEMORY,
+                                                 MAX_COPIES,
+                                                 .set_up = set_up_host_copy,
+                                                 .prepare = fill_anew,
+                                                 .run = run_to_device,
+                                                 .check = check_on_device};
+const struct hwf_gpu_benchmark hwf_gpu_download = {
+    "pinned",           HWF_PROGRAM_MEMORY,    MAX_COPIES, .set_up = set_up_host_copy, .prepare = fill_anew,
+    .run = run_to_host, .check = check_on_host};
+const struct hwf_gpu_benchmark hwf_gpu_launch = {
+    "round-trip",        HWF_PROGRAM_MEMORY,     MAX_LAUNCHES, .set_up = set_up_launches, .prepare = zero_counter,
+    .run = run_launches, .check = check_launches};
+const struct hwf_gpu_benchmark hwf_gpu_peer_copy = {
+    "direct",           HWF_PROGRAM_MEMORY,    MAX_COPIES, .set_up = set_up_peer_copy, .prepare = fill_anew,
+    .run = run_to_peer, .check = check_on_peer};

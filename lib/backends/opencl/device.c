@@ -289,18 +289,22 @@ static void have_pocl_pin_threads(void)
         setenv("POCL_AFFINITY", "1", false);
 }
 
-int hwf_accel_open_opencl(size_t platform, size_t index, struct hwf_accel_device **ret, struct hwf_error *error)
+int hwf_accel_open_opencl(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret,
+                          struct hwf_error *error)
 {
     HWF_AUTO_FREE struct opencl_device *self = calloc(1, sizeof *self);
 
     if (!self)
         return HWF_NO_MEMORY(error);
+    if (!accelerator->opencl_platform.known || !accelerator->opencl_device.known)
+        return HWF_FAIL(error, -EINVAL, "the accelerator needs an opencl_platform and an opencl_device");
     have_pocl_pin_threads();
     int r = hwf_cl_open(&self->cl, error);
     if (r >= 0)
         r = hwf_library_bind(self->cl.library, symbols, &self->run, error);
     if (r >= 0)
-        r = hwf_cl_find_device(&self->cl, platform, index, &self->handle, error);
+        r = hwf_cl_find_device(&self->cl, accelerator->opencl_platform.value, accelerator->opencl_device.value,
+                               &self->handle, error);
     if (r < 0)
         return r;
 

@@ -5,6 +5,7 @@
 #include "backends/elements.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "probe/backends.h"
 
 #define DEFAULT_BYTES_PER_UNIT HWF_MIB
 
@@ -15,13 +16,6 @@ struct run {
     struct hwf_thread_pool *host;
     int64_t expected_sum;
 };
-
-static const struct hwf_reduce_target *choose_target(const char *device)
-{
-    if (hwf_text_equal(device, "node"))
-        return &hwf_reduce_on_node;
-    return hwf_text_equal(device, "pim") ? &hwf_reduce_on_dpus : &hwf_reduce_on_device;
-}
 
 static int take_step(struct run *run, hwf_reduce_step *step)
 {
@@ -190,7 +184,11 @@ int hwf_reduce(struct hwf_operation *call, const struct hwf_reduce_order *order,
                struct hwf_error *error)
 {
     HWF_CLEANUP(hwf_reduce_settings_clear) struct hwf_reduce_settings settings = {0};
-    const struct hwf_reduce_target *target = choose_target(order->accelerator.device);
+    const struct hwf_backend_kind *kind = hwf_backend_find(order->accelerator.backend);
+    const struct hwf_reduce_target *target = kind ? kind->reduce : NULL;
+
+    if (!target)
+        return HWF_FAIL(error, -EINVAL, "the accelerator needs a backend that can sum");
 
     int r = hwf_reduce_settings_parse(order->options, &settings, error);
     if (r < 0)

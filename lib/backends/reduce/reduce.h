@@ -1,8 +1,8 @@
 /* The sum of an array on a device, phase by phase. One driver runs the phases; each kind of device supplies them. */
 #pragma once
 
-#include "backends/operation.h"
 #include "backends/reduce/thread_pool.h"
+#include "probe/operation.h"
 #include "probe/reduce.h"
 
 struct hwf_reduce_job {

@@ -17,8 +17,7 @@ static const struct phase_benchmark {
 
 static struct hwf_result result_of(const struct phase_benchmark *benchmark, const struct hwf_reduction *reduction)
 {
-    struct hwf_result result = {
-        .name = strdup(benchmark->name), .unit = strdup("bytes_per_second"), .verified = hwf_flag(reduction->verified)};
+    struct hwf_result result = {.name = strdup(benchmark->name), .verified = hwf_flag(reduction->verified)};
     double bytes = (double)reduction->elements * hwf_element_bytes(reduction->element_type), rates[SAMPLES];
 
     if (!reduction->verified)

@@ -1,7 +1,7 @@
 /* The workers' memory: one mapping, with an equal share for each worker, kept from step to step. */
 #pragma once
 
-#include "calibrate/cpu/coordinator.h"
+#include "calibrate/step.h"
 
 /* A zeroed buffer holds nothing. */
 struct hwf_cpu_buffer {

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "calibrate/cpu/kernels/task.h"
+#include "calibrate/cpu/method.h"
 #include "calibrate/cpu/run.h"
 
 /* Nobody watches for jobs between steps, so this counts towards the time that a job may wait for the memory. */
@@ -13,15 +14,13 @@
 
 enum phase {
     PHASE_IDLE,
-    PHASE_SUBMITTED, /* the step and the outcome are the thread's */
+    PHASE_SUBMITTED, /* the step and the report are the thread's */
     PHASE_ENDED,
 };
 
 struct hwf_coordinator {
-    const struct hwf_root *root;
-    unsigned features;
+    struct hwf_step_setting setting;
     int fd;
-    clockid_t loop_clock;
     pthread_t thread;
     bool has_thread;
     atomic_bool cancel;
@@ -31,35 +30,17 @@ struct hwf_coordinator {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     enum phase phase;
-    bool release;
     bool quit;
     struct hwf_step step;
     hwloc_bitmap_t cpus;
-    struct hwf_outcome outcome;
+    struct hwf_step_report report;
 };
-
-void hwf_outcome_clear(struct hwf_outcome *outcome)
-{
-    free(outcome->workers.items);
-    *outcome = (struct hwf_outcome){0};
-}
 
 static void run_step(struct hwf_coordinator *coordinator)
 {
-    const struct hwf_benchmark *benchmark = coordinator->step.benchmark;
-    struct hwf_step_setting setting = {
-        .root = coordinator->root,
-        .kernel = hwf_task_kernel(benchmark->work, coordinator->features),
-        .buffer = &coordinator->buffer,
-        .loop_clock = coordinator->loop_clock,
-        .cancel = &coordinator->cancel,
-    };
-
     pthread_mutex_unlock(&coordinator->lock);
-    hwf_step_run(&coordinator->step, &setting, &coordinator->outcome);
-    coordinator->outcome.method = coordinator->buffer.small_pages
-                                      ? hwf_benchmark_small_page_method(benchmark, coordinator->features)
-                                      : hwf_benchmark_method(benchmark, coordinator->features);
+    coordinator->setting.kernel = hwf_task_kernel(coordinator->step.benchmark->work, coordinator->setting.features);
+    hwf_step_run(&coordinator->step, &coordinator->setting, &coordinator->report);
     pthread_mutex_lock(&coordinator->lock);
     coordinator->phase = PHASE_ENDED;
     eventfd_write(coordinator->fd, 1);
@@ -67,7 +48,6 @@ static void run_step(struct hwf_coordinator *coordinator)
 
 static void release_buffer(struct hwf_coordinator *coordinator)
 {
-    coordinator->release = false;
     pthread_mutex_unlock(&coordinator->lock);
     hwf_cpu_buffer_clear(&coordinator->buffer);
     pthread_mutex_lock(&coordinator->lock);
@@ -91,7 +71,7 @@ static void *coordinate(void *userdata)
         bool holds = coordinator->buffer.data;
         bool expired = holds && coordinator->phase != PHASE_SUBMITTED && hwf_monotonic_usec() >= keep_until_usec;
 
-        if (coordinator->release || expired) {
+        if (expired) {
             release_buffer(coordinator);
         } else if (coordinator->phase == PHASE_SUBMITTED) {
             run_step(coordinator);
@@ -107,7 +87,8 @@ static void *coordinate(void *userdata)
     return NULL;
 }
 
-int hwf_coordinator_new(const struct hwf_root *root, unsigned features, struct hwf_coordinator **ret)
+int hwf_coordinator_new(const struct hwf_root *root, struct hwf_sources *sources, unsigned features,
+                        struct hwf_coordinator **ret)
 {
     HWF_AUTO_CLOSE int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if (fd < 0)
@@ -117,9 +98,6 @@ int hwf_coordinator_new(const struct hwf_root *root, unsigned features, struct h
     HWF_AUTO_FREE struct hwf_coordinator *coordinator = calloc(1, sizeof *coordinator);
     if (!cpus || !coordinator)
         return -ENOMEM;
-    int r = pthread_getcpuclockid(pthread_self(), &coordinator->loop_clock);
-    if (r != 0)
-        return -r;
 
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
@@ -128,20 +106,15 @@ int hwf_coordinator_new(const struct hwf_root *root, unsigned features, struct h
     pthread_condattr_destroy(&attributes);
     pthread_mutex_init(&coordinator->lock, NULL);
 
-    coordinator->root = root;
-    coordinator->features = features;
+    coordinator->setting = (struct hwf_step_setting){.root = root,
+                                                     .buffer = &coordinator->buffer,
+                                                     .sources = sources,
+                                                     .cancel = &coordinator->cancel,
+                                                     .features = features};
     coordinator->fd = hwf_take_fd(&fd);
     coordinator->cpus = HWF_TAKE(cpus);
     *ret = HWF_TAKE(coordinator);
     return 0;
-}
-
-static void raise_flag(struct hwf_coordinator *coordinator, bool *flag)
-{
-    pthread_mutex_lock(&coordinator->lock);
-    *flag = true;
-    pthread_cond_signal(&coordinator->changed);
-    pthread_mutex_unlock(&coordinator->lock);
 }
 
 void hwf_coordinator_free(struct hwf_coordinator *coordinator)
@@ -149,11 +122,14 @@ void hwf_coordinator_free(struct hwf_coordinator *coordinator)
     if (!coordinator)
         return;
     hwf_coordinator_cancel(coordinator);
-    raise_flag(coordinator, &coordinator->quit);
+    pthread_mutex_lock(&coordinator->lock);
+    coordinator->quit = true;
+    pthread_cond_signal(&coordinator->changed);
+    pthread_mutex_unlock(&coordinator->lock);
     if (coordinator->has_thread)
         pthread_join(coordinator->thread, NULL);
 
-    hwf_outcome_clear(&coordinator->outcome);
+    hwf_step_report_clear(&coordinator->report);
     hwloc_bitmap_free(coordinator->cpus);
     pthread_cond_destroy(&coordinator->changed);
     pthread_mutex_destroy(&coordinator->lock);
@@ -224,7 +200,7 @@ int hwf_coordinator_submit(struct hwf_coordinator *coordinator, const struct hwf
     if (phase_of(coordinator) != PHASE_IDLE)
         return HWF_FAIL(error, -EBUSY, "another step has not been collected yet");
 
-    int r = check_step(step, coordinator->features, error);
+    int r = check_step(step, coordinator->setting.features, error);
     if (r < 0)
         return r;
     if (hwloc_bitmap_copy(coordinator->cpus, step->cpus) < 0)
@@ -235,22 +211,20 @@ int hwf_coordinator_submit(struct hwf_coordinator *coordinator, const struct hwf
 
     coordinator->step = *step;
     coordinator->step.cpus = coordinator->cpus;
-    if (step->duration_usec == 0)
-        coordinator->step.duration_usec = step->benchmark->duration_usec;
     atomic_store(&coordinator->cancel, false);
     enter_phase(coordinator, PHASE_SUBMITTED);
     return 0;
 }
 
-int hwf_coordinator_collect(struct hwf_coordinator *coordinator, struct hwf_outcome *ret)
+int hwf_coordinator_collect(struct hwf_coordinator *coordinator, struct hwf_step_report *ret)
 {
     eventfd_t count;
 
     if (phase_of(coordinator) != PHASE_ENDED)
         return -EAGAIN;
     eventfd_read(coordinator->fd, &count);
-    *ret = coordinator->outcome;
-    coordinator->outcome = (struct hwf_outcome){0};
+    *ret = coordinator->report;
+    coordinator->report = (struct hwf_step_report){0};
     enter_phase(coordinator, PHASE_IDLE);
     return 0;
 }
@@ -258,9 +232,4 @@ int hwf_coordinator_collect(struct hwf_coordinator *coordinator, struct hwf_outc
 void hwf_coordinator_cancel(struct hwf_coordinator *coordinator)
 {
     atomic_store(&coordinator->cancel, true);
-}
-
-void hwf_coordinator_release(struct hwf_coordinator *coordinator)
-{
-    raise_flag(coordinator, &coordinator->release);
 }

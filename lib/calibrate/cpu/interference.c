@@ -26,27 +26,17 @@ static int find_neighbours(struct hwf_interference *interference, const struct h
     return hwloc_bitmap_and(interference->neighbours, interference->neighbours, interference->others);
 }
 
-static int64_t loop_usec(const struct hwf_interference *interference)
-{
-    struct timespec used = {0};
-
-    clock_gettime(interference->loop_clock, &used);
-    return used.tv_sec * HWF_SECOND + used.tv_nsec / 1000;
-}
-
 int hwf_interference_open(struct hwf_interference *interference, const struct hwf_root *root,
-                          const struct hwf_step *step, clockid_t loop_clock, int64_t now_usec)
+                          const struct hwf_step *step, int64_t now_usec)
 {
     *interference = (struct hwf_interference){
         .root = root,
-        .loop_clock = loop_clock,
         .loadavg_fd = hwf_root_open_file(root, O_NONBLOCK, "proc/loadavg"),
         .others = hwf_root_cpus(root, "sys/devices/system/cpu/online"),
         .neighbours = hwloc_bitmap_alloc(),
         .quiet_at_usec = now_usec,
         .looked_at_usec = now_usec,
     };
-    interference->loop_usec = loop_usec(interference);
     if (!interference->others)
         interference->others = hwloc_bitmap_alloc_full();
     if (!interference->others || !interference->neighbours ||
@@ -108,20 +98,11 @@ static double busy_cpus(struct hwf_busy_mark before, struct hwf_busy_mark after)
     return (double)(after.busy_usec.value - before.busy_usec.value) / (double)(after.at_usec - before.at_usec);
 }
 
-/* Returns for how long the loop has run since the last look. */
-static int64_t begin_look(struct hwf_interference *interference, int64_t now_usec)
+enum hwf_other_work hwf_interference_look_before(struct hwf_interference *interference, bool loop_ran, int64_t now_usec)
 {
-    int64_t before_usec = interference->loop_usec;
+    long ours = loop_ran ? 2 : 1;
 
-    interference->loop_usec = loop_usec(interference);
     interference->looked_at_usec = now_usec;
-    return interference->loop_usec - before_usec;
-}
-
-enum hwf_other_work hwf_interference_look_before(struct hwf_interference *interference, int64_t now_usec)
-{
-    long ours = begin_look(interference, now_usec) > 0 ? 2 : 1;
-
     if (running_tasks(interference) > ours) {
         if (interference->recent.at_usec == 0)
             interference->recent = mark_busy(interference, NULL, now_usec);
@@ -164,18 +145,18 @@ enum hwf_other_work hwf_interference_look(struct hwf_interference *interference,
                                           int64_t now_usec)
 {
     int64_t interval_usec = now_usec - interference->looked_at_usec;
-    int64_t loop_ran_usec = begin_look(interference, now_usec);
     long others = running_tasks(interference) - workers.count - 1;
 
+    interference->looked_at_usec = now_usec;
     interference->count_too_low += others < 0 ? 1 : -1;
     bool blind = interference->count_too_high || interference->count_too_low > 0;
     if (blind && others_are_busy(interference, now_usec))
         return HWF_OTHER_WORK_JOB;
-    if (!workers.filling && workers_are_displaced(interference, workers.loss_usec - loop_ran_usec, interval_usec))
+    if (!workers.filling && workers_are_displaced(interference, workers.loss_usec - workers.loop_usec, interval_usec))
         return HWF_OTHER_WORK_DISPLACED;
 
     /* A loop that merely woke up, as for a timer, is no excuse for a task that runs now. */
-    long excused = loop_ran_usec > interval_usec / 8 ? 1 : 0;
+    long excused = workers.loop_usec > interval_usec / 8 ? 1 : 0;
     if (blind || others <= excused) {
         interference->quiet_at_usec = now_usec;
         return HWF_OTHER_WORK_NONE;

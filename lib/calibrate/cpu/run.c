@@ -1,8 +1,11 @@
 #include "calibrate/cpu/run.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "calibrate/cpu/interference.h"
+#include "calibrate/cpu/method.h"
 #include "calibrate/cpu/workers.h"
+#include "calibrate/limits.h"
 
 /* How often a step that is past its duration asks whether it has enough: that may mean reading /proc/stat. */
 #define VERDICT_PERIOD_USEC (20 * HWF_MSEC)
@@ -13,10 +16,11 @@
 
 struct run {
     struct hwf_workers workers;
-    const struct hwf_step *step;
+    struct hwf_step *step;
     const struct hwf_step_setting *setting;
-    struct hwf_outcome *outcome;
+    struct hwf_step_report *report;
     struct hwf_interference interference;
+    int64_t loop_usec; /* its CPU time at the last look */
     struct hwf_busy_mark neighbours_at_start;
     struct hwf_selection selection;
     size_t graded[HWF_GRADE_COUNT]; /* how many cells before the selection's end have each grade */
@@ -30,18 +34,24 @@ static void sleep_usec(int64_t usec)
 /* Like all that follows, these return whether the step goes on. */
 static bool end(struct run *run, enum hwf_step_status status, const char *reason)
 {
-    run->outcome->status = status;
-    hwf_error_set(&run->outcome->reason, "%s", reason);
+    run->report->status = status;
+    hwf_error_set(&run->report->reason, "%s", reason);
     return false;
 }
 
 static bool succeeded(struct run *run, int result)
 {
-    if (result < 0) {
-        run->outcome->status = HWF_STEP_FAILED;
-        run->outcome->error = result;
-    }
+    if (result < 0)
+        run->report->status = HWF_STEP_FAILED;
     return result >= 0;
+}
+
+static int64_t loop_ran_usec(struct run *run)
+{
+    int64_t before_usec = run->loop_usec;
+
+    run->loop_usec = hwf_sources_cpu_usec(run->setting->sources);
+    return run->loop_usec - before_usec;
 }
 
 static bool react(struct run *run, enum hwf_other_work seen)
@@ -65,6 +75,7 @@ static bool tick(struct run *run)
     struct hwf_workers_state state = {
         .count = run->workers.count,
         .filling = start_nsec == 0,
+        .loop_usec = loop_ran_usec(run),
         .loss_usec = hwf_workers_worst_loss_nsec(&run->workers, now_nsec) / HWF_NSEC_PER_USEC,
     };
     enum hwf_other_work seen = hwf_interference_look(&run->interference, state, now_nsec / HWF_NSEC_PER_USEC);
@@ -75,16 +86,34 @@ static bool tick(struct run *run)
     return react(run, seen);
 }
 
+static bool find_memory(struct run *run)
+{
+    struct hwf_step *step = run->step;
+    int64_t free_bytes = step->buffer_bytes > 0 ? hwf_limits_free_bytes(run->setting->root, step->memory_node) : 0;
+
+    if (free_bytes < step->min_bytes) {
+        hwf_error_set(&run->report->reason, "too little memory is free for %s, which takes %s",
+                      hwf_step_label(step).text, hwf_format_bytes(step->min_bytes).text);
+        run->report->status = HWF_STEP_BUSY;
+        return false;
+    }
+    /* Not all that is free: one size for step after step keeps the pages, and the figures comparable. */
+    if (free_bytes < step->buffer_bytes)
+        step->buffer_bytes = step->min_bytes;
+    return true;
+}
+
 static bool await_quiet(struct run *run)
 {
-    if (hwf_interference_open(&run->interference, run->setting->root, run->step, run->setting->loop_clock,
-                              hwf_monotonic_usec()) < 0)
-        return succeeded(run, HWF_NO_MEMORY(&run->outcome->reason));
+    loop_ran_usec(run);
+    if (hwf_interference_open(&run->interference, run->setting->root, run->step, hwf_monotonic_usec()) < 0)
+        return succeeded(run, HWF_NO_MEMORY(&run->report->reason));
 
     for (;;) {
-        enum hwf_other_work seen = run->step->yield
-                                       ? hwf_interference_look_before(&run->interference, hwf_monotonic_usec())
-                                       : HWF_OTHER_WORK_NONE;
+        enum hwf_other_work seen =
+            run->step->yield
+                ? hwf_interference_look_before(&run->interference, loop_ran_usec(run) > 0, hwf_monotonic_usec())
+                : HWF_OTHER_WORK_NONE;
         if (!react(run, seen))
             return false;
         if (seen == HWF_OTHER_WORK_NONE)
@@ -96,7 +125,7 @@ static bool await_quiet(struct run *run)
 static bool fill(struct run *run)
 {
     const struct hwf_step_setting *setting = run->setting;
-    struct hwf_error *error = &run->outcome->reason;
+    struct hwf_error *error = &run->report->reason;
 
     if (hwf_task_needs_buffer(run->step->benchmark->work) &&
         !succeeded(run, hwf_cpu_buffer_prepare(setting->buffer, setting->root, run->step, error)))
@@ -144,8 +173,8 @@ static bool give_up_on_quiet(struct run *run)
 
     if (run->step->yield)
         return end(run, HWF_STEP_YIELDED, reason);
-    run->outcome->disturbed = true;
-    hwf_error_set(&run->outcome->reason, "%s", reason);
+    run->report->disturbed = true;
+    hwf_error_set(&run->report->reason, "%s", reason);
     return true;
 }
 
@@ -170,28 +199,58 @@ static bool measure(struct run *run)
     return false;
 }
 
-static bool conclude(struct run *run)
+static void add_result(struct run *run, struct hwf_result result, int worker, bool wrong)
 {
-    struct hwf_timeline *timeline = &run->workers.timeline;
-    struct hwf_outcome *outcome = run->outcome;
-    struct hwf_selection own = run->selection;
+    struct hwf_selection cells = run->selection;
+    struct hwf_rate rate = {.value = NAN, .spread = NAN};
 
     /* A worker's own figure leaves out the cells that were stolen from it, even where the step's cannot. */
-    own.worst = HWF_MIN(own.worst, HWF_GRADE_CROWDED);
-    hwf_workers_join(&run->workers);
-    outcome->figure = hwf_timeline_figure(timeline, run->step->benchmark, run->selection, HWF_ALL_WORKERS);
-    outcome->figure.verified = true;
-    for (unsigned i = 0; i < timeline->workers; i++) {
-        struct hwf_worker_figure *worker = HWF_LIST_ADD(outcome->workers);
-        if (!worker)
-            return succeeded(run, HWF_NO_MEMORY(&outcome->reason));
+    if (worker != HWF_ALL_WORKERS)
+        cells.worst = HWF_MIN(cells.worst, HWF_GRADE_CROWDED);
+    if (run->report->status == HWF_STEP_DONE)
+        rate = hwf_timeline_figure(&run->workers.timeline, run->step->benchmark, cells, worker);
+    else if (!wrong)
+        return;
+    result.value = hwf_number(wrong ? NAN : rate.value);
+    result.spread = hwf_number(rate.spread);
+    result.samples = hwf_integer(rate.samples);
+    result.verified = hwf_flag(!wrong);
+    hwf_step_report_add(run->report, &result);
+}
 
-        worker->cpu = run->workers.items[i].cpu;
-        worker->figure = hwf_timeline_figure(timeline, run->step->benchmark, own, (int)i);
-        worker->figure.verified = !run->workers.items[i].task.wrong;
-        outcome->figure.verified &= worker->figure.verified;
+/* Of a step that is not done, the wrong answers alone. */
+static void add_results(struct run *run, unsigned workers)
+{
+    const struct hwf_step *step = run->step;
+    const struct hwf_step_setting *setting = run->setting;
+    struct hwf_short_text method =
+        (setting->buffer->small_pages ? hwf_benchmark_small_page_method : hwf_benchmark_method)(step->benchmark,
+                                                                                                setting->features);
+    HWF_AUTO_BITMAP hwloc_bitmap_t cpu = hwloc_bitmap_alloc();
+    struct hwf_result result = hwf_step_key(step);
+    bool wrong = false;
+
+    /* A throttled worker looks disturbed too, and the quota is the cause. */
+    run->report->disturbed &= !step->throttled;
+    result.quality = step->throttled          ? HWF_QUALITY_LIMITED
+                     : run->report->disturbed ? HWF_QUALITY_DISTURBED
+                                              : HWF_QUALITY_GOOD;
+    result.cpus = step->cpus;
+    result.partial = step->partial;
+    result.unit = (char *)step->benchmark->unit;
+    result.method = method.text;
+    result.measured_at = hwf_time_now();
+    for (unsigned i = 0; i < workers; i++)
+        wrong |= run->workers.items[i].wrong;
+    add_result(run, result, HWF_ALL_WORKERS, wrong);
+
+    result.device = NULL;
+    result.cpus = cpu;
+    result.partial = false;
+    for (unsigned i = 0; cpu && i < workers; i++) {
+        hwloc_bitmap_only(cpu, run->workers.items[i].cpu);
+        add_result(run, result, (int)i, run->workers.items[i].wrong);
     }
-    return true;
 }
 
 /* A job may be waiting for the memory, so that goes first, whether or not the workers get a turn to end. */
@@ -202,19 +261,24 @@ static void abandon(struct run *run)
     hwf_workers_stop(&run->workers);
     while (!hwf_workers_ended(&run->workers) && hwf_monotonic_usec() < deadline_usec)
         sleep_usec(GRACE_USEC / 16);
+    atomic_store(&run->workers.buffer_dropped, true);
     hwf_cpu_buffer_drop(run->setting->buffer);
-    hwf_workers_join(&run->workers);
-    hwf_cpu_buffer_clear(run->setting->buffer);
 }
 
-void hwf_step_run(const struct hwf_step *step, const struct hwf_step_setting *setting, struct hwf_outcome *ret)
+void hwf_step_run(const struct hwf_step *step, const struct hwf_step_setting *setting, struct hwf_step_report *ret)
 {
-    struct run run = {.step = step, .setting = setting, .outcome = ret, .selection.sustained = step->sustained};
+    struct hwf_step sized = *step;
+    struct run run = {
+        .step = &sized, .setting = setting, .report = ret, .selection.sustained = step->duration_usec > 0};
 
-    if (await_quiet(&run) && fill(&run) && measure(&run) && conclude(&run))
-        ret->status = HWF_STEP_DONE;
-    else
+    bool done = find_memory(&run) && await_quiet(&run) && fill(&run) && measure(&run);
+    unsigned workers = run.workers.count;
+    if (!done)
         abandon(&run);
+    hwf_workers_join(&run.workers);
+    add_results(&run, workers);
+    if (!done)
+        hwf_cpu_buffer_clear(setting->buffer);
     hwf_workers_clear(&run.workers);
     hwf_interference_close(&run.interference);
 }

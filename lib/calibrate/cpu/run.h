@@ -2,17 +2,19 @@
 #pragma once
 
 #include <stdatomic.h>
-#include <time.h>
 
+#include "base/source.h"
 #include "calibrate/cpu/buffer.h"
+#include "calibrate/cpu/kernels/kernel.h"
 
 struct hwf_step_setting {
     const struct hwf_root *root;
     const struct hwf_kernel *kernel;
     struct hwf_cpu_buffer *buffer; /* is cleared unless the step gets done */
-    clockid_t loop_clock;
+    struct hwf_sources *sources;
     const atomic_bool *cancel;
+    unsigned features;
 };
 
-/* STEP has its duration set. Fills zeroed RET. No worker is left when it returns. */
-void hwf_step_run(const struct hwf_step *step, const struct hwf_step_setting *setting, struct hwf_outcome *ret);
+/* Fills zeroed RET. No worker is left when it returns. */
+void hwf_step_run(const struct hwf_step *step, const struct hwf_step_setting *setting, struct hwf_step_report *ret);

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "calibrate/cpu/coordinator.h"
+#include "calibrate/step.h"
 
 #define HWF_WARM_UP_USEC (10 * HWF_MSEC)
 #define HWF_NSEC_PER_USEC 1000
@@ -63,6 +63,12 @@ struct hwf_selection {
     bool sustained; /* all count alike: a chip that throttles in bursts would pass by its best cells */
 };
 
-/* The figure of one worker or of all. Its value is NaN where no work was done. The caller sets VERIFIED. */
+struct hwf_rate {
+    double value;  /* in the benchmark's unit; NaN where other work left a disturbed step no turn at all */
+    double spread; /* the interquartile range over the median */
+    unsigned samples;
+};
+
+/* The figure of one worker or of all. */
 struct hwf_rate hwf_timeline_figure(struct hwf_timeline *timeline, const struct hwf_benchmark *benchmark,
                                     struct hwf_selection selection, int worker);

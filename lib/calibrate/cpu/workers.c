@@ -70,6 +70,8 @@ static void run_slices(struct hwf_worker *worker, struct stopwatch *watch)
         double work = hwf_task_run(&worker->task, rounds);
         struct hwf_slice slice = lap(watch);
 
+        if (worker->task.wrong && (!worker->task.buffer || !atomic_load(&worker->all->buffer_dropped)))
+            atomic_store(&worker->wrong, true);
         slice.work = work;
         report(worker, slice);
         rounds = adapt_rounds(rounds, slice);
@@ -134,7 +136,9 @@ int hwf_workers_start(struct hwf_workers *workers, const struct hwf_step *step, 
     };
 
     workers->items = aligned_alloc(_Alignof(struct hwf_worker), count * sizeof *workers->items);
-    if (!workers->items || hwf_timeline_init(&workers->timeline, count, step->duration_usec) < 0)
+    if (!workers->items ||
+        hwf_timeline_init(&workers->timeline, count,
+                          step->duration_usec > 0 ? step->duration_usec : step->benchmark->duration_usec) < 0)
         return HWF_NO_MEMORY(error);
 
     /* A thread that is stuck in SCHED_IDLE beside a job may need seconds to end, and the process with it. */

@@ -20,6 +20,7 @@ struct hwf_worker {
     int cpu;
     pthread_t thread;
     struct hwf_task task;          /* for others to read once the workers is joined */
+    atomic_bool wrong;             /* it gave a wrong answer */
     _Atomic int64_t progress_nsec; /* the timeline holds all that it did before this time */
     _Atomic int64_t lost_nsec;     /* for how long it has been off its CPU until then */
     int64_t seen_nsec;             /* the coordinator's: lost time and time without progress, at its last look */
@@ -28,6 +29,7 @@ struct hwf_worker {
 struct hwf_workers {
     HWF_OWN_LINE atomic_uint baton;
     HWF_OWN_LINE atomic_bool stop;
+    atomic_bool buffer_dropped; /* which makes every answer wrong */
     atomic_bool complete;       /* all threads have been started */
     _Atomic int64_t start_nsec; /* of the timeline; 0 until all are ready */
     atomic_uint ready;

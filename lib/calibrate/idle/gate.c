@@ -59,8 +59,8 @@ static void weigh(struct hwf_gate *gate, const struct hwf_gate_rules *rules, con
 enum hwf_gate_verdict hwf_gate_update(struct hwf_gate *gate, const struct hwf_gate_rules *rules,
                                       const struct hwf_gate_sample *sample)
 {
-    if (sample->obstacle)
-        restart_wait(gate, HWF_GATE_OBSTACLE, sample->time_usec);
+    if (sample->blocked)
+        restart_wait(gate, HWF_GATE_BLOCKED, sample->time_usec);
     else if (!gate->counting)
         restart_wait(gate, HWF_GATE_SETTLING, sample->time_usec);
     else if (sample->time_usec - gate->last.time_usec < MIN_INTERVAL_USEC / 2)
@@ -68,7 +68,7 @@ enum hwf_gate_verdict hwf_gate_update(struct hwf_gate *gate, const struct hwf_ga
     else
         weigh(gate, rules, sample);
 
-    gate->counting = !sample->obstacle;
+    gate->counting = !sample->blocked;
     gate->last = *sample;
     return gate->verdict;
 }
@@ -96,7 +96,7 @@ int64_t hwf_gate_interval_usec(const struct hwf_gate *gate, const struct hwf_gat
 {
     int64_t interval = HWF_MIN(HWF_MAX(rules->idle_after_usec / 6, MIN_INTERVAL_USEC), MAX_INTERVAL_USEC);
 
-    if (gate->verdict == HWF_GATE_BUSY || gate->verdict == HWF_GATE_OBSTACLE) {
+    if (gate->verdict == HWF_GATE_BUSY || gate->verdict == HWF_GATE_BLOCKED) {
         int64_t affordable = HWF_MIN(cost_usec * SLEEP_PER_COST, MAX_STRETCHED_INTERVAL_USEC);
         return HWF_MAX(HWF_MAX(interval, MIN_BUSY_INTERVAL_USEC), affordable);
     }

@@ -12,14 +12,14 @@ struct hwf_gate_rules {
 
 struct hwf_gate_sample {
     int64_t time_usec; /* monotonic */
-    bool obstacle;     /* a batch job, an inhibit file or battery power; CPU time is then not looked at */
+    bool blocked;      /* a batch job, an inhibit file or battery power; CPU time is then not looked at */
     int64_t used_usec; /* a counter of the CPU time of everything but ourselves */
 };
 
 enum hwf_gate_verdict {
     HWF_GATE_SETTLING, /* quiet, but not for long enough */
     HWF_GATE_BUSY,
-    HWF_GATE_OBSTACLE,
+    HWF_GATE_BLOCKED,
     HWF_GATE_OPEN,
 };
 

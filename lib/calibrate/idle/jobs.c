@@ -33,18 +33,28 @@ static const char *const hierarchies[] = {"", "freezer/", "cpuset/", "memory/", 
 
 static const char *const pbs_homes[] = {"var/spool/pbs", "var/spool/PBS", "var/spool/torque"};
 
-static bool report(struct hwf_error *reason, const char *system, const char *job)
+struct search {
+    const struct hwf_root *root;
+    const char *own_job;
+    struct hwf_error *reason;
+};
+
+/* PBS adds the server's name to a job's number, and further suffixes to the job's files. */
+static bool report(const struct search *search, const char *system, const char *job)
 {
     const char *number = hwf_text_after(job, "job_");
+    size_t length = strcspn(search->own_job, ".");
     HWF_AUTO_FREE char *name = hwf_text_printable(number ? number : job);
 
-    hwf_error_set(reason, "a job of %s is on the node (%.80s)", system, name ? name : "?");
+    if (name && length > 0 && strcspn(name, ".") == length && strncmp(name, search->own_job, length) == 0)
+        return false;
+    hwf_error_set(search->reason, "a job of %s is on the node (%.80s)", system, name ? name : "?");
     return true;
 }
 
 /* Whether a directory below DIRECTORY matches REST. Only the levels that have a pattern are listed. */
-static bool find_below(const struct hwf_root *root, const struct layout *layout, const char *directory,
-                       const char *rest, struct hwf_error *reason)
+static bool find_below(const struct search *search, const struct layout *layout, const char *directory,
+                       const char *rest)
 {
     size_t length = strcspn(rest, "/");
     HWF_AUTO_FREE char *pattern = strndup(rest, length);
@@ -53,7 +63,7 @@ static bool find_below(const struct hwf_root *root, const struct layout *layout,
     if (!pattern)
         return false;
     if (strpbrk(pattern, "*["))
-        names = hwf_root_list(root, "%s", directory);
+        names = hwf_root_list(search->root, "%s", directory);
     else
         hwf_strings_add(&names, pattern);
 
@@ -61,20 +71,18 @@ static bool find_below(const struct hwf_root *root, const struct layout *layout,
         if (fnmatch(pattern, *name, 0) != 0 || hwf_text_equal(*name, layout->except))
             continue;
         HWF_AUTO_FREE char *below = hwf_text_format("%s%s/", directory, *name);
-        if (!below || !hwf_root_exists(root, "%s", below))
+        if (!below || !hwf_root_exists(search->root, "%s", below))
             continue;
-        if (!rest[length])
-            return report(reason, layout->system, *name);
-        if (find_below(root, layout, below, rest + length + 1, reason))
+        if (rest[length] ? find_below(search, layout, below, rest + length + 1) : report(search, layout->system, *name))
             return true;
     }
     return false;
 }
 
 /* Each hierarchy is listed once, and on most nodes no name in it leads any further. */
-static bool job_in_hierarchy(const struct hwf_root *root, const char *hierarchy, struct hwf_error *reason)
+static bool job_in_hierarchy(const struct search *search, const char *hierarchy)
 {
-    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, CGROUPS "%s", hierarchy);
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(search->root, CGROUPS "%s", hierarchy);
 
     for (const struct layout *layout = layouts; layout < layouts + HWF_COUNT(layouts); layout++) {
         const char *rest = strchr(layout->path, '/') + 1;
@@ -85,28 +93,30 @@ static bool job_in_hierarchy(const struct hwf_root *root, const char *hierarchy,
             if (**name != *first || fnmatch(first, *name, 0) != 0)
                 continue;
             HWF_AUTO_FREE char *directory = hwf_text_format(CGROUPS "%s%s/", hierarchy, *name);
-            if (directory && find_below(root, layout, directory, rest, reason))
+            if (directory && find_below(search, layout, directory, rest))
                 return true;
         }
     }
     return false;
 }
 
-static bool job_in_pbs_home(const struct hwf_root *root, const char *home, struct hwf_error *reason)
+static bool job_in_pbs_home(const struct search *search, const char *home)
 {
-    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, "%s/mom_priv/jobs", home);
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(search->root, "%s/mom_priv/jobs", home);
 
-    if (names.count == 0)
-        return false;
-    char *suffix = strstr(names.items[0], ".JB");
-    if (suffix)
-        *suffix = '\0';
-    return report(reason, "PBS", names.items[0]);
+    HWF_EACH(name, names) {
+        char *suffix = strstr(*name, ".JB");
+        if (suffix)
+            *suffix = '\0';
+        if (report(search, "PBS", *name))
+            return true;
+    }
+    return false;
 }
 
-static bool job_in_pbs_spool(const struct hwf_root *root, struct hwf_error *reason)
+static bool job_in_pbs_spool(const struct search *search)
 {
-    HWF_AUTO_FREE char *configuration = hwf_root_text(root, "etc/pbs.conf");
+    HWF_AUTO_FREE char *configuration = hwf_root_text(search->root, "etc/pbs.conf");
 
     for (char *rest = configuration, *line; (line = strsep(&rest, "\n"));) {
         const char *key = hwf_text_trim(strsep(&line, "="));
@@ -114,59 +124,59 @@ static bool job_in_pbs_spool(const struct hwf_root *root, struct hwf_error *reas
             continue;
         char *home = line + strspn(line, " \"'/");
         home[strcspn(home, "\"'")] = '\0';
-        if (job_in_pbs_home(root, hwf_text_trim(home), reason))
+        if (job_in_pbs_home(search, hwf_text_trim(home)))
             return true;
     }
     for (size_t i = 0; i < HWF_COUNT(pbs_homes); i++)
-        if (job_in_pbs_home(root, pbs_homes[i], reason))
+        if (job_in_pbs_home(search, pbs_homes[i]))
             return true;
     return false;
 }
 
-bool hwf_job_in_files(const struct hwf_root *root, struct hwf_error *reason)
+bool hwf_job_in_files(const struct hwf_job_finder *finder, const struct hwf_root *root, struct hwf_error *reason)
 {
+    const struct search search = {.root = root, .own_job = finder->own_job, .reason = reason};
     size_t count = hwf_root_exists(root, CGROUPS "cgroup.controllers") ? 1 : HWF_COUNT(hierarchies);
 
     for (size_t i = 0; i < count; i++)
-        if (job_in_hierarchy(root, hierarchies[i], reason))
+        if (job_in_hierarchy(&search, hierarchies[i]))
             return true;
-    return job_in_pbs_spool(root, reason);
+    return job_in_pbs_spool(&search);
 }
 
-static bool is_job_process(const struct hwf_root *root, int64_t pid, struct hwf_error *reason)
+static bool is_job_process(const struct search *search, int64_t pid)
 {
-    HWF_AUTO_FREE char *name = hwf_root_text(root, "proc/%lld/comm", (long long)pid);
+    HWF_AUTO_FREE char *name = hwf_root_text(search->root, "proc/%lld/comm", (long long)pid);
 
     if (hwf_text_equal(name, "condor_starter"))
-        return report(reason, "HTCondor", name);
+        return report(search, "HTCondor", name);
     /* Reading a title waits for that process's memory lock, so no other title is read. */
     if (!hwf_text_equal(name, "slurmstepd"))
         return false;
-    HWF_AUTO_FREE char *title = hwf_root_text(root, "proc/%lld/cmdline", (long long)pid);
+    HWF_AUTO_FREE char *title = hwf_root_text(search->root, "proc/%lld/cmdline", (long long)pid);
     char *job = title ? strstr(title, ": [") : NULL;
     if (!job)
         return false;
     job += strlen(": [");
     job[strcspn(job, ".] ")] = '\0';
-    return report(reason, "Slurm", job);
+    return report(search, "Slurm", job);
 }
 
-static int64_t search_all(const struct hwf_root *root, struct hwf_error *reason)
+static int64_t search_all(const struct search *search)
 {
-    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, "proc");
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(search->root, "proc");
     int64_t pid;
 
     HWF_EACH(name, names)
-        if (isdigit((unsigned char)**name) && hwf_text_to_integer(*name, 10, &pid) == 0 &&
-            is_job_process(root, pid, reason))
+        if (isdigit((unsigned char)**name) && hwf_text_to_integer(*name, 10, &pid) == 0 && is_job_process(search, pid))
             return pid;
     return 0;
 }
 
-static int64_t search_range(const struct hwf_root *root, int64_t after, int64_t last, struct hwf_error *reason)
+static int64_t search_range(const struct search *search, int64_t after, int64_t last)
 {
     for (int64_t pid = after + 1; pid <= last; pid++)
-        if (is_job_process(root, pid, reason))
+        if (is_job_process(search, pid))
             return pid;
     return 0;
 }
@@ -183,14 +193,16 @@ static int64_t newest_pid(const struct hwf_root *root)
 
 bool hwf_job_in_processes(struct hwf_job_finder *finder, const struct hwf_root *root, struct hwf_error *reason)
 {
-    if (finder->job_pid && is_job_process(root, finder->job_pid, reason))
+    const struct search search = {.root = root, .own_job = finder->own_job, .reason = reason};
+
+    if (finder->job_pid && is_job_process(&search, finder->job_pid))
         return true;
 
     /* A process gets its title a moment after its number, so each is looked at twice. */
     int64_t after = finder->searched_to[1], newest = newest_pid(root);
     bool few = !finder->job_pid && after > 0 && newest >= after && newest - after <= MAX_PIDS_TRIED;
 
-    finder->job_pid = few ? search_range(root, after, newest, reason) : search_all(root, reason);
+    finder->job_pid = few ? search_range(&search, after, newest) : search_all(&search);
     finder->searched_to[1] = few ? finder->searched_to[0] : HWF_MAX(newest - MAX_PIDS_TRIED / 8, 1);
     finder->searched_to[0] = newest;
     return finder->job_pid != 0;

@@ -1,7 +1,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "calibrate/benchmark.h"
-#include "calibrate/cores.h"
+#include "model/benchmark.h"
+#include "model/part.h"
+#include "render/cores.h"
 #include "render/metrics/metrics.h"
 
 /* The one figure by which single cores are compared in Prometheus. The others stay in JSON. */
@@ -48,48 +49,41 @@ static struct hwf_number worst_pair(const struct hwf_calibration *calibration, c
 static void add_pair(struct hwf_metrics *metrics, const struct hwf_calibration *calibration,
                      const struct hwf_benchmark *benchmark, const struct hwf_result *result)
 {
-    const char *numa_node = hwf_text_after(result->device, "numa:"), *gpu = hwf_text_after(result->device, "gpu:");
-    struct place place = {"", "_worst", ", for the worst pair that was measured"};
+    struct hwf_part part = hwf_part_of(result->device);
+    const char *label = part.class->metric_label;
 
-    if (numa_node)
-        place = (struct place){"", "_worst", ", for the worst other node", "numa_node", numa_node};
-    else if (gpu)
-        place = (struct place){"gpu_", "_worst", ", for the worst peer", "pci_address", gpu};
-    add_figure(metrics, benchmark, place, worst_pair(calibration, benchmark, place.label ? result->device : NULL));
+    /* The names of the host's pairs, such as numa_latency, already say what they are of. */
+    struct place place = {.prefix = label && !part.class->on_host ? part.class->metric_prefix : "",
+                          .suffix = "_worst",
+                          .where = label ? ", for the worst peer" : ", for the worst pair that was measured",
+                          .label = label,
+                          .value = part.name};
+    add_figure(metrics, benchmark, place, worst_pair(calibration, benchmark, label ? result->device : NULL));
 }
 
 static void add_result(struct hwf_metrics *metrics, const struct hwf_facts *facts,
                        const struct hwf_benchmark *benchmark, const struct hwf_result *result)
 {
-    const char *numa_node = hwf_text_after(result->device, "numa:"), *gpu = hwf_text_after(result->device, "gpu:");
-    const char *opencl = hwf_text_after(result->device, "opencl:");
-    bool is_node = hwf_text_equal(result->device, "node");
-    struct place place;
+    struct hwf_part part = hwf_part_of(result->device);
+    const struct hwf_part_class *class = part.class;
+    struct place place = {class->metric_prefix, "", class->metric_help, class->metric_label, part.name};
     char kind[24];
 
     snprintf(kind, sizeof kind, "%lld",
              (long long)(result->kind.known ? result->kind.value : hwf_device_kind(&facts->topology, result->device)));
-    if (is_node && !result->kind.known)
-        place = (struct place){"", "", ", for the whole node"};
-    else if (is_node)
+    if (part.type == HWF_PART_NODE && result->kind.known)
         place = (struct place){"kind_", "", ", on all cores of one kind", "kind", kind};
-    else if (numa_node)
-        place = (struct place){"numa_", "", ", within one NUMA node", "numa_node", numa_node};
-    else if (gpu)
-        place = (struct place){"gpu_", "", ", on a GPU", "pci_address", gpu};
-    else if (opencl)
-        place = (struct place){"opencl_", "", ", on an OpenCL device", "device", opencl};
-    else if (benchmark->scopes & HWF_SCOPE_LONE_CORE)
+    else if (part.type == HWF_PART_CORE && (benchmark->scopes & HWF_SCOPE_LONE_CORE))
         place = (struct place){"", "", "", "kind", kind};
-    else
-        return;
-    add_figure(metrics, benchmark, place, result->value);
+    if (place.prefix)
+        add_figure(metrics, benchmark, place, result->value);
 }
 
 static void add_provenance(struct hwf_metrics *metrics, const struct hwf_result *result)
 {
-    const char *gpu = hwf_text_after(result->device, "gpu:");
-    bool is_node = hwf_text_equal(result->device, "node") && !result->kind.known;
+    struct hwf_part part = hwf_part_of(result->device);
+    const char *gpu = part.type == HWF_PART_GPU ? part.name : NULL;
+    bool is_node = part.type == HWF_PART_NODE && !result->kind.known;
 
     if ((is_node || gpu) && result->method)
         hwf_metrics_info(metrics, gpu ? "calibration_gpu_method_info" : "calibration_method_info",

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "model/part.h"
 #include "render/metrics/metrics.h"
 
 /* A node with a hundred slow cores must not flood Prometheus. The worst come first, and the counts stay whole. */
@@ -37,7 +38,7 @@ void hwf_metrics_health(struct hwf_metrics *metrics, const struct hwf_facts *fac
                                     finding->subject));
     }
     HWF_EACH(part, health->unconfirmed)
-        if (!hwf_text_after(*part, "core:"))
+        if (hwf_part_of(*part).type != HWF_PART_CORE)
             hwf_metrics_info(metrics, "health_unconfirmed",
                              "1 for a node, memory node or GPU whose last result was low, and is to be measured again.",
                              HWF_LABELS("part", *part));

@@ -1,7 +1,8 @@
 /* Bandwidth and latency of the caches, and between NUMA nodes. */
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "calibrate/cores.h"
+#include "model/part.h"
+#include "render/cores.h"
 #include "render/page/parts.h"
 
 static const struct level {
@@ -71,12 +72,13 @@ void hwf_page_caches(struct hwf_buffer *out, const struct hwf_facts *facts)
 /* A node's own memory has no pair of its own where that would repeat LOCAL. */
 static struct hwf_number between(const struct hwf_facts *facts, const char *pair, const char *local, int from, int to)
 {
-    HWF_AUTO_FREE char *device = hwf_text_format("numa:%d", from), *peer = hwf_text_format("numa:%d", to);
+    struct hwf_part_text device = hwf_part_numbered(HWF_PART_NUMA, from), peer = hwf_part_numbered(HWF_PART_NUMA, to);
 
     HWF_EACH(result, facts->calibration.results)
-        if (is_usable(result, pair) && hwf_text_equal(result->device, device) && hwf_text_equal(result->peer, peer))
+        if (is_usable(result, pair) && hwf_text_equal(result->device, device.text) &&
+            hwf_text_equal(result->peer, peer.text))
             return result->value;
-    return from == to ? hwf_page_value(facts, local, device) : (struct hwf_number){0};
+    return from == to ? hwf_page_value(facts, local, device.text) : (struct hwf_number){0};
 }
 
 static void write_cell(struct hwf_buffer *out, const struct hwf_facts *facts, int from, int to, double most)

@@ -2,6 +2,7 @@
 #include "base/cleanup.h"
 #include "base/cpus.h"
 #include "base/text.h"
+#include "model/part.h"
 #include "render/page/parts.h"
 
 #define KIND_COLORS 4
@@ -31,8 +32,7 @@ static const char *trouble_of(const struct map *map, const char *type, const cha
 static void draw_core(const struct map *map, const struct hwf_core *core)
 {
     HWF_AUTO_FREE char *cpus = hwf_cpus_format(core->cpus), *id = hwf_text_format("%d", (int)core->id);
-    HWF_AUTO_FREE char *device = hwf_text_format("core:%d", (int)core->id);
-    struct hwf_number rate = hwf_page_value(map->facts, "fp64_simd", device);
+    struct hwf_number rate = hwf_page_value(map->facts, "fp64_simd", hwf_part_numbered(HWF_PART_CORE, core->id).text);
 
     hwf_html(map->out, "<span class='core kind%d %s' title='core %s, CPUs %s%s%s'>%s</span>",
              (int)(core->kind.value % KIND_COLORS), trouble_of(map, "core", id), id, cpus, rate.known ? ", FP64 " : "",

@@ -2,7 +2,7 @@
 #include "render/page/page.h"
 
 #include "base/build.h"
-#include "calibrate/benchmark.h"
+#include "model/benchmark.h"
 #include "render/page/parts.h"
 #include "render/sections.h"
 

@@ -1,6 +1,7 @@
 /* The most flops that code of a given arithmetic intensity can reach, on logarithmic axes. */
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "model/part.h"
 #include "render/page/parts.h"
 
 /* The plot's box within the drawing, and the intensities that it spans, as powers of two. */
@@ -74,15 +75,15 @@ static bool is_known(const struct roof *roof)
 void hwf_page_roofline(struct hwf_buffer *out, const struct hwf_facts *facts)
 {
     const char *address = facts->gpus.gpus.count > 0 ? facts->gpus.gpus.items[0].pci_address : NULL;
-    HWF_AUTO_FREE char *gpu = hwf_text_format("gpu:%s", address ? address : "");
+    struct hwf_part_text gpu = hwf_part_named(HWF_PART_GPU, address);
     struct hwf_number memory = hwf_page_value(facts, "memory_triad", "node");
-    struct hwf_number gpu_memory = hwf_page_value(facts, "memory_triad", gpu);
+    struct hwf_number gpu_memory = hwf_page_value(facts, "memory_triad", gpu.text);
     const struct roof roofs[] = {
         {"FP64 SIMD", hwf_page_value(facts, "fp64_simd", "node"), memory},
         {"FP32 SIMD", hwf_page_value(facts, "fp32_simd", "node"), memory},
         {"FP64 scalar", hwf_page_value(facts, "fp64_scalar", "node"), memory},
-        {"first GPU, FP64", hwf_page_value(facts, "fp64_simd", gpu), gpu_memory},
-        {"first GPU, FP32", hwf_page_value(facts, "fp32_simd", gpu), gpu_memory},
+        {"first GPU, FP64", hwf_page_value(facts, "fp64_simd", gpu.text), gpu_memory},
+        {"first GPU, FP32", hwf_page_value(facts, "fp32_simd", gpu.text), gpu_memory},
     };
     struct range range = {INFINITY, -INFINITY};
 

@@ -6,7 +6,7 @@
 /* NULL for a good result. */
 static const char *flaw_of(const struct hwf_result *result)
 {
-    if (result->verified.known && !result->verified.value)
+    if (hwf_result_is_wrong(result))
         return "WRONG ANSWER";
     if (result->quality != HWF_QUALITY_GOOD)
         return hwf_quality_names[result->quality];

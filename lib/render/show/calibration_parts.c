@@ -1,7 +1,8 @@
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "calibrate/benchmark.h"
-#include "calibrate/cores.h"
+#include "model/benchmark.h"
+#include "model/part.h"
+#include "render/cores.h"
 #include "render/show/calibration.h"
 
 #define MAX_MATRIX_COLUMNS 16
@@ -31,12 +32,12 @@ static void show_cores(struct hwf_screen *screen, const struct hwf_facts *facts)
                            hwf_format_figure((struct hwf_number){fold.count > 1, fold.most}, benchmark->unit).text);
             hwf_table_text(&table,
                            hwf_format_figure((struct hwf_number){fold.count > 1, fold.least}, benchmark->unit).text);
-            hwf_table_cell(&table, "core:%lld", (long long)fold.least_core);
+            hwf_table_text(&table, hwf_part_numbered(HWF_PART_CORE, fold.least_core).text);
         }
     show_table(screen, "Each core, with all at work", &table);
 
     HWF_EACH(result, facts->calibration.results)
-        if (result->verified.known && !result->verified.value && hwf_text_after(result->device, "core:"))
+        if (hwf_result_is_wrong(result) && hwf_part_of(result->device).type == HWF_PART_CORE)
             hwf_screen_line(screen, HWF_TONE_BAD, "%s gave a wrong answer in %s", result->device,
                             result->name ? result->name : "a benchmark");
 }
@@ -47,16 +48,16 @@ static void show_caches(struct hwf_screen *screen, const struct hwf_facts *facts
 
     HWF_EACH(core, facts->topology.cores)
         for (int level = 1; level <= 3; level++) {
-            char device[32], read_name[16], latency_name[16];
+            struct hwf_part_text device = hwf_part_numbered(HWF_PART_CORE, core->id);
+            char read_name[16], latency_name[16];
 
-            snprintf(device, sizeof device, "core:%lld", (long long)core->id);
             snprintf(read_name, sizeof read_name, "l%d_read", level);
             snprintf(latency_name, sizeof latency_name, "l%d_latency", level);
-            const struct hwf_result *read = hwf_calibration_find(&facts->calibration, read_name, device);
-            const struct hwf_result *latency = hwf_calibration_find(&facts->calibration, latency_name, device);
+            const struct hwf_result *read = hwf_calibration_find(&facts->calibration, read_name, device.text);
+            const struct hwf_result *latency = hwf_calibration_find(&facts->calibration, latency_name, device.text);
             if (!read && !latency)
                 continue;
-            hwf_table_text(&table, device);
+            hwf_table_text(&table, device.text);
             hwf_table_cell(&table, "L%d", level);
             hwf_table_result(&table, read);
             hwf_table_result(&table, latency);
@@ -72,18 +73,17 @@ static void show_numa_nodes(struct hwf_screen *screen, const struct hwf_facts *f
     HWF_EACH(node, facts->topology.numa_nodes) {
         const struct hwf_result *results[HWF_COUNT(names)];
         bool news = false;
-        char device[32];
+        struct hwf_part_text device = hwf_part_numbered(HWF_PART_NUMA, node->id);
 
-        snprintf(device, sizeof device, "numa:%lld", (long long)node->id);
         for (size_t i = 0; i < HWF_COUNT(names); i++) {
             const struct hwf_result *whole = hwf_calibration_find(&facts->calibration, names[i], "node");
-            results[i] = hwf_calibration_find(&facts->calibration, names[i], device);
+            results[i] = hwf_calibration_find(&facts->calibration, names[i], device.text);
             /* The only node's figures are the whole machine's, which stand above. */
             news |= results[i] && (!whole || whole->value.value != results[i]->value.value);
         }
         if (!news)
             continue;
-        hwf_table_text(&table, device);
+        hwf_table_text(&table, device.text);
         for (size_t i = 0; i < HWF_COUNT(names); i++)
             hwf_table_result(&table, results[i]);
     }

@@ -23,12 +23,10 @@ static size_t times_logged(const struct watch *watch, const char *text)
 static void it_is_taken_once_the_probes_have_settled(void **state)
 {
     WATCH *watch = watch_new();
-    struct hwf_error error;
 
     watch->settled = false;
     assert_quiet(watch);
     assert_null(hwf_health_checker_baseline(watch->checker));
-    assert_int_equal(accept_baseline(watch, &error), -EBUSY);
     assert_state_file(watch, "baseline.json", "absent");
 
     watch->settled = true;
@@ -148,7 +146,6 @@ static void it_works_from_memory_without_a_store(void **state)
     restart(watch);
     assert_quiet(watch);
     change(watch, "gpus.gpus.1", NULL);
-    hwf_health_checker_reload(watch->checker);
     assert_findings(watch, "critical gpu_missing:" GPU_1);
     assert_int_equal(accept_baseline(watch, NULL), 0);
     assert_quiet(watch);
@@ -193,8 +190,8 @@ static void a_process_that_was_locked_out_adopts_the_others_baseline(void **stat
     assert_int_equal(hwf_store_lock(first->store, NULL), 0);
     change(second, "gpus.gpus.1", NULL);
     assert_quiet(second);
-    assert_quiet(first);
     hwf_store_unlock(first->store);
+    assert_quiet(first);
     HWF_AUTO_FREE char *written = state_file(first, "baseline.json");
 
     second->now.usec += HWF_HOUR;

@@ -1,5 +1,5 @@
 /* PCIe links, NVLinks and ports. */
-#include "assess/boot.h"
+#include "assess/readings.h"
 #include "base/clock.h"
 #include "watch.h"
 
@@ -261,13 +261,15 @@ static void a_port_that_is_down_is_read_again_the_sooner_the_younger_the_boot(vo
 
     change(watch, "devices.devices.0.infiniband_ports.0.state", "'down'");
     judge(watch);
-    assert_int_equal(hwf_refresh_delay_usec(watch->root, devices, 5 * HWF_MINUTE), 5 * HWF_MINUTE);
+    assert_int_equal(hwf_refresh_delay_usec(&watch->readings, devices, 5 * HWF_MINUTE), 5 * HWF_MINUTE);
     scratch_write(watch->directory, "40.00 50.00\n", "proc/uptime");
-    assert_int_equal(hwf_refresh_delay_usec(watch->root, devices, 5 * HWF_MINUTE), 10 * HWF_SECOND);
-    assert_int_equal(hwf_refresh_delay_usec(watch->root, devices, HWF_SECOND), HWF_SECOND);
-    assert_int_equal(hwf_refresh_delay_usec(watch->root, &none, 5 * HWF_MINUTE), 5 * HWF_MINUTE);
+    judge(watch);
+    assert_int_equal(hwf_refresh_delay_usec(&watch->readings, devices, 5 * HWF_MINUTE), 10 * HWF_SECOND);
+    assert_int_equal(hwf_refresh_delay_usec(&watch->readings, devices, HWF_SECOND), HWF_SECOND);
+    assert_int_equal(hwf_refresh_delay_usec(&watch->readings, &none, 5 * HWF_MINUTE), 5 * HWF_MINUTE);
     scratch_write(watch->directory, "86400.00 50.00\n", "proc/uptime");
-    assert_int_equal(hwf_refresh_delay_usec(watch->root, devices, 5 * HWF_MINUTE), 5 * HWF_MINUTE);
+    judge(watch);
+    assert_int_equal(hwf_refresh_delay_usec(&watch->readings, devices, 5 * HWF_MINUTE), 5 * HWF_MINUTE);
 }
 
 static void a_slow_hop_is_found_above_an_awake_gpu_unless_the_hop_is_what_idles(void **state)

@@ -171,7 +171,7 @@ static void efficiency_cores_slower_than_performance_cores_are_quiet(void **stat
     }
 }
 
-static void a_core_slower_than_its_like_is_found_on_the_first_day_and_can_be_accepted(void **state)
+static void a_core_slower_than_others_of_its_kind_is_found_on_the_first_day_and_can_be_accepted(void **state)
 {
     WATCH *watch = watch_started();
 
@@ -181,13 +181,13 @@ static void a_core_slower_than_its_like_is_found_on_the_first_day_and_can_be_acc
     measure(watch, "fp64_simd", "core:2", 75e9);
     measure(watch, "fp64_simd", "core:2", 76e9);
     assert_findings(watch, "warning slow:core:2");
-    assert_contains(FIRST_FINDING(watch).message, "its like cores");
+    assert_contains(FIRST_FINDING(watch).message, "other cores of its kind");
 
     assert_int_equal(accept_baseline(watch, NULL), 0);
     assert_quiet(watch);
 }
 
-static void a_memory_node_or_a_gpu_slower_than_its_like_is_found(void **state)
+static void a_memory_node_or_a_gpu_slower_than_others_of_its_kind_is_found(void **state)
 {
     WATCH *watch = watch_started();
 
@@ -294,8 +294,8 @@ int main(void)
         cmocka_unit_test(a_disturbed_result_neither_joins_nor_counts),
         cmocka_unit_test(a_slow_node_is_not_mended_by_losing_its_measurements),
         cmocka_unit_test(efficiency_cores_slower_than_performance_cores_are_quiet),
-        cmocka_unit_test(a_core_slower_than_its_like_is_found_on_the_first_day_and_can_be_accepted),
-        cmocka_unit_test(a_memory_node_or_a_gpu_slower_than_its_like_is_found),
+        cmocka_unit_test(a_core_slower_than_others_of_its_kind_is_found_on_the_first_day_and_can_be_accepted),
+        cmocka_unit_test(a_memory_node_or_a_gpu_slower_than_others_of_its_kind_is_found),
         cmocka_unit_test(noise_of_2_percent_is_quiet_and_a_drop_of_20_is_found),
         cmocka_unit_test(a_wrong_result_is_critical_until_the_same_benchmark_answers_right),
         cmocka_unit_test(measurements_are_stale_by_their_age_and_only_where_calibration_is_on),

@@ -47,10 +47,15 @@ static void note_confirmation(void *userdata, const struct hwf_result *result)
     hwf_buffer_printf(&((struct watch *)userdata)->confirmations, "%s@%s ", result->name, result->device);
 }
 
+static void note_file(void *watch)
+{
+    ((struct watch *)watch)->read_a_file = true;
+}
+
 void restart(struct watch *watch)
 {
-    const struct hwf_health_checker_setup setup = {&watch->settings, &watch->log,       watch->root,
-                                                   watch->store,     note_confirmation, watch};
+    const struct hwf_health_checker_setup setup = {watch->loop.sources, &watch->settings, &watch->log, watch->store,
+                                                   note_confirmation,   note_file,        watch};
 
     hwf_health_checker_free(watch->checker);
     assert_int_equal(hwf_health_checker_new(&setup, &watch->checker), 0);
@@ -65,6 +70,7 @@ struct watch *watch_new(void)
     watch->store = hwf_store_new(state);
     watch->log = (struct hwf_log){write_log, watch};
     watch->settled = true;
+    loop_open(&watch->loop, NULL, NULL);
     watch->machine = json_literal("{'topology': %s, 'gpus': %s, 'devices': %s, 'pim': {'counts': {'ranks': 0}},"
                                   " 'calibration': {'state': 'done', 'results': [], 'history': []}}",
                                   topology, gpus, devices);
@@ -89,6 +95,8 @@ void watch_free(struct watch **pointer)
     struct watch *watch = *pointer;
 
     hwf_health_checker_free(watch->checker);
+    loop_close(&watch->loop);
+    hwf_readings_clear(&watch->readings);
     hwf_store_free(watch->store);
     hwf_root_free(watch->root);
     hwf_settings_clear(hwf_health_settings_table, &watch->settings);
@@ -107,7 +115,6 @@ void configure(struct watch *watch, const char *key, const char *value)
 
     if (hwf_settings_set(hwf_health_settings_table, &watch->settings, key, value, &error) < 0)
         fail_msg("%s", error.message);
-    hwf_health_checker_reload(watch->checker);
 }
 
 void change(struct watch *watch, const char *path, const char *value)
@@ -176,14 +183,24 @@ static void read_machine(struct watch *watch)
     if (hwf_record_from_json(&hwf_facts_record, watch->machine, &watch->facts, &error) < 0)
         fail_msg("%s", error.message);
     watch->now.usec += HWF_SECOND;
+    hwf_readings_clear(&watch->readings);
+    assert_int_equal(hwf_readings_take(watch->root, &watch->facts, &watch->readings), 0);
+    hwf_health_checker_refresh(watch->checker);
+    loop_wait(&watch->loop);
 }
 
 const char *judge(struct watch *watch)
 {
     read_machine(watch);
-    hwf_buffer_clear(&watch->confirmations);
     hwf_buffer_clear(&watch->summary);
-    assert_int_equal(hwf_health_checker_judge(watch->checker, &watch->facts, watch->settled, watch->now), 0);
+    do {
+        watch->read_a_file = false;
+        hwf_buffer_clear(&watch->confirmations);
+        hwf_health_clear(&watch->facts.health);
+        assert_int_equal(
+            hwf_health_checker_judge(watch->checker, &watch->facts, &watch->readings, watch->settled, watch->now), 0);
+        loop_wait(&watch->loop);
+    } while (watch->read_a_file);
 
     const struct hwf_health *health = &watch->facts.health;
     assert_int_equal(health->status, health->findings.count > 0 ? health->findings.items[0].severity : HWF_STATUS_OK);
@@ -199,7 +216,9 @@ const char *judge(struct watch *watch)
 int accept_baseline(struct watch *watch, struct hwf_error *error)
 {
     read_machine(watch);
-    return hwf_health_checker_accept(watch->checker, &watch->facts, watch->settled, watch->now, error);
+    hwf_health_checker_accept(watch->checker, &watch->facts, &watch->readings, watch->now);
+    loop_wait(&watch->loop);
+    return hwf_health_checker_accepted(watch->checker, error);
 }
 
 char *state_file(const struct watch *watch, const char *name)

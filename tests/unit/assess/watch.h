@@ -11,6 +11,7 @@
 
 struct watch {
     char *directory; /* the root of the machine, with its state in state/ */
+    struct loop loop;
     struct hwf_root *root;
     struct hwf_store *store;
     struct hwf_health_settings settings;
@@ -21,6 +22,8 @@ struct watch {
     bool settled;
     struct hwf_time now;
     struct hwf_facts facts; /* as last judged */
+    struct hwf_readings readings;
+    bool read_a_file;
     struct hwf_buffer logged;
     struct hwf_buffer confirmations; /* "memory_read@node " for each request of the last assessment */
     struct hwf_buffer summary;

@@ -54,56 +54,74 @@ static void write_log(void *userdata, int priority, const char *message)
     hwf_buffer_printf(userdata, "%d %s\n", priority, message);
 }
 
-struct office *office_new(struct shape shape, const char *state_directory)
+struct hwf_now later(int64_t usec)
 {
-    struct office *office = calloc(1, sizeof *office);
-    struct hwf_root *root = NULL;
-
-    office->folder = scratch_new();
-    assert_int_equal(hwf_root_open(office->folder, &root), 0);
-    assert_int_equal(hwf_settings_init(hwf_calibration_settings_table, &office->settings), 0);
-    office->log = (struct hwf_log){write_log, &office->logged};
-    office->setup = (struct hwf_scheduler_setup){
-        .settings = &office->settings,
-        .log = &office->log,
-        .root = root,
-        .resident = true,
-        .store = hwf_store_new(state_directory ? state_directory : office->folder),
-    };
-    office->facts = made_up_machine(shape);
-    office->ledger = (struct hwf_results){&office->setup, hwf_cpu_features()};
-    office->backlog = (struct hwf_backlog){&office->ledger, hwf_monotonic_usec()};
-    office_update(office);
-    return office;
+    return (struct hwf_now){hwf_monotonic_usec() + usec, {true, hwf_time_now().usec + usec}};
 }
 
-void office_free(struct office **office)
+static void on_loaded(void *fixture)
 {
-    hwf_backlog_clear(&(*office)->backlog);
-    hwf_results_clear(&(*office)->ledger);
-    hwf_facts_clear(&(*office)->facts);
-    hwf_store_free((*office)->setup.store);
-    hwf_root_free((struct hwf_root *)(*office)->setup.root);
-    hwf_buffer_clear(&(*office)->logged);
-    hwf_settings_clear(hwf_calibration_settings_table, &(*office)->settings);
-    scratch_remove(&(*office)->folder);
-    free(*office);
+    ((struct fixture *)fixture)->loads++;
 }
 
-void office_update(struct office *office)
+struct fixture *fixture_new(struct shape shape, const char *state_directory)
 {
-    assert_true(hwf_results_set_facts(&office->ledger, &office->facts, true) >= 0);
-    hwf_results_load(&office->ledger);
-    assert_int_equal(hwf_backlog_plan(&office->backlog), 0);
+    struct fixture *fixture = calloc(1, sizeof *fixture);
+
+    fixture->folder = scratch_new();
+    fixture->store = hwf_store_new(state_directory ? state_directory : fixture->folder);
+    assert_int_equal(hwf_root_open(fixture->folder, &fixture->root), 0);
+    assert_int_equal(hwf_settings_init(hwf_calibration_settings_table, &fixture->settings), 0);
+    loop_open(&fixture->loop, NULL, NULL);
+    fixture->log = (struct hwf_log){write_log, &fixture->logged};
+    fixture->facts = made_up_machine(shape);
+    fixture->results =
+        (struct hwf_results){&fixture->settings, hwf_cpu_features(), .loaded = on_loaded, .userdata = fixture};
+    assert_int_equal(hwf_results_open(&fixture->results, fixture->loop.sources, fixture->store, &fixture->log), 0);
+    hwf_background_queue_init(&fixture->queue, &fixture->results, later(0));
+    fixture_update(fixture);
+    return fixture;
 }
 
-void office_set(struct office *office, const char *key, const char *value)
+void fixture_free(struct fixture **fixture)
 {
-    assert_int_equal(hwf_settings_set(hwf_calibration_settings_table, &office->settings, key, value, NULL), 0);
-    office_update(office);
+    loop_wait(&(*fixture)->loop);
+    loop_close(&(*fixture)->loop);
+    hwf_background_queue_clear(&(*fixture)->queue);
+    hwf_results_clear(&(*fixture)->results);
+    hwf_facts_clear(&(*fixture)->facts);
+    hwf_store_free((*fixture)->store);
+    hwf_root_free((*fixture)->root);
+    hwf_buffer_clear(&(*fixture)->logged);
+    hwf_settings_clear(hwf_calibration_settings_table, &(*fixture)->settings);
+    scratch_remove(&(*fixture)->folder);
+    free(*fixture);
 }
 
-int office_put(struct office *office, const char *format, ...)
+void fixture_update(struct fixture *fixture)
+{
+    assert_true(hwf_results_set_facts(&fixture->results, &fixture->facts, true) >= 0);
+    hwf_state_sync(&fixture->results.file);
+    loop_wait(&fixture->loop);
+    hwf_limits_clear(&fixture->queue.limits);
+    assert_int_equal(hwf_limits_read(fixture->root, &fixture->settings, &fixture->queue.limits), 0);
+    assert_int_equal(hwf_background_queue_plan(&fixture->queue), 0);
+}
+
+void fixture_save(struct fixture *fixture)
+{
+    hwf_results_save(&fixture->results);
+    hwf_state_sync(&fixture->results.file);
+    loop_wait(&fixture->loop);
+}
+
+void fixture_set(struct fixture *fixture, const char *key, const char *value)
+{
+    assert_int_equal(hwf_settings_set(hwf_calibration_settings_table, &fixture->settings, key, value, NULL), 0);
+    fixture_update(fixture);
+}
+
+int fixture_put(struct fixture *fixture, const char *format, ...)
 {
     HWF_CLEANUP(hwf_result_clear) struct hwf_result result = {0};
     HWF_AUTO_BUFFER struct hwf_buffer text = {0};
@@ -116,28 +134,28 @@ int office_put(struct office *office, const char *format, ...)
     assert_int_equal(hwf_record_from_json(&hwf_result_record, json, &result, NULL), 0);
     struct hwf_result defaults = {.device = "node", .verified = hwf_flag(true), .measured_at = hwf_time_now()};
     assert_int_equal(hwf_record_fill(&hwf_result_record, &result, &defaults), 0);
-    return hwf_results_put(&office->ledger, &result);
+    return hwf_results_put(&fixture->results, &result);
 }
 
-void office_complete(struct office *office, size_t count)
+void fixture_complete(struct fixture *fixture, size_t count)
 {
-    for (size_t i = 0; i < HWF_MIN(count, office->backlog.plan.steps.count); i++) {
-        const struct hwf_planned_step *step = &office->backlog.plan.steps.items[i];
-        struct hwf_result result = hwf_planned_step_key(step);
+    for (size_t i = 0; i < HWF_MIN(count, fixture->queue.plan.steps.count); i++) {
+        const struct hwf_step *step = &fixture->queue.plan.steps.items[i];
+        struct hwf_result result = hwf_step_key(step);
 
         result.cpus = step->cpus;
         result.partial = step->partial;
         result.value = hwf_number(100);
         result.verified = hwf_flag(true);
         result.measured_at = hwf_time_now();
-        assert_int_equal(hwf_results_put(&office->ledger, &result), 1);
+        assert_int_equal(hwf_results_put(&fixture->results, &result), 1);
     }
 }
 
-struct hwf_calibration office_describe(const struct office *office, struct hwf_time now)
+struct hwf_calibration fixture_describe(const struct fixture *fixture, struct hwf_time now)
 {
     struct hwf_calibration calibration = {0};
 
-    assert_int_equal(hwf_results_describe(&office->ledger, now, &calibration), 0);
+    assert_int_equal(hwf_results_describe(&fixture->results, now, &calibration), 0);
     return calibration;
 }

@@ -1,7 +1,7 @@
 /* The table of benchmarks, and the sizes of their buffers. */
 #include "base/cpus.h"
-#include "calibrate/benchmark.h"
 #include "calibrate/cpu/kernels/task.h"
+#include "calibrate/cpu/method.h"
 #include "support/testing.h"
 
 /* Two dies, each with two cores and an L3 of its own. */

@@ -7,13 +7,14 @@
 #include "calibrate/cpu/buffer.h"
 #include "calibrate/cpu/coordinator.h"
 #include "calibrate/cpu/kernels/task.h"
+#include "calibrate/cpu/method.h"
 #include "calibrate/cpu/run.h"
 #include "support/testing.h"
 
-#define OUTCOME __attribute__((cleanup(hwf_outcome_clear))) struct hwf_outcome
-#define ARENA __attribute__((cleanup(hwf_cpu_buffer_clear))) struct hwf_cpu_buffer
+#define REPORT __attribute__((cleanup(hwf_step_report_clear))) struct hwf_step_report
+#define BUFFER __attribute__((cleanup(hwf_cpu_buffer_clear))) struct hwf_cpu_buffer
 #define BUFFER_BYTES (4 * HWF_MIB)
-#define JOB_AFTER_USEC HWF_MINUTE
+#define TIMEOUT_USEC HWF_MINUTE
 
 struct bench {
     struct hwf_root *root;
@@ -32,7 +33,7 @@ static int set_up(void **state)
         if (CPU_ISSET(cpu, &allowed))
             hwloc_bitmap_set(bench->cpus, cpu);
     assert_int_equal(hwf_root_open(NULL, &bench->root), 0);
-    assert_int_equal(hwf_coordinator_new(bench->root, hwf_cpu_features(), &bench->coordinator), 0);
+    assert_int_equal(hwf_coordinator_new(bench->root, NULL, hwf_cpu_features(), &bench->coordinator), 0);
     *state = bench;
     return 0;
 }
@@ -61,18 +62,18 @@ static void submit(struct bench *bench, struct hwf_step step)
         fail_msg("%s", error.message);
 }
 
-static struct hwf_outcome collect(struct bench *bench)
+static struct hwf_step_report collect(struct bench *bench)
 {
     struct pollfd ready = {hwf_coordinator_fd(bench->coordinator), POLLIN};
-    struct hwf_outcome outcome;
+    struct hwf_step_report report;
 
-    assert_int_equal(poll(&ready, 1, JOB_AFTER_USEC / HWF_MSEC), 1);
-    assert_int_equal(hwf_coordinator_collect(bench->coordinator, &outcome), 0);
+    assert_int_equal(poll(&ready, 1, TIMEOUT_USEC / HWF_MSEC), 1);
+    assert_int_equal(hwf_coordinator_collect(bench->coordinator, &report), 0);
     assert_int_equal(poll(&ready, 1, 0), 0);
-    return outcome;
+    return report;
 }
 
-static struct hwf_outcome run(struct bench *bench, struct hwf_step step)
+static struct hwf_step_report run(struct bench *bench, struct hwf_step step)
 {
     submit(bench, step);
     return collect(bench);
@@ -88,7 +89,7 @@ static bool holds_buffer(const struct bench *bench)
 
 static void await_buffer(const struct bench *bench, bool held)
 {
-    for (int64_t end = hwf_monotonic_usec() + JOB_AFTER_USEC; holds_buffer(bench) != held; usleep(2000))
+    for (int64_t end = hwf_monotonic_usec() + TIMEOUT_USEC; holds_buffer(bench) != held; usleep(2000))
         assert_true(hwf_monotonic_usec() < end);
 }
 
@@ -126,28 +127,28 @@ static void every_benchmark_of_this_cpu_gives_a_verified_figure_for_each_worker(
         bool needs_both_at_once = benchmark->work == HWF_WORK_HANDOFF;
         if (!hwf_benchmark_available(benchmark, hwf_cpu_features()) || (needs_both_at_once && workers < 2))
             continue;
-        OUTCOME outcome = run(bench, step_of(bench, benchmark->name));
+        REPORT report = run(bench, step_of(bench, benchmark->name));
 
-        assert_int_equal(outcome.status, HWF_STEP_DONE);
-        assert_true(outcome.figure.verified);
-        assert_true(outcome.figure.value > 0 || outcome.disturbed);
-        assert_int_equal(outcome.workers.count, workers);
-        assert_int_equal(outcome.workers.items[workers - 1].cpu, hwloc_bitmap_last(bench->cpus));
+        assert_int_equal(report.status, HWF_STEP_DONE);
+        assert_true(report.results.items[0].verified.value);
+        assert_true(report.results.items[0].value.value > 0 || report.disturbed);
+        assert_int_equal(report.results.count, 1 + workers);
+        assert_int_equal(hwloc_bitmap_first(report.results.items[workers].cpus), hwloc_bitmap_last(bench->cpus));
     }
 }
 
 static void a_latency_without_huge_pages_has_a_method_of_its_own(void **state)
 {
     assert_int_equal(prctl(PR_SET_THP_DISABLE, 1UL, 0UL, 0UL, 0UL), 0);
-    OUTCOME read = run(*state, step_of(*state, "memory_read"));
-    OUTCOME latency = run(*state, step_of(*state, "memory_latency"));
+    REPORT read = run(*state, step_of(*state, "memory_read"));
+    REPORT latency = run(*state, step_of(*state, "memory_latency"));
     prctl(PR_SET_THP_DISABLE, 0UL, 0UL, 0UL, 0UL);
 
-    assert_string_equal(read.method.text,
+    assert_string_equal(read.results.items[0].method,
                         hwf_benchmark_method(hwf_benchmark_find("memory_read"), hwf_cpu_features()).text);
-    assert_string_equal(latency.method.text, "pointer-chase-small-pages/1");
-    assert_true(hwf_benchmark_has_method(hwf_benchmark_find("memory_latency"), 0, latency.method.text));
-    assert_false(hwf_benchmark_has_method(hwf_benchmark_find("l1_latency"), 0, latency.method.text));
+    assert_string_equal(latency.results.items[0].method, "pointer-chase-small-pages/1");
+    assert_true(hwf_benchmark_has_method(hwf_benchmark_find("memory_latency"), 0, latency.results.items[0].method));
+    assert_false(hwf_benchmark_has_method(hwf_benchmark_find("l1_latency"), 0, latency.results.items[0].method));
 }
 
 static struct hwf_tally miscount(unsigned rounds, int unit)
@@ -170,15 +171,41 @@ static void a_core_that_miscounts_is_named(void **state)
     const struct hwf_kernel kernel = {HWF_WORK_FP64_SIMD, 0, "faulty", .arithmetic = miscount};
     struct hwf_step step = step_of(bench, "fp64_simd");
     atomic_bool cancel = false;
-    ARENA buffer = {0};
-    OUTCOME outcome = {0};
+    BUFFER buffer = {0};
+    REPORT report = {0};
 
-    hwf_step_run(&step, &(struct hwf_step_setting){bench->root, &kernel, &buffer, CLOCK_THREAD_CPUTIME_ID, &cancel},
-                 &outcome);
-    assert_int_equal(outcome.status, HWF_STEP_DONE);
-    assert_false(outcome.figure.verified);
-    HWF_EACH(worker, outcome.workers)
-        assert_int_equal(worker->figure.verified, worker->cpu != hwloc_bitmap_first(bench->cpus));
+    hwf_step_run(&step, &(struct hwf_step_setting){bench->root, &kernel, &buffer, NULL, &cancel}, &report);
+    assert_int_equal(report.status, HWF_STEP_DONE);
+    assert_false(report.results.items[0].verified.value);
+    HWF_EACH(result, report.results)
+        assert_int_equal(result->verified.value, !hwloc_bitmap_isset(result->cpus, hwloc_bitmap_first(bench->cpus)));
+}
+
+static atomic_bool cancel_miscounting;
+
+static struct hwf_tally miscount_and_cancel(unsigned rounds, int unit)
+{
+    struct hwf_tally tally = hwf_kernel_choose(HWF_WORK_FP64_SIMD, 0)->arithmetic(rounds, unit);
+
+    tally.sum++;
+    atomic_store(&cancel_miscounting, true);
+    return tally;
+}
+
+static void a_wrong_answer_is_reported_although_its_step_is_cancelled(void **state)
+{
+    struct bench *bench = *state;
+    const struct hwf_kernel kernel = {HWF_WORK_FP64_SIMD, 0, "faulty", .arithmetic = miscount_and_cancel};
+    struct hwf_step step = step_of(bench, "fp64_simd");
+    BUFFER buffer = {0};
+    REPORT report = {0};
+
+    step.duration_usec = HWF_STEP_LIMIT_USEC;
+    hwf_step_run(&step, &(struct hwf_step_setting){bench->root, &kernel, &buffer, NULL, &cancel_miscounting}, &report);
+    assert_int_equal(report.status, HWF_STEP_CANCELLED);
+    assert_true(report.results.count >= 2);
+    HWF_EACH(result, report.results)
+        assert_true(hwf_result_is_wrong(result));
 }
 
 static void a_job_ends_a_step_that_yields_and_the_memory_is_back(void **state)
@@ -192,11 +219,11 @@ static void a_job_ends_a_step_that_yields_and_the_memory_is_back(void **state)
     submit(bench, step);
     usleep(50 * HWF_MSEC);
     start_job(&job, hwloc_bitmap_first(bench->cpus));
-    OUTCOME outcome = collect(bench);
+    REPORT report = collect(bench);
     stop_job(&job);
 
-    assert_int_equal(outcome.status, HWF_STEP_YIELDED);
-    assert_contains(outcome.reason.message, "other work");
+    assert_int_equal(report.status, HWF_STEP_YIELDED);
+    assert_contains(report.reason.message, "other work");
     assert_false(holds_buffer(bench));
 }
 
@@ -207,13 +234,13 @@ static void a_job_is_noticed_without_any_help_from_proc(void **state)
     struct job job = {0};
 
     hwf_coordinator_free(bench->coordinator);
-    assert_int_equal(hwf_coordinator_new(NULL, hwf_cpu_features(), &bench->coordinator), 0);
+    assert_int_equal(hwf_coordinator_new(NULL, NULL, hwf_cpu_features(), &bench->coordinator), 0);
     step.yield = true;
     step.duration_usec = HWF_STEP_LIMIT_USEC;
     start_job(&job, hwloc_bitmap_first(bench->cpus));
-    OUTCOME outcome = run(bench, step);
+    REPORT report = run(bench, step);
     stop_job(&job);
-    assert_int_equal(outcome.status, HWF_STEP_YIELDED);
+    assert_int_equal(report.status, HWF_STEP_YIELDED);
 }
 
 static void a_step_that_does_not_yield_finishes_beside_a_job_and_says_what_that_did(void **state)
@@ -228,20 +255,20 @@ static void a_step_that_does_not_yield_finishes_beside_a_job_and_says_what_that_
         start_job(&jobs[i], cpu);
     struct hwf_step step = step_of(bench, "l3_read");
     step.duration_usec = 60 * HWF_MSEC;
-    OUTCOME outcome = run(bench, step);
+    REPORT report = run(bench, step);
     for (size_t i = 0; i < HWF_COUNT(jobs); i++)
         stop_job(&jobs[i]);
 
-    assert_int_equal(outcome.status, HWF_STEP_DONE);
-    assert_true(outcome.disturbed && outcome.figure.verified);
-    assert_contains(outcome.reason.message, "other work");
+    assert_int_equal(report.status, HWF_STEP_DONE);
+    assert_true(report.disturbed && report.results.items[0].verified.value);
+    assert_contains(report.reason.message, "other work");
 }
 
 static void a_cancelled_step_ends_and_the_next_one_runs(void **state)
 {
     struct bench *bench = *state;
     struct hwf_step step = step_of(bench, "memory_latency");
-    struct hwf_outcome none;
+    struct hwf_step_report none;
 
     step.duration_usec = HWF_STEP_LIMIT_USEC;
     submit(bench, step);
@@ -249,19 +276,20 @@ static void a_cancelled_step_ends_and_the_next_one_runs(void **state)
     assert_int_equal(hwf_coordinator_collect(bench->coordinator, &none), -EAGAIN);
     assert_int_equal(hwf_coordinator_submit(bench->coordinator, &step, NULL), -EBUSY);
     hwf_coordinator_cancel(bench->coordinator);
-    OUTCOME cancelled = collect(bench);
+    REPORT cancelled = collect(bench);
     assert_int_equal(cancelled.status, HWF_STEP_CANCELLED);
+    assert_int_equal(cancelled.results.count, 0);
     assert_false(holds_buffer(bench));
 
-    OUTCOME next = run(bench, step_of(bench, "memory_latency"));
-    assert_true(next.status == HWF_STEP_DONE && next.figure.verified);
+    REPORT next = run(bench, step_of(bench, "memory_latency"));
+    assert_true(next.status == HWF_STEP_DONE && next.results.items[0].verified.value);
 }
 
 static void the_buffer_goes_back_unasked_when_no_step_follows(void **state)
 {
-    OUTCOME outcome = run(*state, step_of(*state, "memory_read"));
+    REPORT report = run(*state, step_of(*state, "memory_read"));
 
-    assert_int_equal(outcome.status, HWF_STEP_DONE);
+    assert_int_equal(report.status, HWF_STEP_DONE);
     await_buffer(*state, false);
 }
 
@@ -273,11 +301,9 @@ static void it_can_be_freed_at_any_moment_of_a_step(void **state)
     for (int i = 0; i < 15; i++) {
         submit(bench, step_of(bench, i % 2 ? "spmv" : "memory_latency"));
         usleep(random_next(&seed) % (i * 3000 + 1));
-        if (i % 3 == 0)
-            hwf_coordinator_release(bench->coordinator);
         hwf_coordinator_free(bench->coordinator);
         assert_false(holds_buffer(bench));
-        assert_int_equal(hwf_coordinator_new(bench->root, hwf_cpu_features(), &bench->coordinator), 0);
+        assert_int_equal(hwf_coordinator_new(bench->root, NULL, hwf_cpu_features(), &bench->coordinator), 0);
     }
 }
 
@@ -309,12 +335,12 @@ static void a_missing_node_or_cpu_fails_the_step_by_name(void **state)
     struct hwf_step step = step_of(bench, "memory_read");
 
     step.memory_node = 1000;
-    OUTCOME no_node = run(bench, step);
+    REPORT no_node = run(bench, step);
     assert_int_equal(no_node.status, HWF_STEP_FAILED);
     assert_contains(no_node.reason.message, "NUMA node 1000");
 
     hwloc_bitmap_set(bench->cpus, 9000);
-    OUTCOME no_cpu = run(bench, step_of(bench, "memory_read"));
+    REPORT no_cpu = run(bench, step_of(bench, "memory_read"));
     assert_int_equal(no_cpu.status, HWF_STEP_FAILED);
     assert_contains(no_cpu.reason.message, "CPU 9000 is offline");
     assert_false(holds_buffer(bench));
@@ -327,6 +353,7 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(a_latency_without_huge_pages_has_a_method_of_its_own, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_core_that_miscounts_is_named, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_wrong_answer_is_reported_although_its_step_is_cancelled, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_job_ends_a_step_that_yields_and_the_memory_is_back, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_job_is_noticed_without_any_help_from_proc, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_step_that_does_not_yield_finishes_beside_a_job_and_says_what_that_did, set_up,

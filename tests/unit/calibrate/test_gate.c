@@ -19,10 +19,10 @@ static struct node node_with(unsigned cpus)
 }
 
 /* Samples as the gate asks, under LOAD cores of other work, until it opens or DURATION is over. Says which. */
-static bool opens_within(struct node *node, int64_t duration, double load, bool obstacle)
+static bool opens_within(struct node *node, int64_t duration, double load, bool blocked)
 {
     for (int64_t end = node->now + duration; node->now <= end; node->samples++) {
-        struct hwf_gate_sample sample = {node->now, obstacle, (int64_t)node->used_usec};
+        struct hwf_gate_sample sample = {node->now, blocked, (int64_t)node->used_usec};
         if (hwf_gate_update(&node->gate, &node->rules, &sample) == HWF_GATE_OPEN)
             return true;
         int64_t interval = hwf_gate_interval_usec(&node->gate, &node->rules, SAMPLE_COST_USEC);
@@ -94,7 +94,7 @@ static void an_obstacle_shuts_it_without_any_load(void **state)
     struct node node = node_with(2);
 
     assert_false(opens_within(&node, HWF_HOUR, 0, true));
-    assert_int_equal(node.gate.verdict, HWF_GATE_OBSTACLE);
+    assert_int_equal(node.gate.verdict, HWF_GATE_BLOCKED);
     assert_false(opens_within(&node, IDLE_AFTER - HWF_SECOND, 0, false));
     assert_true(opens_within(&node, 2 * HWF_SECOND, 0, false));
 }

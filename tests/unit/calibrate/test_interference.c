@@ -19,11 +19,12 @@ struct scene {
     int running; /* as /proc/loadavg has it */
     int busy_cpu;
     int64_t loss_usec; /* of each tick */
+    int64_t loop_usec;
 };
 
 static const struct scene alone = {3, NEVER};
 
-/* In place, since the interference keeps one of the files open. */
+/* In place, since the code keeps one of the files open. */
 static FILE *rewrite(const struct world *world, const char *name)
 {
     HWF_AUTO_FREE char *path = hwf_text_format("%s/proc/%s", world->directory, name);
@@ -47,19 +48,18 @@ static void advance(struct world *world, struct scene scene, int64_t usec)
     fprintf(loadavg, "0.20 0.18 0.12 %d/80 11206\n", scene.running);
 }
 
-static void open_interference(struct world *world, const char *benchmark, clockid_t loop_clock)
+static void open_interference(struct world *world, const char *benchmark)
 {
     HWF_AUTO_BITMAP hwloc_bitmap_t cpus = NULL;
 
     assert_int_equal(hwf_cpus_parse("0-1", &cpus), 0);
     struct hwf_step step = {hwf_benchmark_find(benchmark), cpus};
     hwf_interference_close(&world->interference);
-    assert_int_equal(hwf_interference_open(&world->interference, world->root, &step, loop_clock, world->now_usec), 0);
+    assert_int_equal(hwf_interference_open(&world->interference, world->root, &step, world->now_usec), 0);
 }
 
 static int set_up(void **state)
 {
-    const clockid_t clock_that_stands_still = INT32_MAX;
     struct world *world = calloc(1, sizeof *world);
 
     world->directory = scratch_new();
@@ -69,7 +69,7 @@ static int set_up(void **state)
     scratch_write(world->directory, "", "proc/loadavg");
     advance(world, alone, HWF_SECOND);
     assert_int_equal(hwf_root_open(world->directory, &world->root), 0);
-    open_interference(world, "fp64_simd", clock_that_stands_still);
+    open_interference(world, "fp64_simd");
     *state = world;
     return 0;
 }
@@ -88,8 +88,8 @@ static int tear_down(void **state)
 static enum hwf_other_work look(struct world *world, struct scene scene, int64_t after_usec)
 {
     advance(world, scene, after_usec);
-    return hwf_interference_look(&world->interference, (struct hwf_workers_state){2, false, scene.loss_usec},
-                                 world->now_usec);
+    return hwf_interference_look(
+        &world->interference, (struct hwf_workers_state){2, false, scene.loss_usec, scene.loop_usec}, world->now_usec);
 }
 
 /* After how many of the next MILLISECONDS it sees a job, or NEVER. */
@@ -107,7 +107,7 @@ static enum hwf_other_work look_before(struct world *world, struct scene scene)
 
     for (int ticks = 0; seen == HWF_OTHER_WORK_BRIEF && ticks < 20; ticks++) {
         advance(world, scene, HWF_TICK_USEC);
-        seen = hwf_interference_look_before(&world->interference, world->now_usec);
+        seen = hwf_interference_look_before(&world->interference, false, world->now_usec);
     }
     return seen;
 }
@@ -130,14 +130,9 @@ static void a_client_that_polls_is_no_job(void **state)
 
 static void the_loop_is_no_job_however_busy(void **state)
 {
-    struct world *world = *state;
-
-    /* Against the wall clock, the loop never pauses. */
-    open_interference(world, "fp64_simd", CLOCK_MONOTONIC);
-    for (int tick = 0; tick < 20; tick++) {
-        usleep(HWF_TICK_USEC);
-        assert_int_equal(look(world, (struct scene){4, NEVER, HWF_TICK_USEC}, HWF_TICK_USEC), HWF_OTHER_WORK_NONE);
-    }
+    for (int tick = 0; tick < 20; tick++)
+        assert_int_equal(look(*state, (struct scene){4, NEVER, HWF_TICK_USEC, HWF_TICK_USEC}, HWF_TICK_USEC),
+                         HWF_OTHER_WORK_NONE);
 }
 
 static void one_pause_of_the_whole_machine_is_no_job(void **state)
@@ -173,7 +168,7 @@ static void with_a_made_up_count_it_sees_a_job_that_takes_half_of_a_workers_cpu(
 
 static bool minds(struct world *world, const char *benchmark, int busy_cpu)
 {
-    open_interference(world, benchmark, world->interference.loop_clock);
+    open_interference(world, benchmark);
     struct hwf_busy_mark mark = hwf_interference_mark_neighbours(&world->interference, world->now_usec);
     advance(world, (struct scene){4, busy_cpu}, 100 * HWF_MSEC);
     return hwf_interference_neighbours_busy(&world->interference, mark, 2, world->now_usec);

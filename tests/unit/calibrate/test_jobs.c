@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "calibrate/lookout.h"
+#include "calibrate/idle/monitor.h"
 #include "support/testing.h"
 
 #define ROOT HWF_CLEANUP(hwf_root_freep)
@@ -69,9 +69,9 @@ static void each_layout_gives_its_job_away(void **state)
         ROOT struct hwf_root *root = open_root(folder);
 
         make_idle(folder, cases[i].unified);
-        assert_false(hwf_job_in_files(root, &reason));
+        assert_false(hwf_job_in_files(&(struct hwf_job_finder){0}, root, &reason));
         add_group(folder, cases[i].group);
-        if (!hwf_job_in_files(root, &reason))
+        if (!hwf_job_in_files(&(struct hwf_job_finder){0}, root, &reason))
             fail_msg("%s was missed", cases[i].group);
         assert_contains(reason.message, cases[i].words);
     }
@@ -84,9 +84,9 @@ static void pbs_is_found_in_its_home_wherever_that_is(void **state)
     struct hwf_error reason;
 
     scratch_write(folder, "", "site/pbs/mom_priv/jobs/9.head.JB");
-    assert_false(hwf_job_in_files(root, &reason));
+    assert_false(hwf_job_in_files(&(struct hwf_job_finder){0}, root, &reason));
     scratch_write(folder, "PBS_SERVER=head\r\nPBS_HOME=\"/site/pbs\"\r\n", "etc/pbs.conf");
-    assert_true(hwf_job_in_files(root, &reason));
+    assert_true(hwf_job_in_files(&(struct hwf_job_finder){0}, root, &reason));
     assert_contains(reason.message, "PBS is on the node (9.head)");
 }
 
@@ -129,56 +129,81 @@ static void either_directory_may_hold_the_inhibit_file(void **state)
     for (int place = 0; place < 2; place++) {
         SCRATCH char *state_directory = scratch_new();
         SCRATCH char *runtime_directory = scratch_new();
-        struct hwf_sampler sampler = {NULL, {state_directory, runtime_directory}};
+        const char *directories[] = {state_directory, runtime_directory};
         struct hwf_error reason;
 
-        assert_false(hwf_sampler_inhibited(&sampler, &reason));
-        scratch_write(sampler.directories[place], "", "inhibit");
-        assert_true(hwf_sampler_inhibited(&sampler, &reason));
-        assert_contains(reason.message, sampler.directories[place]);
+        assert_false(hwf_is_inhibited(directories, &reason));
+        scratch_write(directories[place], "", "inhibit");
+        assert_true(hwf_is_inhibited(directories, &reason));
+        assert_contains(reason.message, directories[place]);
     }
+}
+
+static struct hwf_idle_sample sample_of(const struct hwf_root *root)
+{
+    struct hwf_idle_sample sample = {HWF_SAMPLE_LOAD, root, (const char *[HWF_INHIBIT_PLACES]){0}};
+
+    hwf_idle_sample_take(&sample);
+    json_decref(HWF_TAKE(sample.busy_devices));
+    return sample;
+}
+
+static void the_job_that_asks_is_no_other_work(void **state)
+{
+    SCRATCH char *folder = scratch_new();
+    ROOT struct hwf_root *root = open_root(folder);
+    struct hwf_job_finder finder = {"17.server"};
+
+    scratch_write(folder, "", "var/spool/pbs/mom_priv/jobs/17.server.JB");
+    scratch_write(folder, "", "var/spool/pbs/mom_priv/jobs/17.server.SC");
+    add_group(folder, "freezer/slurm/uid_1000/job_17");
+    add_process(folder, 905, "slurmstepd\n", "slurmstepd: [17.extern]");
+    assert_false(hwf_job_in_files(&finder, root, NULL) || hwf_job_in_processes(&finder, root, NULL));
+    add_group(folder, "freezer/slurm/uid_1000/job_170");
+    assert_true(hwf_job_in_files(&finder, root, NULL));
 }
 
 static void only_the_machines_own_battery_counts(void **state)
 {
     SCRATCH char *folder = scratch_new();
     ROOT struct hwf_root *root = open_root(folder);
-    struct hwf_sampler sampler = {root};
 
     scratch_write(folder, "Battery\n", "sys/class/power_supply/mouse/type");
     scratch_write(folder, "Device\n", "sys/class/power_supply/mouse/scope");
     scratch_write(folder, "Discharging\n", "sys/class/power_supply/mouse/status");
-    assert_false(hwf_sampler_on_battery(&sampler, NULL));
+    assert_false(sample_of(root).blockers & 1 << HWF_BLOCKER_BATTERY);
 
     scratch_write(folder, "Battery\n", "sys/class/power_supply/BAT0/type");
     scratch_write(folder, "Discharging\n", "sys/class/power_supply/BAT0/status");
     scratch_write(folder, "Mains\n", "sys/class/power_supply/AC/type");
     scratch_write(folder, "0\n", "sys/class/power_supply/AC/online");
-    assert_true(hwf_sampler_on_battery(&sampler, NULL));
+    assert_true(sample_of(root).blockers & 1 << HWF_BLOCKER_BATTERY);
     scratch_write(folder, "1\n", "sys/class/power_supply/AC/online");
-    assert_false(hwf_sampler_on_battery(&sampler, NULL));
+    assert_false(sample_of(root).blockers & 1 << HWF_BLOCKER_BATTERY);
 }
 
 static void waiting_and_stolen_time_are_no_work(void **state)
 {
     SCRATCH char *folder = scratch_new();
     ROOT struct hwf_root *root = open_root(folder);
-    struct hwf_sampler sampler = {root};
 
-    scratch_write(folder, "cpu  100 20 3 9999 500 40 40 700 50 0\ncpu0 1 2 3\n", "proc/stat");
-    assert_int_equal(hwf_sampler_machine_usec(&sampler).value, 123 * HWF_SECOND / sysconf(_SC_CLK_TCK));
+    scratch_write(folder, "cpu  1000000 200000 30000 9999999 5000000 400000 400000 7000000 500000 0\ncpu0 1 2 3\n",
+                  "proc/stat");
+    /* Less the CPU time of this process. */
+    int64_t work_usec = 1230000 * HWF_SECOND / sysconf(_SC_CLK_TCK);
+    assert_in_range(sample_of(root).used_usec.value, work_usec - HWF_MINUTE, work_usec);
     scratch_write(folder, "cpu  100 x", "proc/stat");
-    assert_false(hwf_sampler_machine_usec(&sampler).known);
+    assert_false(sample_of(root).used_usec.known);
 }
 
 static void a_node_that_cannot_be_seen_is_not_idle(void **state)
 {
-    struct hwf_lookout lookout = {0};
-    struct hwf_error reason;
+    struct hwf_idle_monitor monitor = {0};
+    struct hwf_idle_sample sample = sample_of(NULL);
 
-    assert_false(hwf_lookout_look(&lookout, &reason));
-    assert_true(lookout.blind);
-    assert_contains(reason.message, "/proc/stat cannot be read");
+    assert_false(hwf_idle_monitor_weigh(&monitor, &sample, 0));
+    assert_true(monitor.blind);
+    assert_contains(monitor.wait_reason.message, "/proc/stat cannot be read");
 }
 
 int main(void)
@@ -188,6 +213,7 @@ int main(void)
         cmocka_unit_test(pbs_is_found_in_its_home_wherever_that_is),
         cmocka_unit_test(titles_give_jobs_away_where_there_are_no_groups),
         cmocka_unit_test(either_directory_may_hold_the_inhibit_file),
+        cmocka_unit_test(the_job_that_asks_is_no_other_work),
         cmocka_unit_test(only_the_machines_own_battery_counts),
         cmocka_unit_test(waiting_and_stolen_time_are_no_work),
         cmocka_unit_test(a_node_that_cannot_be_seen_is_not_idle),

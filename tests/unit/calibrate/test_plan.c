@@ -4,49 +4,49 @@
 /* Two EPYC 9654, with four NUMA nodes each. */
 #define LARGE ((struct shape){2, 8, 192, 2, 8})
 
-static const struct hwf_planned_step *find_step(const struct office *office, const char *label)
+static const struct hwf_step *find_step(const struct fixture *fixture, const char *label)
 {
-    HWF_EACH(step, office->backlog.plan.steps)
-        if (hwf_text_equal(hwf_planned_step_label(step).text, label))
+    HWF_EACH(step, fixture->queue.plan.steps)
+        if (hwf_text_equal(hwf_step_label(step).text, label))
             return step;
     return NULL;
 }
 
-static size_t count_steps(const struct office *office, const char *name)
+static size_t count_steps(const struct fixture *fixture, const char *name)
 {
     size_t count = 0;
 
-    HWF_EACH(step, office->backlog.plan.steps)
+    HWF_EACH(step, fixture->queue.plan.steps)
         count += hwf_text_equal(step->benchmark->name, name);
     return count;
 }
 
 static void a_node_of_384_threads_takes_under_a_minute(void **state)
 {
-    OFFICE struct office *office = office_new(LARGE, NULL);
+    FIXTURE struct fixture *fixture = fixture_new(LARGE, NULL);
     int64_t total = 0;
 
-    HWF_EACH(step, office->backlog.plan.steps)
+    HWF_EACH(step, fixture->queue.plan.steps)
         total += step->estimate_usec;
-    print_message("%zu steps take %.1f s\n", office->backlog.plan.steps.count, (double)total / HWF_SECOND);
+    print_message("%zu steps take %.1f s\n", fixture->queue.plan.steps.count, (double)total / HWF_SECOND);
     assert_in_range(total, HWF_SECOND, HWF_MINUTE - 1);
-    assert_int_equal(count_steps(office, "numa_bandwidth"), 8 * 8);
-    assert_int_equal(count_steps(office, "numa_latency"), 8 * 8);
-    assert_int_equal(count_steps(office, "memory_triad"), 1 + 8);
+    assert_int_equal(count_steps(fixture, "numa_bandwidth"), 8 * 8);
+    assert_int_equal(count_steps(fixture, "numa_latency"), 8 * 8);
+    assert_int_equal(count_steps(fixture, "memory_triad"), 1 + 8);
 }
 
 static void more_cores_bring_no_more_steps(void **state)
 {
-    OFFICE struct office *large = office_new(LARGE, NULL);
-    OFFICE struct office *huge = office_new((struct shape){2, 8, 768, 2, 8}, NULL);
+    FIXTURE struct fixture *large = fixture_new(LARGE, NULL);
+    FIXTURE struct fixture *huge = fixture_new((struct shape){2, 8, 768, 2, 8}, NULL);
 
-    assert_int_equal(huge->backlog.plan.steps.count, large->backlog.plan.steps.count);
+    assert_int_equal(huge->queue.plan.steps.count, large->queue.plan.steps.count);
 }
 
 static void the_summary_comes_first_with_one_thread_on_each_core(void **state)
 {
-    OFFICE struct office *office = office_new(LARGE, NULL);
-    const struct hwf_planned_step *step = office->backlog.plan.steps.items;
+    FIXTURE struct fixture *fixture = fixture_new(LARGE, NULL);
+    const struct hwf_step *step = fixture->queue.plan.steps.items;
 
     for (const struct hwf_summary_figure *figure = hwf_summary_figures; figure->key; figure++, step++) {
         assert_string_equal(step->benchmark->name, figure->benchmark);
@@ -54,65 +54,65 @@ static void the_summary_comes_first_with_one_thread_on_each_core(void **state)
         assert_int_equal(hwloc_bitmap_weight(step->cpus), step->benchmark->max_workers ? 1 : 192);
         assert_false(step->partial);
     }
-    assert_true(find_step(office, "memory_read on node")->buffer_bytes >= 8 * 24 * 32 * HWF_MIB);
+    assert_true(find_step(fixture, "memory_read on node")->buffer_bytes >= 8 * 24 * 32 * HWF_MIB);
 }
 
 static void pairs_of_cores_cross_each_kind_of_border(void **state)
 {
-    OFFICE struct office *office = office_new((struct shape){2, 4, 32, 2, 4}, NULL);
+    FIXTURE struct fixture *fixture = fixture_new((struct shape){2, 4, 32, 2, 4}, NULL);
 
-    assert_non_null(find_step(office, "core_latency from core:0 to core:1"));
-    assert_non_null(find_step(office, "core_latency from core:0 to core:4"));
-    assert_non_null(find_step(office, "core_latency from core:0 to core:8"));
-    assert_non_null(find_step(office, "core_latency from core:0 to core:16"));
-    assert_int_equal(count_steps(office, "core_latency"), 8);
+    assert_non_null(find_step(fixture, "core_latency from core:0 to core:1"));
+    assert_non_null(find_step(fixture, "core_latency from core:0 to core:4"));
+    assert_non_null(find_step(fixture, "core_latency from core:0 to core:8"));
+    assert_non_null(find_step(fixture, "core_latency from core:0 to core:16"));
+    assert_int_equal(count_steps(fixture, "core_latency"), 8);
 }
 
 static void each_kind_of_core_is_measured_by_itself(void **state)
 {
-    OFFICE struct office *office = office_new((struct shape){1, 1, 14, 1, 14, 8}, NULL);
+    FIXTURE struct fixture *fixture = fixture_new((struct shape){1, 1, 14, 1, 14, 8}, NULL);
 
-    assert_int_equal(hwloc_bitmap_weight(find_step(office, "fp64_simd on cores of kind 0")->cpus), 6);
-    assert_int_equal(hwloc_bitmap_weight(find_step(office, "fp64_simd on cores of kind 1")->cpus), 8);
-    assert_non_null(find_step(office, "l2_latency on core:0"));
-    assert_non_null(find_step(office, "l2_latency on core:6"));
-    assert_int_equal(count_steps(office, "l2_latency"), 2);
+    assert_int_equal(hwloc_bitmap_weight(find_step(fixture, "fp64_simd on cores of kind 0")->cpus), 6);
+    assert_int_equal(hwloc_bitmap_weight(find_step(fixture, "fp64_simd on cores of kind 1")->cpus), 8);
+    assert_non_null(find_step(fixture, "l2_latency on core:0"));
+    assert_non_null(find_step(fixture, "l2_latency on core:6"));
+    assert_int_equal(count_steps(fixture, "l2_latency"), 2);
 }
 
 static void the_only_numa_node_is_not_measured_twice(void **state)
 {
-    OFFICE struct office *office = office_new(TWO_CORES, NULL);
+    FIXTURE struct fixture *fixture = fixture_new(TWO_CORES, NULL);
 
-    assert_int_equal(count_steps(office, "memory_read"), 1);
-    assert_string_equal(find_step(office, "memory_read on node")->alias.text, "numa:0");
+    assert_int_equal(count_steps(fixture, "memory_read"), 1);
+    assert_string_equal(find_step(fixture, "memory_read on node")->alias.text, "numa:0");
 }
 
 static void memory_without_cores_is_measured_unless_it_is_a_gpus(void **state)
 {
-    OFFICE struct office *office = office_new((struct shape){2, 2, 8, 1, 4}, NULL);
-    struct hwf_topology *topology = &office->facts.topology;
+    FIXTURE struct fixture *fixture = fixture_new((struct shape){2, 2, 8, 1, 4}, NULL);
+    struct hwf_topology *topology = &fixture->facts.topology;
 
     *HWF_LIST_ADD(topology->numa_nodes) =
         (struct hwf_numa_node){4, .memory_bytes = hwf_integer(HWF_GIB), .memory_kind = strdup("cxl")};
     *HWF_LIST_ADD(topology->numa_nodes) =
         (struct hwf_numa_node){255, .memory_bytes = hwf_integer(HWF_GIB), .memory_kind = strdup("gpu")};
     topology->numa_nodes.items[1].memory_bytes = hwf_integer(0);
-    office_update(office);
-    assert_int_equal(find_step(office, "numa_latency from numa:1 to numa:4")->memory_node, 4);
-    assert_null(find_step(office, "memory_read on numa:1"));
-    assert_int_equal(count_steps(office, "numa_latency"), 2 * 2);
+    fixture_update(fixture);
+    assert_int_equal(find_step(fixture, "numa_latency from numa:1 to numa:4")->memory_node, 4);
+    assert_null(find_step(fixture, "memory_read on numa:1"));
+    assert_int_equal(count_steps(fixture, "numa_latency"), 2 * 2);
 }
 
 static void one_thread_of_each_core_is_the_whole_node(void **state)
 {
-    OFFICE struct office *office = office_new((struct shape){1, 2, 8, 2, 4}, NULL);
+    FIXTURE struct fixture *fixture = fixture_new((struct shape){1, 2, 8, 2, 4}, NULL);
 
-    office_set(office, "cpus", "8-15");
-    assert_false(find_step(office, "fp64_simd on node")->partial);
-    office_set(office, "cpus", "0-4");
-    assert_true(find_step(office, "memory_latency on node")->partial);
-    assert_false(find_step(office, "memory_read on numa:0")->partial);
-    assert_true(find_step(office, "memory_read on numa:1")->partial);
+    fixture_set(fixture, "cpus", "8-15");
+    assert_false(find_step(fixture, "fp64_simd on node")->partial);
+    fixture_set(fixture, "cpus", "0-4");
+    assert_true(find_step(fixture, "memory_latency on node")->partial);
+    assert_false(find_step(fixture, "memory_read on numa:0")->partial);
+    assert_true(find_step(fixture, "memory_read on numa:1")->partial);
 }
 
 static void no_plan_leaves_its_limits(void **state)
@@ -121,20 +121,20 @@ static void no_plan_leaves_its_limits(void **state)
 
     for (int turn = 0; turn < 40; turn++) {
         int nodes = 1 << random_next(&seed) % 3, cores = nodes * (int)(1 + random_next(&seed) % 6);
-        OFFICE struct office *office = office_new((struct shape){1, nodes, cores, 2, cores / nodes}, NULL);
+        FIXTURE struct fixture *fixture = fixture_new((struct shape){1, nodes, cores, 2, cores / nodes}, NULL);
         HWF_AUTO_STRINGS struct hwf_strings labels = {0};
 
-        office->settings.cpus = hwloc_bitmap_alloc();
-        hwloc_bitmap_from_ulong(office->settings.cpus, random_next(&seed));
-        office->settings.max_memory_bytes = (int64_t)(1 + random_next(&seed) % HWF_GIB);
-        office_update(office);
-        HWF_EACH(step, office->backlog.plan.steps) {
-            assert_true(hwloc_bitmap_isincluded(step->cpus, office->settings.cpus));
-            assert_true(step->buffer_bytes <= office->settings.max_memory_bytes);
-            HWF_EACH(core, office->facts.topology.cores)
+        fixture->settings.cpus = hwloc_bitmap_alloc();
+        hwloc_bitmap_from_ulong(fixture->settings.cpus, random_next(&seed));
+        fixture->settings.max_memory_bytes = (int64_t)(1 + random_next(&seed) % HWF_GIB);
+        fixture_update(fixture);
+        HWF_EACH(step, fixture->queue.plan.steps) {
+            assert_true(hwloc_bitmap_isincluded(step->cpus, fixture->settings.cpus));
+            assert_true(step->buffer_bytes <= fixture->settings.max_memory_bytes);
+            HWF_EACH(core, fixture->facts.topology.cores)
                 assert_false(hwloc_bitmap_isincluded(core->cpus, step->cpus));
-            assert_false(hwf_strings_contain(&labels, hwf_planned_step_label(step).text));
-            hwf_strings_add(&labels, hwf_planned_step_label(step).text);
+            assert_false(hwf_strings_contain(&labels, hwf_step_label(step).text));
+            hwf_strings_add(&labels, hwf_step_label(step).text);
         }
     }
 }

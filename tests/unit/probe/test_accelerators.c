@@ -1,5 +1,6 @@
 #include "base/text.h"
-#include "probe/measure.h"
+#include "probe/accelerators.h"
+#include "probe/backends.h"
 #include "support/testing.h"
 
 #define ANSWERING "{'name':'cuda','status':'ok'},{'name':'nvml','status':'ok'}"
@@ -24,6 +25,8 @@ static void assert_listed(struct hwf_facts facts, const char *expected)
     assert_int_equal(hwf_accelerators_list(&facts, &list), 0);
     hwf_facts_clear(&facts);
     HWF_EACH(each, list.devices) {
+        if (each->by_name_only)
+            continue;
         hwf_buffer_separate(&text, " ");
         hwf_buffer_printf(&text, "%s/%s", each->device, each->backend);
         HWF_EACH(peer, each->peers)

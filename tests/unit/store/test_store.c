@@ -1,12 +1,83 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "store/store.h"
+#include "model/calibration.h"
+#include "model/topology.h"
+#include "store/state_file.h"
 #include "support/testing.h"
 
-#define AUTO_STORE HWF_CLEANUP(hwf_store_freep)
-
-static const struct hwf_state_file counts_file = {"counts", 1, &hwf_counts_record};
+static const struct hwf_state_format counts_format = {"counts", 1, &hwf_counts_record};
 static const struct hwf_counts eight_cores = {.cores = {true, 8}};
+
+struct samples {
+    HWF_LIST(struct hwf_sample) items;
+};
+static const struct hwf_field samples_fields[] = {HWF_RECORDS(samples, items, hwf_sample, ""), {0}};
+static HWF_DEFINE_RECORD(samples, "Samples", samples_fields);
+static const struct hwf_state_format log_format = {"samples", 1, &samples_record, .appended = true, .max_bytes = 4096};
+
+/* One process with one state file. */
+struct process {
+    struct loop loop;
+    struct hwf_state_file file;
+    struct hwf_log log;
+    struct hwf_error logged;
+    int code; /* of the last read */
+    struct hwf_error error;
+    struct hwf_counts counts;
+    struct samples samples;
+};
+
+static void on_loaded(void *userdata, void *value, int code, const struct hwf_error *error)
+{
+    struct process *process = userdata;
+
+    process->code = code;
+    process->error = *error;
+    if (process->file.format == &log_format)
+        HWF_SWAP(process->samples, *(struct samples *)value);
+    else
+        process->counts = *(struct hwf_counts *)value;
+}
+
+static void write_log(void *process, int priority, const char *message)
+{
+    hwf_error_set(&((struct process *)process)->logged, "%s", message);
+}
+
+static void sync_file(struct process *process)
+{
+    hwf_state_sync(&process->file);
+    loop_wait(&process->loop);
+}
+
+static void save(struct process *process)
+{
+    hwf_state_save(&process->file);
+    loop_wait(&process->loop);
+}
+
+static struct process *start(const char *directory, const struct hwf_state_format *format)
+{
+    struct process *process = calloc(1, sizeof *process);
+
+    loop_open(&process->loop, NULL, NULL);
+    process->log = (struct hwf_log){write_log, process};
+    process->file =
+        (struct hwf_state_file){format, hwf_store_new(directory), &process->log, &eight_cores, on_loaded, process};
+    assert_int_equal(hwf_state_open(&process->file, process->loop.sources, "test", NULL), 0);
+    sync_file(process);
+    return process;
+}
+
+static void end(struct process **process)
+{
+    hwf_state_close(&(*process)->file);
+    hwf_store_free((*process)->file.store);
+    loop_close(&(*process)->loop);
+    hwf_record_clear(&samples_record, &(*process)->samples);
+    free(*process);
+}
+#define PROCESS HWF_CLEANUP(end) struct process
 
 static char *content_of(const char *directory, const char *name)
 {
@@ -21,14 +92,14 @@ static void what_was_written_reads_back_from_a_new_directory(void **state)
 {
     SCRATCH char *scratch = scratch_new();
     HWF_AUTO_FREE char *directory = hwf_text_format("%s/new/state", scratch);
-    AUTO_STORE struct hwf_store *store = hwf_store_new(directory);
-    struct hwf_counts counts = {0};
+    PROCESS *writer = start(directory, &counts_format);
 
-    assert_int_equal(hwf_store_read(store, &counts_file, &counts, NULL), -ENOENT);
+    assert_int_equal(writer->code, -ENOENT);
     assert_int_equal(access(directory, F_OK), -1);
-    assert_int_equal(hwf_store_write(store, &counts_file, &eight_cores, NULL), 0);
-    assert_int_equal(hwf_store_read(store, &counts_file, &counts, NULL), 0);
-    assert_int_equal(counts.cores.value, 8);
+    save(writer);
+
+    PROCESS *reader = start(directory, &counts_format);
+    assert_int_equal(reader->counts.cores.value, 8);
 }
 
 static void an_unreadable_file_is_named_and_then_set_aside(void **state)
@@ -45,20 +116,18 @@ static void an_unreadable_file_is_named_and_then_set_aside(void **state)
         {"{\"format\": \"hwfacts-counts\", \"format_version\": 2, \"data\": {}}", "newer", -EPROTONOSUPPORT},
     };
     SCRATCH char *directory = scratch_new();
-    AUTO_STORE struct hwf_store *store = hwf_store_new(directory);
+    PROCESS *process = start(directory, &counts_format);
 
     for (size_t i = 0; i < HWF_COUNT(cases); i++) {
         HWF_AUTO_FREE char *aside = hwf_text_format("counts.json.unreadable-%zu", i + 1);
-        struct hwf_counts counts = {0};
-        struct hwf_error error;
 
         scratch_write(directory, cases[i].content, "counts.json");
-        assert_int_equal(hwf_store_read(store, &counts_file, &counts, &error), cases[i].code);
-        assert_contains(error.message, "counts.json");
-        assert_contains(error.message, cases[i].message);
+        save(process);
+        assert_int_equal(process->code, cases[i].code);
+        assert_contains(process->error.message, "counts.json");
+        assert_contains(process->error.message, cases[i].message);
+        assert_contains(process->logged.message, aside);
 
-        assert_int_equal(hwf_store_write(store, &counts_file, &eight_cores, &error), 1);
-        assert_contains(error.message, aside);
         HWF_AUTO_FREE char *kept = content_of(directory, aside);
         assert_string_equal(kept, cases[i].content);
     }
@@ -68,32 +137,78 @@ static void no_part_of_a_file_passes_for_the_whole(void **state)
 {
     HWF_AUTO_BUFFER struct hwf_buffer whole = {0};
 
-    assert_int_equal(hwf_state_encode(&counts_file, &eight_cores, &whole), 0);
+    assert_int_equal(hwf_state_encode(&counts_format, &eight_cores, &whole), 0);
     for (size_t length = 0; length + 1 < whole.length; length++) {
         struct hwf_counts counts = {0};
-        assert_int_equal(hwf_state_decode(&counts_file, whole.data, length, &counts, NULL), -EBADMSG);
+        assert_int_equal(hwf_state_decode(&counts_format, whole.data, length, &counts, NULL), -EBADMSG);
     }
 }
 
-static void a_second_writer_is_refused_while_the_first_holds_the_lock(void **state)
+static void a_write_that_finds_the_directory_locked_is_repeated(void **state)
 {
     SCRATCH char *directory = scratch_new();
-    AUTO_STORE struct hwf_store *first = hwf_store_new(directory), *second = hwf_store_new(directory);
+    PROCESS *first = start(directory, &counts_format), *second = start(directory, &counts_format);
 
-    assert_int_equal(hwf_store_lock(first, NULL), 0);
-    assert_int_equal(hwf_store_write(first, &counts_file, &eight_cores, NULL), 0);
-    assert_int_equal(hwf_store_write(second, &counts_file, &eight_cores, NULL), -EBUSY);
-    hwf_store_unlock(first);
-    assert_int_equal(hwf_store_write(second, &counts_file, &eight_cores, NULL), 0);
+    assert_int_equal(hwf_store_lock(first->file.store, NULL), 0);
+    save(second);
+    assert_contains(second->logged.message, "another process keeps the state directory");
+    hwf_store_unlock(first->file.store);
+    sync_file(second);
+    sync_file(first);
+    assert_int_equal(first->counts.cores.value, 8);
 }
 
 static void a_directory_that_cannot_be_made_is_named(void **state)
 {
-    AUTO_STORE struct hwf_store *store = hwf_store_new("/dev/null/state");
-    struct hwf_error error;
+    PROCESS *process = start("/dev/null/state", &counts_format);
 
-    assert_int_equal(hwf_store_write(store, &counts_file, &eight_cores, &error), -ENOTDIR);
-    assert_contains(error.message, "cannot write to the state directory /dev/null/state");
+    save(process);
+    assert_contains(process->logged.message, "cannot write to the state directory /dev/null/state");
+}
+
+static void append(struct process *process, double value)
+{
+    assert_int_equal(hwf_state_append(&process->file, &(struct samples){{&(struct hwf_sample){hwf_number(value)}, 1}}),
+                     0);
+    loop_wait(&process->loop);
+}
+
+static void a_log_takes_two_writers_and_loses_only_a_torn_line(void **state)
+{
+    SCRATCH char *directory = scratch_new();
+    PROCESS *first = start(directory, &log_format), *second = start(directory, &log_format);
+
+    append(first, 1);
+    append(second, 2);
+    append(first, 99);
+    HWF_AUTO_FREE char *content = content_of(directory, "samples.jsonl");
+    content[strlen(content) - 9] = '\0';
+    scratch_write(directory, content, "samples.jsonl");
+
+    assert_int_equal(hwf_store_lock(first->file.store, NULL), 0);
+    append(second, 3);
+    hwf_store_unlock(first->file.store);
+    append(second, 4);
+
+    sync_file(first);
+    assert_int_equal(first->samples.items.count, 4);
+    for (int i = 0; i < 4; i++)
+        assert_true(first->samples.items.items[i].value.value == i + 1);
+}
+
+static void a_log_stays_bounded_and_keeps_its_newest_items(void **state)
+{
+    SCRATCH char *directory = scratch_new();
+    PROCESS *writer = start(directory, &log_format);
+
+    for (int i = 1; i <= 100; i++)
+        append(writer, i);
+
+    PROCESS *reader = start(directory, &log_format);
+    size_t count = reader->samples.items.count;
+    assert_in_range(count, 25, 70);
+    for (size_t i = 0; i < count; i++)
+        assert_true(reader->samples.items.items[i].value.value == 101 - count + i);
 }
 
 int main(void)
@@ -102,8 +217,10 @@ int main(void)
         cmocka_unit_test(what_was_written_reads_back_from_a_new_directory),
         cmocka_unit_test(an_unreadable_file_is_named_and_then_set_aside),
         cmocka_unit_test(no_part_of_a_file_passes_for_the_whole),
-        cmocka_unit_test(a_second_writer_is_refused_while_the_first_holds_the_lock),
+        cmocka_unit_test(a_write_that_finds_the_directory_locked_is_repeated),
         cmocka_unit_test(a_directory_that_cannot_be_made_is_named),
+        cmocka_unit_test(a_log_takes_two_writers_and_loses_only_a_torn_line),
+        cmocka_unit_test(a_log_stays_bounded_and_keeps_its_newest_items),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -97,3 +97,21 @@ uint64_t random_next(uint64_t *seed)
     *seed = *seed * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
     return *seed ^ *seed >> 32;
 }
+
+void loop_open(struct loop *loop, void (*changed)(void *userdata), void *userdata)
+{
+    loop->timeout_usec = 5 * HWF_MINUTE;
+    assert_true(sd_event_new(&loop->event) >= 0);
+    assert_int_equal(hwf_sources_new(loop->event, &loop->timeout_usec, changed, userdata, &loop->sources), 0);
+}
+
+void loop_close(struct loop *loop)
+{
+    assert_true(hwf_sources_free(loop->sources));
+    sd_event_unref(loop->event);
+}
+
+void loop_wait(struct loop *loop)
+{
+    hwf_sources_wait(loop->sources, HWF_NEVER);
+}

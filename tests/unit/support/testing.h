@@ -10,6 +10,8 @@
 #include <cmocka.h>
 
 #include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/source.h"
 #include "model/facts.h"
 
 /* A new empty directory. Declare it with SCRATCH, which removes it and all in it. */
@@ -26,6 +28,18 @@ HWF_PRINTF(3, 4) void scratch_link(const char *directory, const char *target, co
 HWF_PRINTF(1, 2) json_t *json_literal(const char *format, ...);
 /* Facts from such JSON, in the shape of /facts. */
 HWF_PRINTF(1, 2) struct hwf_facts facts_literal(const char *format, ...);
+
+/* A loop with sources. Their timeout is so long that only a real hang reaches it, unless a test shortens it. */
+struct loop {
+    sd_event *event;
+    struct hwf_sources *sources;
+    int64_t timeout_usec;
+};
+void loop_open(struct loop *loop, void (*changed)(void *userdata), void *userdata);
+void loop_close(struct loop *loop);
+
+/* Runs it until no source is busy. */
+void loop_wait(struct loop *loop);
 
 /* The next number of a seeded sequence, for property tests. */
 uint64_t random_next(uint64_t *seed);

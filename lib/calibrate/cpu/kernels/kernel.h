@@ -1,6 +1,8 @@
 /* The timed loops. This folder needs the C library alone, so that its checks can be built for any architecture. */
 #pragma once
 
+#include "model/work.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -24,25 +26,6 @@ enum hwf_cpu_feature {
 
 /* Asks the CPU that runs us, and not /proc/cpuinfo, which under an emulator describes another one. */
 unsigned hwf_cpu_features(void);
-
-enum hwf_work {
-    HWF_WORK_NONE,
-    HWF_WORK_FP64_SCALAR,
-    HWF_WORK_FP64_SIMD,
-    HWF_WORK_FP32_SIMD,
-    HWF_WORK_BF16_DOT,
-    HWF_WORK_INT8_DOT,
-    HWF_WORK_CLOCK,
-    HWF_WORK_CLOCK_SIMD,
-    HWF_WORK_READ,
-    HWF_WORK_WRITE,
-    HWF_WORK_COPY,
-    HWF_WORK_TRIAD,
-    HWF_WORK_CHASE,
-    HWF_WORK_SPMV,
-    HWF_WORK_HANDOFF,
-    HWF_WORK_COUNT,
-};
 
 /* What each round of an arithmetic loop adds to each of its values, in multiples of the loop's UNIT. */
 #define HWF_GAIN 24

@@ -1,0 +1,59 @@
+#include "assess/baseline_file.h"
+
+#include <syslog.h>
+
+#include "base/json.h"
+
+void hwf_baseline_file_load(struct hwf_baseline_file *file, struct hwf_baseline *read, int code,
+                            const struct hwf_error *error)
+{
+    if (file->state == HWF_BASELINE_OWN && code == -ENOENT)
+        hwf_state_save(&file->file);
+    if (file->state == HWF_BASELINE_OWN && (code == -ENOENT || file->file.read_failed))
+        return;
+
+    HWF_SWAP(file->value, *read);
+    file->file.unsaved = false;
+    file->state = code >= 0 ? HWF_BASELINE_OF_ANOTHER : code == -ENOENT ? HWF_BASELINE_NONE : HWF_BASELINE_UNUSABLE;
+    if (code < 0)
+        file->problem = *error;
+}
+
+int hwf_baseline_file_update(struct hwf_baseline_file *file, const struct hwf_facts *facts,
+                             const struct hwf_readings *readings, bool settled, struct hwf_time now)
+{
+    int r = 0;
+
+    if (file->state == HWF_BASELINE_OF_ANOTHER && hwf_identity_matches(&file->value.machine, &readings->identity))
+        file->state = HWF_BASELINE_OWN;
+    if (file->state == HWF_BASELINE_OWN) {
+        r = hwf_baseline_join(&file->value, facts, now);
+    } else if (file->state == HWF_BASELINE_NONE && settled) {
+        if (hwf_baseline_take(facts, readings, false, now, &file->value) < 0)
+            return -ENOMEM;
+        file->state = HWF_BASELINE_OWN;
+        if (file->file.store)
+            hwf_log(file->file.log, LOG_INFO, "took the first baseline, of class %s", file->value.class);
+        r = 1;
+    }
+    if (r > 0)
+        hwf_state_save(&file->file);
+    return HWF_MIN(r, 0);
+}
+
+void hwf_baseline_file_report(const struct hwf_baseline_file *file, struct hwf_assessment *assessment)
+{
+    const char *theirs = file->value.machine.hostname, *ours = assessment->facts->topology.hostname;
+
+    if (file->state == HWF_BASELINE_UNUSABLE)
+        hwf_report(assessment,
+                   (struct hwf_report){HWF_BASELINE_UNREADABLE, HWF_STATUS_UNKNOWN, "baseline", json_string("readable"),
+                                       json_string("unreadable")},
+                   "%s", file->problem.message);
+    else if (file->state == HWF_BASELINE_OF_ANOTHER)
+        hwf_report(assessment,
+                   (struct hwf_report){HWF_BASELINE_FOREIGN, HWF_STATUS_UNKNOWN, "baseline", hwf_json_text(ours),
+                                       hwf_json_text(theirs)},
+                   "the baseline was taken on another machine%s%s, as happens when an image is cloned",
+                   theirs ? ", named " : "", theirs ? theirs : "");
+}

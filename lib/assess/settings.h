@@ -1,0 +1,18 @@
+#pragma once
+
+#include <stdint.h>
+
+#include "base/list.h"
+#include "base/setting.h"
+
+/* [health] */
+struct hwf_health_settings {
+    char *class;
+    char *reference;
+    struct hwf_strings silence;
+    double memory_tolerance;
+    double slow_warning;
+    double slow_critical;
+    int64_t stale_after_usec;
+};
+extern const struct hwf_setting hwf_health_settings_table[];

@@ -1,0 +1,131 @@
+/* Runs a step in hwfacts-probe, and reports each result as it comes. */
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "calibrate/exec/executor.h"
+
+/* Between two results lie a compiler, perhaps with a cold cache, and perhaps the powering up of a GPU. */
+#define RESULT_TIMEOUT_USEC (2 * HWF_MINUTE)
+
+struct probe_executor {
+    struct hwf_executor base;
+    struct hwf_prober *prober;
+};
+
+struct measurement {
+    struct hwf_probe_call *call;
+    struct hwf_strings answered; /* benchmarks */
+    size_t results;
+    bool invalid;
+};
+
+/* The probe shares its memory with a vendor's library, so what it says may be anything. */
+static bool is_valid(const struct hwf_running_step *running, const struct hwf_result *result)
+{
+    const struct hwf_accelerator *accelerator = &running->step.accelerator;
+    const struct measurement *measurement = running->state;
+
+    if (running->step.duration_usec == 0 &&
+        measurement->results >= accelerator->benchmarks.count + accelerator->peers.count)
+        return false;
+    if (!result->name || !hwf_strings_contain(&accelerator->benchmarks, result->name) ||
+        !hwf_text_equal(result->device, accelerator->device))
+        return false;
+    if (!result->unit || !result->method || !result->measured_at.known || !result->verified.known)
+        return false;
+    return result->verified.value ? result->value.known && result->value.value > 0 : !result->value.known;
+}
+
+static void on_answer(void *userdata, const json_t *answer)
+{
+    struct hwf_running_step *running = userdata;
+    struct measurement *measurement = running->state;
+    HWF_CLEANUP(hwf_result_clear) struct hwf_result result = {0};
+
+    /* An empty object is a sign of life. */
+    if (json_is_object(answer) && json_object_size(answer) == 0)
+        return;
+    if (hwf_record_from_json(&hwf_result_record, answer, &result, NULL) < 0 || !is_valid(running, &result)) {
+        measurement->invalid = true;
+        return;
+    }
+    measurement->results++;
+    if (!hwf_strings_contain(&measurement->answered, result.name))
+        hwf_strings_add(&measurement->answered, result.name);
+    running->report(running,
+                    &(struct hwf_step_report){.status = HWF_STEP_RUNNING, .results = {.items = &result, .count = 1}});
+}
+
+static void end(struct hwf_running_step *running, enum hwf_step_status status, const char *reason)
+{
+    HWF_AUTO_FREE struct measurement *measurement = running->state;
+    HWF_CLEANUP(hwf_step_report_clear) struct hwf_step_report report = {.status = status};
+
+    /* What the device cannot do is noted as an empty result, or it would be due for ever. */
+    HWF_EACH(name, running->step.accelerator.benchmarks)
+        if (status == HWF_STEP_DONE && !hwf_strings_contain(&measurement->answered, *name))
+            hwf_step_report_add(&report, &(struct hwf_result){.name = *name,
+                                                              .device = running->step.device.text,
+                                                              .measured_at = hwf_time_now()});
+    hwf_error_set(&report.reason, "%s", reason ? reason : "");
+    hwf_strings_clear(&measurement->answered);
+    running->report(running, &report);
+}
+
+static void on_done(void *userdata, const struct hwf_probe_outcome *outcome)
+{
+    struct hwf_running_step *running = userdata;
+
+    if (outcome->code == -EBUSY || outcome->code == -ECANCELED)
+        end(running, HWF_STEP_BUSY, outcome->detail);
+    else if (outcome->status != HWF_BACKEND_OK)
+        end(running, HWF_STEP_FAILED, outcome->detail);
+    else if (((struct measurement *)running->state)->invalid)
+        end(running, HWF_STEP_FAILED, "invalid result from the probe");
+    else
+        end(running, HWF_STEP_DONE, NULL);
+}
+
+static int start(struct hwf_executor *executor, struct hwf_running_step *running, struct hwf_error *error)
+{
+    const struct hwf_step *step = &running->step;
+    HWF_AUTO_FREE struct measurement *measurement = calloc(1, sizeof *measurement);
+    HWF_AUTO_JSON json_t *arguments =
+        json_pack("{s:o, s:b, s:I}", "accelerator", hwf_record_to_json(&hwf_accelerator_record, &step->accelerator),
+                  "yielding", step->yield, "duration_usec", (json_int_t)step->duration_usec);
+    struct hwf_probe_request request = {.backend = step->accelerator.backend,
+                                        .operation = "measure",
+                                        .arguments = arguments,
+                                        .timeout_usec = RESULT_TIMEOUT_USEC,
+                                        .answer = on_answer,
+                                        .done = on_done,
+                                        .userdata = running};
+
+    if (!measurement || !arguments)
+        return HWF_NO_MEMORY(error);
+    int r = hwf_prober_call(((struct probe_executor *)executor)->prober, &request, &measurement->call, error);
+    if (r >= 0)
+        running->state = HWF_TAKE(measurement);
+    return r == -EPERM ? -EBUSY : r;
+}
+
+static void cancel(HWF_UNUSED struct hwf_executor *executor, struct hwf_running_step *running)
+{
+    hwf_probe_call_cancel(((struct measurement *)running->state)->call);
+    end(running, HWF_STEP_CANCELLED, NULL);
+}
+
+static void free_executor(struct hwf_executor *executor)
+{
+    free(executor);
+}
+
+struct hwf_executor *hwf_probe_executor_new(struct hwf_prober *prober)
+{
+    struct probe_executor *self = malloc(sizeof *self);
+
+    if (self)
+        *self = (struct probe_executor){.base = {.start = start, .cancel = cancel, .free = free_executor},
+                                        .prober = prober};
+    return (struct hwf_executor *)self;
+}

@@ -1,0 +1,90 @@
+/* A step is what an executor runs in one go, and a report is what comes of it. */
+#pragma once
+
+#include "model/benchmark.h"
+#include "model/part.h"
+#include "probe/accelerators.h"
+
+#define HWF_LOCAL_MEMORY (-1)
+
+/* A longer load on the CPUs is a row of steps, between which the cores rest for some milliseconds. */
+#define HWF_STEP_LIMIT_USEC (10 * INT64_C(1000000))
+
+enum hwf_executor_id {
+    HWF_ON_CPUS,
+    HWF_ON_ACCELERATOR,
+    HWF_EXECUTORS,
+};
+
+struct hwf_step {
+    /* On the CPUs: one benchmark. */
+    const struct hwf_benchmark *benchmark;
+    hwloc_bitmap_t cpus;  /* one worker on each, so one CPU of each core; two for HWF_SCOPE_CORE_PAIR */
+    int memory_node;      /* the kernel's number, or HWF_LOCAL_MEMORY for each worker's own node */
+    int64_t buffer_bytes; /* for all workers together; below MIN_BYTES, the step can never run */
+
+    int64_t duration_usec; /* of a sustained load, whose figure is what the part keeps up; 0 for an ordinary step */
+    int64_t estimate_usec;
+    enum hwf_executor_id executor;
+    bool yield;        /* other work ends it; else it always finishes, a few times later beside other work */
+    bool side_by_side; /* it may run beside such steps of other devices */
+    size_t index;      /* for its queue */
+    struct hwf_part_text device;
+
+    enum hwf_scope scope;
+    struct hwf_part_text peer;  /* empty for none */
+    struct hwf_part_text alias; /* the only NUMA node, whose figure is the node's; else empty */
+    struct hwf_integer kind;
+    bool partial;   /* some cores of the device are not usable */
+    bool throttled; /* by a CPU quota */
+    int64_t min_bytes;
+    const char *buffer_bound;
+
+    /* In the probe: these benchmarks of this device, in one process, since starting one takes a second. */
+    struct hwf_accelerator accelerator;
+};
+
+/* TO must be zeroed, and is to be cleared even after a failure. */
+int hwf_step_copy(struct hwf_step *to, const struct hwf_step *from);
+void hwf_step_clear(struct hwf_step *step);
+
+/* The name, device, peer and kind of a CPU step's own result. It borrows from STEP, and is not to be cleared. */
+struct hwf_result hwf_step_key(const struct hwf_step *step);
+
+/* Whether the step gives a figure for each of its cores too. */
+bool hwf_step_has_cores(const struct hwf_step *step);
+bool hwf_step_is_summary(const struct hwf_step *step);
+
+/* Whether the step's buffer is large enough to measure what it is meant to; else REASON says why not. */
+bool hwf_step_fits(const struct hwf_step *step, struct hwf_error *reason);
+
+/* Keeps those of the step's benchmarks that are WANTED, and says whether any is left. */
+bool hwf_step_narrow(struct hwf_step *step,
+                     bool (*wanted)(const struct hwf_step *step, const char *benchmark, const void *userdata),
+                     const void *userdata);
+
+/* Like "memory_read on numa:1". No two steps of a plan have the same. */
+struct hwf_step_label {
+    char text[256];
+};
+struct hwf_step_label hwf_step_label(const struct hwf_step *step);
+
+enum hwf_step_status {
+    HWF_STEP_DONE,
+    HWF_STEP_RUNNING, /* some results are in, and another report follows */
+    HWF_STEP_YIELDED, /* to other work on the CPUs */
+    HWF_STEP_BUSY,    /* its device is in use, or its memory is not free */
+    HWF_STEP_CANCELLED,
+    HWF_STEP_FAILED, /* our own failure, and no verdict on the part */
+};
+
+struct hwf_step_report {
+    enum hwf_step_status status;
+    struct hwf_error reason;             /* why it is not done, or what disturbed it */
+    bool disturbed;                      /* never for a step that yields */
+    HWF_LIST(struct hwf_result) results; /* a wrong answer is here however the step ended */
+};
+
+/* Appends a copy of RESULT. Without memory the step has failed. */
+void hwf_step_report_add(struct hwf_step_report *report, const struct hwf_result *result);
+void hwf_step_report_clear(struct hwf_step_report *report);

@@ -1,0 +1,63 @@
+/* The devices that back ends can measure, and who uses them, as far as that shows without a vendor's library. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "base/root.h"
+#include "model/facts.h"
+
+/* Part of every result's method. Raise it when a change to lib/backends makes figures incomparable. */
+#define HWF_ACCELERATOR_METHOD_VERSION 1
+
+/* A device that can be measured. What each field means stands in its row in accelerators.c. */
+struct hwf_accelerator {
+    char *device;
+    char *backend;
+    char *pci_address;
+    char *vendor;
+    char *model;
+    char *driver_version;
+    bool on_host;
+    bool by_name_only;
+    bool tensor_cores;
+    struct hwf_flag busy;
+    struct hwf_strings benchmarks;
+    struct hwf_integer opencl_platform;
+    struct hwf_integer opencl_device;
+    hwloc_bitmap_t cpus;
+    struct hwf_strings peers;
+    char *visible_devices;
+};
+HWF_DECLARE_RECORD(hwf_accelerator);
+
+struct hwf_accelerators {
+    HWF_LIST(struct hwf_accelerator) devices;
+};
+HWF_DECLARE_RECORD(hwf_accelerators);
+
+/* Appends a copy, and returns it. NULL without memory. */
+struct hwf_accelerator *hwf_accelerators_add(struct hwf_accelerators *list, const struct hwf_accelerator *accelerator);
+
+/* For the back ends' descriptors. */
+int hwf_list_cuda(const struct hwf_facts *facts, struct hwf_accelerators *list);
+int hwf_list_opencl(const struct hwf_facts *facts, struct hwf_accelerators *list);
+int hwf_list_upmem(const struct hwf_facts *facts, struct hwf_accelerators *list);
+
+/* Like "is not here". */
+const char *hwf_why_gpu_is_unlisted(const struct hwf_facts *facts, const char *address);
+
+/* Whether it could ever be seen to be idle. KFD_ANSWERS says that hwf_kfd_has_other_users() knows. */
+bool hwf_accelerator_shows_users(const struct hwf_accelerator *accelerator, bool kfd_answers);
+
+/*
+ * Whether a yielding measurement is worth starting, by sysfs and the last probe's answer; else REASON says why not.
+ * A device that cannot be seen into is not idle. A sleeping one is not woken. One on the host is left to the gate of
+ * the CPUs. It reads files, and the measurement looks again before it touches the device.
+ */
+bool hwf_accelerator_is_idle(const struct hwf_root *root, const struct hwf_accelerator *accelerator,
+                             struct hwf_error *reason);
+
+/*
+ * Whether other processes hold memory on any AMD GPU; unknown where KFD does not say. KFD gives the host's process ids,
+ * which are not ours in a container, so the caller says whether it has opened a GPU itself.
+ */
+struct hwf_flag hwf_kfd_has_other_users(const struct hwf_root *root, bool holding_context);

@@ -1,0 +1,17 @@
+/* Folds the figures of single cores into a few numbers for each kind. */
+#pragma once
+
+#include "model/facts.h"
+
+struct hwf_core_fold {
+    size_t count; /* of usable results; the rest is zero without any */
+    double least;
+    double median;
+    double most;
+    int64_t least_core;
+};
+
+/* The kind of a device like "core:7". It is 0 where there is none to tell. */
+int64_t hwf_device_kind(const struct hwf_topology *topology, const char *device);
+
+struct hwf_core_fold hwf_fold_cores(const struct hwf_facts *facts, const char *benchmark, int64_t kind);
