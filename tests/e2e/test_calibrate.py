@@ -161,7 +161,7 @@ def test_a_damaged_cache_and_an_unwritable_directory_stop_nothing(hwfacts, tmp_p
     assert "clock" in names(hwfacts.json("show", "calibration", "--state-dir", tmp_path))
 
     unwritable = hwfacts("calibrate", "--only", "clock", "--state-dir", tmp_path / "calibration.json" / "below")
-    assert unwritable.stderr.count("stays in memory") == 1 and "clock" in unwritable.stdout
+    assert unwritable.stderr.count("calibration.json stays in memory") == 1 and "clock" in unwritable.stdout
 
 
 def test_a_recording_is_served_its_own_results_and_is_never_measured(hwfacts, recorded, tmp_path):
