@@ -28,6 +28,8 @@ struct hwf_probe_request {
     /* Once, unless the call was cancelled or the prober freed. The call is gone by then; it may start another. */
     void (*done)(void *userdata, const struct hwf_probe_outcome *outcome);
     void *userdata;
+
+    const char *device; /* where set, it takes turns with the calls for that device alone, not those of its back end */
 };
 
 struct hwf_prober;

@@ -10,10 +10,16 @@
 #define INHIBITED "an inhibit file stops all probes"
 #define SKIPPED "[probe] skip in the configuration turns it off"
 
+struct named_queue {
+    char *name; /* of a back end or a device */
+    struct hwf_call_queue *queue;
+};
+
 struct hwf_prober {
     struct hwf_prober_setup setup;
     char *program;
     HWF_LIST(struct hwf_backend_cache) caches; /* one for each kind of back end, and never moved once made */
+    HWF_LIST(struct named_queue) queues;
     struct hwf_gpus discovered;
     struct hwf_strings ever_discovered;
     sd_event_source *announcer;
@@ -58,14 +64,27 @@ static void on_answered(void *userdata, struct hwf_backend_cache *answered, bool
     on_announce(NULL, prober);
 }
 
+/* NULL without memory. */
+static struct hwf_call_queue *queue_of(struct hwf_prober *prober, const char *name)
+{
+    HWF_EACH(known, prober->queues)
+        if (hwf_text_equal(known->name, name))
+            return known->queue;
+
+    struct named_queue *added = HWF_LIST_ADD(prober->queues);
+    if (added)
+        *added =
+            (struct named_queue){.name = strdup(name), .queue = hwf_call_queue_new(&prober->setup, prober->program)};
+    return added ? added->queue : NULL;
+}
+
 static int add_cache(struct hwf_prober *prober, const struct hwf_backend_kind *kind)
 {
     struct hwf_backend_cache *cache = HWF_LIST_ADD(prober->caches);
     if (!cache)
         return -ENOMEM;
 
-    *cache = (struct hwf_backend_cache){kind, &prober->setup, hwf_call_queue_new(&prober->setup, prober->program),
-                                        on_answered, prober};
+    *cache = (struct hwf_backend_cache){kind, &prober->setup, queue_of(prober, kind->name), on_answered, prober};
     return cache->queue ? 0 : -ENOMEM;
 }
 
@@ -96,12 +115,15 @@ void hwf_prober_free(struct hwf_prober *prober)
         return;
 
     int64_t deadline = hwf_monotonic_usec() + HWF_PROBE_GRACE_USEC / 2;
-    HWF_EACH(cache, prober->caches)
-        hwf_call_queue_abandon(cache->queue);
-    HWF_EACH(cache, prober->caches) {
-        hwf_call_queue_free(cache->queue, deadline);
-        hwf_backend_cache_clear(cache);
+    HWF_EACH(each, prober->queues)
+        hwf_call_queue_abandon(each->queue);
+    HWF_EACH(each, prober->queues) {
+        hwf_call_queue_free(each->queue, deadline);
+        free(each->name);
     }
+    HWF_EACH(cache, prober->caches)
+        hwf_backend_cache_clear(cache);
+    free(prober->queues.items);
     sd_event_source_disable_unref(prober->announcer);
     hwf_gpus_clear(&prober->discovered);
     hwf_strings_clear(&prober->ever_discovered);
@@ -140,9 +162,9 @@ void hwf_prober_inhibit(struct hwf_prober *prober, bool inhibit)
     if (inhibit == prober->inhibited)
         return;
     prober->inhibited = inhibit;
-    HWF_EACH(cache, prober->caches)
-        if (inhibit)
-            hwf_call_queue_interrupt(cache->queue, INHIBITED);
+    HWF_EACH(each, prober->queues)
+        if (inhibit && each->queue)
+            hwf_call_queue_interrupt(each->queue, INHIBITED);
     consider_all(prober);
     sd_event_source_set_enabled(prober->announcer, SD_EVENT_ONESHOT);
 }
@@ -169,14 +191,13 @@ int hwf_prober_call(struct hwf_prober *prober, const struct hwf_probe_request *r
 {
     if (prober->inhibited)
         return HWF_FAIL(error, -EPERM, INHIBITED);
-    HWF_EACH(cache, prober->caches) {
-        if (!hwf_text_equal(cache->kind->name, request->backend))
-            continue;
-        if (hwf_backend_cache_is_skipped(cache))
-            return HWF_FAIL(error, -EPERM, "%s is not used: " SKIPPED, request->backend);
-        return hwf_call_queue_add(cache->queue, request, ret_call) < 0 ? HWF_NO_MEMORY(error) : 0;
-    }
-    return HWF_FAIL(error, -EINVAL, "there is no back end named %s", request->backend);
+    if (!hwf_backend_find(request->backend))
+        return HWF_FAIL(error, -EINVAL, "there is no back end named %s", request->backend);
+    if (hwf_strings_contain(&prober->setup.settings->skip, request->backend))
+        return HWF_FAIL(error, -EPERM, "%s is not used: " SKIPPED, request->backend);
+
+    struct hwf_call_queue *queue = queue_of(prober, request->device ? request->device : request->backend);
+    return queue && hwf_call_queue_add(queue, request, ret_call) >= 0 ? 0 : HWF_NO_MEMORY(error);
 }
 
 static void report(const struct hwf_prober *prober, const struct hwf_backend_cache *cache, struct hwf_backend *backend)

@@ -75,8 +75,8 @@ def serving_rows(pairs, folder):
             assert fetch(on_port) == fetch(off_port) == body
             rates = interleave(pairs, *(partial(rate, port) for port in (node.port, on_port, off_port, exporter_port)))
     what = f"/metrics requests a second, {len(body) / 1000:.1f} kB"
-    yield ratio_row(what, rates[0], "nginx with sendfile", rates[1], "{:,.0f}".format, least=0.8)
-    yield ratio_row(what, rates[0], "nginx without", rates[2], "{:,.0f}".format, least=0.8)
+    yield ratio_row(what, rates[0], "nginx with sendfile", rates[1], "{:,.0f}".format, least=1.0)
+    yield ratio_row(what, rates[0], "nginx without", rates[2], "{:,.0f}".format, least=1.0)
     yield ratio_row(what, rates[0], "node_exporter, its own metrics", rates[3], "{:,.0f}".format)
 
 

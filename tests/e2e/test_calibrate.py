@@ -241,3 +241,9 @@ def test_lesser_results_reach_no_metric_and_a_drop_is_dated(daemon, hwfacts, tmp
     assert all(word in shown for word in ("disturbed", "limited", "WRONG ANSWER")) and "\033" not in shown
     until, since = (sample["measured_at"][:10] for sample in figures[3]["history"][1:3])
     assert f"91.0 GB/s {until} 50.0 GB/s {since}" in " ".join(shown.split())
+
+
+def test_the_figures_of_dpus_are_metrics(daemon, tmp_path):
+    write_calibration(tmp_path, [figure("memory_read", 3e11, "pim")])
+
+    assert daemon("--state-dir", tmp_path).samples("hwfacts_measured_pim_memory_read_bytes_per_second") == [({}, 3e11)]

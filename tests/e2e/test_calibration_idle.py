@@ -19,6 +19,7 @@ from support.standins import h100
 EAGER = ("--calibrate", "idle", "--idle-after", "200ms")
 # Polling from Python must not count as a job.
 TOLERANT = "[calibration]\nidle-load = 70%\n"
+QUIET_CORES = 0.05
 
 
 def progress(node):
@@ -29,18 +30,24 @@ def wait_for_reason(node, words):
     return wait_for(lambda: words in (progress(node)["reason"] or ""), f"the reason '{words}'", interval=0.1)
 
 
+def seconds_of_other_work(node):
+    """A counter of the CPU time, stolen time included, of everything but the daemon and this test."""
+    user, nice, system, _, _, _, _, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
+    daemon_ticks = sum(map(int, Path(f"/proc/{node.process.pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
+    return (user + nice + system + stolen - daemon_ticks) / os.sysconf("SC_CLK_TCK") - time.process_time()
+
+
 def wait_while_idle(node, condition, what):
-    """Skips where the machine has no gap, which is the one thing that a test cannot arrange."""
+    """Skips where the kernel says that the machine had other work. What the daemon says of that is under test."""
     deadline = time.monotonic() + 30
-    waited = 0
+    before = seconds_of_other_work(node)
     while not condition(now := progress(node)):
-        if now["limits"]:
-            pytest.skip(f"it takes the whole machine, and here {now['limits'][0]}")
-        load = float(Path("/proc/loadavg").read_text().split()[0])
-        waited += load > 1 or any(word in (now["reason"] or "") for word in ("is busy", "gave way", "a job"))
+        if limits := [limit for limit in now["limits"] if "only on request" not in limit]:
+            pytest.skip(f"it takes the whole machine, and here {limits[0]}")
         if time.monotonic() > deadline:
-            assert waited, f"gave up waiting for {what}: {now}"
-            pytest.skip(f"this machine is too busy for {what}")
+            cores = (seconds_of_other_work(node) - before) / 30
+            assert cores > QUIET_CORES, f"gave up waiting for {what} beside {cores:.3f} cores of other work: {now}"
+            pytest.skip(f"this machine is too busy for {what}: {cores:.2f} cores of other work")
         time.sleep(0.05)
 
 
@@ -198,3 +205,13 @@ def test_a_gpu_is_measured_only_when_free_and_again_with_a_new_driver(daemon, tm
     machine.change(driver_version="590.1")
     node.reload()
     wait_for(lambda: qualities() == {"stale"}, "the new driver to be noticed")
+
+
+def test_within_measures_beside_no_job_but_that_of_its_epilog(hwfacts, tmp_path):
+    within = ("calibrate", "--within", "2s", "--only", "clock")
+    with sleeping_slurm_job(tmp_path):
+        beside_another = hwfacts.json(*within, env={"SLURM_JOB_ID": "16"})
+        in_its_epilog = hwfacts.json(*within, env={"SLURM_JOB_ID": "17"})
+
+    assert (beside_another["results"], beside_another["run"]["outcome"]) == ([], "stopped")
+    assert "Slurm" in beside_another["run"]["problems"][0] and "Slurm" not in str(in_its_epilog["run"]["problems"])

@@ -254,3 +254,16 @@ def test_nvidias_assembler_takes_the_ptx_without_a_word_or_a_spill(tmp_path, arc
         command = [ptxas, f"-arch={architecture}", "--warn-on-spills", "--warn-on-local-memory-usage"]
         done = subprocess.run([*command, path, "-o", tmp_path / "cubin"], capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, ""), path
+
+
+def test_a_sustained_run_loads_both_gpus_at_once_with_one_process_each(hwfacts, tmp_path):
+    machine = small_gpus(tmp_path, h100(0), h100(1))
+    devices = f"gpu:{FIRST},gpu:{SECOND}"
+    run = hwfacts.json(
+        "calibrate", "--sustained", "3s", "--only", "launch_latency", "--device", devices, env=machine.env
+    )["run"]
+    order = [point["device"] for point in run["trace"]]
+
+    assert (run["outcome"], run["problems"]) == ("complete", [])
+    assert len(set(machine.callers("cuLaunchKernel"))) == 2
+    assert sum(a != b for a, b in zip(order, order[1:])) >= 2

@@ -159,3 +159,15 @@ def test_wrong_usage_of_the_probe(arguments):
     result = subprocess.run([BIN / "hwfacts-probe", *arguments], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (64, "")
     assert "hwfacts-probe: " in result.stderr
+
+
+def test_a_probe_gets_time_to_shut_down_when_the_daemon_stops(daemon, tmp_path):
+    probe = tmp_path / "probe"
+    probe.write_text(
+        f"#!/bin/sh\ncd {tmp_path}\ntrap 'sleep 0.05; : >ended; exit' TERM\n: >started\nsleep 600 & wait\n"
+    )
+    probe.chmod(0o755)
+    node = daemon(config=f"[probe]\nprogram = {probe}\nskip = cuda hip opencl\n")
+    wait_for((tmp_path / "started").exists, "the probe")
+
+    assert node.stop() == 0 and (tmp_path / "ended").exists()

@@ -1,5 +1,6 @@
 """The baseline outlives SIGKILL, a disk that takes no writes, other processes, and later releases."""
 
+import fcntl
 import json
 import random
 import shutil
@@ -166,3 +167,16 @@ def test_the_state_of_format_1_opens_whole(hwfacts, tmp_path):
     assert served == {(each["result"]["name"], each["result"]["device"]): each["history"] for each in entries}
     assert None not in facts["calibration"]["summary"].values()
     assert not list(node.state.glob("*.unreadable-*"))
+
+
+def test_the_daemon_answers_while_it_waits_for_a_foreign_lock(daemon, tmp_path):
+    node = WatchedNode(tmp_path)
+    served = node.serve(daemon).daemon
+
+    with (node.state / ".lock").open() as lock, ThreadPoolExecutor() as pool:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        accepted = pool.submit(served.post, "/baseline")
+        threads = Path(f"/proc/{served.process.pid}/task")
+        wait_for(lambda: len(list(threads.iterdir())) > 1 and served.request("/metrics").status == 200, "a writer")
+        assert "locked" in accepted.result().json()["error"]
+    assert served.post("/baseline").status == 200

@@ -99,7 +99,8 @@ static int start(struct hwf_executor *executor, struct hwf_running_step *running
                                         .timeout_usec = RESULT_TIMEOUT_USEC,
                                         .answer = on_answer,
                                         .done = on_done,
-                                        .userdata = running};
+                                        .userdata = running,
+                                        .device = step->side_by_side ? step->device.text : NULL};
 
     if (!measurement || !arguments)
         return HWF_NO_MEMORY(error);
