@@ -174,8 +174,11 @@ static int open_listeners(struct service *service, const struct hwf_config *conf
 
 static int start_serving(struct service *service, struct tls *tls)
 {
-    static const struct hwf_source_type reload = {sizeof(struct loaded), prepare_reload, read_for_reload, on_reloaded,
-                                                  loaded_clear};
+    static const struct hwf_source_type reload = {.job_bytes = sizeof(struct loaded),
+                                                  .prepare = prepare_reload,
+                                                  .work = read_for_reload,
+                                                  .done = on_reloaded,
+                                                  .clear = loaded_clear};
     static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
 
     service->reload = (struct hwf_source){

@@ -15,7 +15,6 @@
 #include "base/text.h"
 #include "cache.h"
 #include "probe/backends.h"
-#include "probe/operation.h"
 #include "probe/protocol.h"
 
 #define EXIT_NO_ANSWER 3

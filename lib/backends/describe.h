@@ -1,8 +1,7 @@
 /* The operation "describe" of each back end, and what they share. Nothing that a library says is taken on trust. */
 #pragma once
 
-#include "probe/description.h"
-#include "probe/operation.h"
+#include "probe/protocol.h"
 
 int hwf_describe_nvml(struct hwf_operation *call, struct hwf_error *error);
 int hwf_describe_cuda(struct hwf_operation *call, struct hwf_error *error);

@@ -63,7 +63,7 @@ enum hwf_worth hwf_cache_worth(const struct hwf_result *result);
 int hwf_cache_put(struct hwf_result_cache *cache, const struct hwf_fingerprint *fingerprint,
                   const struct hwf_cache_entry *fresh);
 
-/* Adds the result of ENTRY to its history, which forgets its least telling sample when it is full. */
+/* Adds the result of ENTRY to its history, which drops the sample most like its neighbours when it is full. */
 int hwf_history_add(struct hwf_cache_entry *entry);
 
 /* Whether both know a text, and know it differently. */

@@ -4,7 +4,7 @@
 #include "assess/settings.h"
 #include "base/cleanup.h"
 #include "calibrate/settings.h"
-#include "probe/settings.h"
+#include "probe/backends.h"
 #include "render/export/export.h"
 
 #define HWF_CONFIG_FILE_LIMIT HWF_MIB

@@ -65,7 +65,8 @@ static int on_event(HWF_UNUSED sd_event_source *source, int fd, HWF_UNUSED uint3
 
 void hwf_inhibit_open(struct hwf_inhibit *inhibit, struct hwf_sources *sources, sd_event *event)
 {
-    static const struct hwf_source_type type = {sizeof(struct job), prepare, work, done};
+    static const struct hwf_source_type type = {
+        .job_bytes = sizeof(struct job), .prepare = prepare, .work = work, .done = done};
 
     /* Not sd_event_add_inotify(), which would look the directories up on the loop. */
     HWF_AUTO_CLOSE int fd = event ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1;

@@ -216,8 +216,11 @@ static struct hwf_now read_clock(HWF_UNUSED void *node)
 
 static int open_sources(struct hwf_node *node)
 {
-    static const struct hwf_source_type discovery = {sizeof(struct discovery), prepare_discovery, discover,
-                                                     on_discovered, clear_discovery};
+    static const struct hwf_source_type discovery = {.job_bytes = sizeof(struct discovery),
+                                                     .prepare = prepare_discovery,
+                                                     .work = discover,
+                                                     .done = on_discovered,
+                                                     .clear = clear_discovery};
     const struct hwf_node_setup *setup = &node->setup;
     const char *state_directory = node->config.node.state_directory;
 
@@ -329,7 +332,7 @@ void hwf_node_free(struct hwf_node *node)
     node->refresh_timer = sd_event_source_disable_unref(node->refresh_timer);
     if (node->scheduler)
         hwf_scheduler_stop(node->scheduler);
-    hwf_prober_free(node->prober);
+    hwf_prober_free(HWF_TAKE(node->prober));
     if (node->sources)
         hwf_sources_wait(node->sources, node->setup.resident ? hwf_monotonic_usec() + STOP_TIMEOUT_USEC : HWF_NEVER);
 

@@ -126,7 +126,8 @@ static int on_due(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec, 
 int hwf_output_files_new(sd_event *event, struct hwf_node *node, const struct hwf_log *log,
                          struct hwf_output_files **ret)
 {
-    static const struct hwf_source_type type = {sizeof(struct job), prepare, work, done, clear};
+    static const struct hwf_source_type type = {
+        .job_bytes = sizeof(struct job), .prepare = prepare, .work = work, .done = done, .clear = clear};
     HWF_AUTO_FREE struct hwf_output_files *files = malloc(sizeof *files);
     if (!files)
         return -ENOMEM;

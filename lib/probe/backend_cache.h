@@ -3,8 +3,8 @@
 
 #include "base/buffer.h"
 #include "probe/backends.h"
-#include "probe/call_queue.h"
-#include "probe/description.h"
+#include "probe/call.h"
+#include "probe/protocol.h"
 
 struct hwf_backend_cache {
     /* The owner sets these. */

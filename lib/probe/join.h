@@ -1,7 +1,7 @@
 /* Joins what the libraries say with what the kernel says, on the PCI address. */
 #pragma once
 
-#include "probe/description.h"
+#include "probe/protocol.h"
 
 /*
  * Adds COUNT DESCRIPTIONS, the most trusted first, to GPUS, which discovery filled. EVER_DISCOVERED has the addresses

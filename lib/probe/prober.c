@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "probe/backend_cache.h"
 #include "probe/join.h"
-#include "probe/spawn.h"
+#include "probe/process.h"
 
 #define INHIBITED "an inhibit file stops all probes"
 #define SKIPPED "[probe] skip in the configuration turns it off"
@@ -54,7 +54,7 @@ static void on_answered(void *userdata, struct hwf_backend_cache *answered, bool
 {
     struct hwf_prober *prober = userdata;
 
-    /* The back ends that are seldom asked must not go on telling of a GPU that is gone. */
+    /* The back ends that are seldom asked must not go on listing a GPU that is gone. */
     HWF_EACH(cache, prober->caches) {
         if (other_devices && answered->kind->live && cache != answered)
             cache->wanted = true;

@@ -5,8 +5,8 @@
 
 #include "base/setting.h"
 #include "model/facts.h"
+#include "probe/backends.h"
 #include "probe/call.h"
-#include "probe/settings.h"
 
 struct hwf_prober;
 

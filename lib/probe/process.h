@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 #include <systemd/sd-event.h>
 
 #include "base/error.h"
@@ -22,7 +23,7 @@ struct hwf_process_events {
 
 struct hwf_process;
 
-/* ARGUMENTS are as for hwf_probe_spawn(). EVENTS outlive the process. */
+/* ARGUMENTS start with the program's path and end with NULL. EVENTS outlive the process. */
 int hwf_process_start(sd_event *event, const char *const *arguments, const struct hwf_process_events *events,
                       void *userdata, struct hwf_process **ret);
 pid_t hwf_process_id(const struct hwf_process *process);
@@ -35,3 +36,6 @@ void hwf_process_stop(struct hwf_process *process);
 
 /* Waits for a stopped process until DEADLINE_USEC on the monotonic clock, then kills it. No event follows. */
 void hwf_process_free(struct hwf_process *process, int64_t deadline_usec);
+
+/* A new string with the path of hwfacts-probe: beside the running program, or else where it is installed. */
+char *hwf_probe_find_program(void);

@@ -4,7 +4,13 @@
  */
 #pragma once
 
+#include <jansson.h>
+#include <stdatomic.h>
+
+#include "base/error.h"
 #include "base/units.h"
+#include "model/gpus.h"
+#include "model/opencl.h"
 
 #define HWF_PROBE_PROGRAM "hwfacts-probe"
 #define HWF_PROBE_ANSWER_FD 3
@@ -14,3 +20,28 @@
 
 /* The operation whose answer is a struct hwf_description. */
 #define HWF_PROBE_DESCRIBE "describe"
+
+/* What a back end is given when hwfacts-probe runs one of its operations. */
+
+struct hwf_operation {
+    const json_t *arguments; /* an object, never NULL */
+    /* Delivers ANSWER at once, any number of times, from one thread at a time. NULL gives -ENOMEM. */
+    int (*send)(struct hwf_operation *call, const json_t *answer);
+    /* Set by SIGTERM. SIGKILL follows after HWF_PROBE_GRACE_USEC, so look often and return. */
+    atomic_bool stopping;
+};
+
+/* -ENODEV means that there is no such library or device, which is "absent"; any other error is "failed". */
+typedef int hwf_operation_function(struct hwf_operation *call, struct hwf_error *error);
+
+/* What one vendor library says of its devices. */
+
+struct hwf_description {
+    HWF_LIST(struct hwf_gpu) gpus; /* in the library's order; a partition may stand here as if it were a GPU */
+    struct hwf_opencl opencl;
+    char *note;
+};
+HWF_DECLARE_RECORD(hwf_description);
+
+/* Fills zeroed RET from a probe's answer. One that cannot be true gives -EBADMSG and a zeroed RET. */
+int hwf_description_read(const json_t *answer, struct hwf_description *ret, struct hwf_error *error);

@@ -141,7 +141,8 @@ static void clear(void *data)
 
 int hwf_state_open(struct hwf_state_file *file, struct hwf_sources *sources, const char *name, const char *path)
 {
-    static const struct hwf_source_type type = {sizeof(struct job), prepare, work, done, clear};
+    static const struct hwf_source_type type = {
+        .job_bytes = sizeof(struct job), .prepare = prepare, .work = work, .done = done, .clear = clear};
 
     hwf_state_close(file);
     file->source = (struct hwf_source){.sources = sources, .type = &type, .name = name, .userdata = file};

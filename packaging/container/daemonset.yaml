@@ -71,7 +71,7 @@ spec:
           ports:
             - {name: metrics, containerPort: 10842}
           # No CPU limit: a benchmark under a quota measures the quota. No memory limit either: the memory benchmarks
-          # need 8 times the last-level caches for some seconds, and give way when a job starts.
+          # need 8 times the last-level caches for some seconds, and yield when a job starts.
           resources:
             requests: {cpu: 10m, memory: 32Mi}
           readinessProbe:

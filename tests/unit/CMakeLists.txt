@@ -31,3 +31,12 @@ foreach(source ${tests})
 endforeach()
 
 target_link_libraries(calibrate_exec_probe PRIVATE probe_support)
+
+# Two headers that give one name to two things would fail here, before some file needs both.
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lib/*.h ${PROJECT_SOURCE_DIR}/daemon/*.h)
+list(TRANSFORM headers REPLACE "(.+)" "#include \"\\1\"\n")
+string(CONCAT includes ${headers})
+file(GENERATE OUTPUT all_headers.c CONTENT "${includes}")
+add_library(all_headers OBJECT ${CMAKE_CURRENT_BINARY_DIR}/all_headers.c)
+target_link_libraries(all_headers PRIVATE hwf_node)
+target_include_directories(all_headers PRIVATE $<TARGET_PROPERTY:hwfactsd,INCLUDE_DIRECTORIES> $<TARGET_PROPERTY:hwfacts,INCLUDE_DIRECTORIES>)

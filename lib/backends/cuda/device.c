@@ -1,7 +1,7 @@
 /* Runs the kernels of kernels/cuda, which the driver compiles from PTX for whatever GPU it has. */
 #include "backends/device.h"
+#include "backends/cuda/api.h"
 #include "backends/cuda/library.h"
-#include "backends/cuda/run_api.h"
 #include "backends/kernels/constants.h"
 
 extern const char hwf_ptx_sum_int32[], hwf_ptx_sum_int64[], hwf_ptx_sum_float32[], hwf_ptx_sum_float64[],

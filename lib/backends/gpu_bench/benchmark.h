@@ -36,43 +36,44 @@ struct hwf_gpu_benchmark {
     const char *technique; /* in the result's method */
     enum hwf_program program;
     uint32_t max_passes;
-    int (*set_up)(struct hwf_gpu_run *state);
+    int (*set_up)(struct hwf_gpu_run *run);
     /* Makes sure that the sample before cannot have left the right answer behind. May be NULL. */
-    int (*prepare)(struct hwf_gpu_run *state);
+    int (*prepare)(struct hwf_gpu_run *run);
     /* The only one that is timed, up to the end of the work that it has queued. */
-    int (*run)(struct hwf_gpu_run *state);
-    int (*check)(struct hwf_gpu_run *state);
+    int (*run)(struct hwf_gpu_run *run);
+    int (*check)(struct hwf_gpu_run *run);
 };
 
 extern const struct hwf_gpu_benchmark hwf_gpu_fp32, hwf_gpu_clock, hwf_gpu_fp64, hwf_gpu_tensor, hwf_gpu_read,
     hwf_gpu_triad, hwf_gpu_spmv, hwf_gpu_upload, hwf_gpu_download, hwf_gpu_launch, hwf_gpu_peer_copy;
 
-/* Fills the value, spread, samples, quality and verified of RET. -EBUSY or -ECANCELED where SENTRY has stopped it. */
+/* Fills the value, spread, samples, quality and verified of RET. -EBUSY or -ECANCELED where INTERFERENCE has stopped
+ * it. */
 int hwf_gpu_benchmark_measure(const struct hwf_gpu_benchmark *benchmark, struct hwf_accel_device *device,
                               struct hwf_accel_device *peer, struct hwf_gpu_interference *interference,
                               struct hwf_result *ret, struct hwf_error *error);
 
-/* For the benchmarks, from here on. Arrays are those of the state's buffers, and hold words of 32 bits. */
-int hwf_gpu_run_allocate(struct hwf_gpu_run *state, struct hwf_accel_buffer *buffer, size_t bytes);
+/* For the benchmarks, from here on. Arrays are those of the run's buffers, and hold words of 32 bits. */
+int hwf_gpu_run_allocate(struct hwf_gpu_run *run, struct hwf_accel_buffer *buffer, size_t bytes);
 /* The size of an array that is far beyond the device's caches, in whole MiB. */
-size_t hwf_gpu_run_array_bytes(struct hwf_gpu_run *state);
+size_t hwf_gpu_run_array_bytes(struct hwf_gpu_run *run);
 /* Launches it once for each pass. */
-int hwf_gpu_run_repeat(struct hwf_gpu_run *state, const struct hwf_launch *launch);
+int hwf_gpu_run_repeat(struct hwf_gpu_run *run, const struct hwf_launch *launch);
 
 /* The pattern is FP32: element I is (I + SHIFT) mod HWF_PATTERN_PERIOD. */
-int hwf_gpu_run_fill(struct hwf_gpu_run *state, const struct hwf_accel_buffer *array, size_t words, uint32_t shift);
+int hwf_gpu_run_fill(struct hwf_gpu_run *run, const struct hwf_accel_buffer *array, size_t words, uint32_t shift);
 /* The sum, as int32, of the bits of SCALE times that pattern. */
 int64_t hwf_pattern_sum(size_t words, uint32_t shift, uint32_t scale);
 
-/* The launch that sums an array into the state's partials. */
-struct hwf_launch hwf_gpu_run_sum(const struct hwf_gpu_run *state, enum hwf_element_type type,
+/* The launch that sums an array into the run's partials. */
+struct hwf_launch hwf_gpu_run_sum(const struct hwf_gpu_run *run, enum hwf_element_type type,
                                   const struct hwf_accel_buffer *array, size_t count);
 /* Overwrites the partials, so that a kernel which does nothing is noticed. */
-int hwf_gpu_run_spoil_partials(struct hwf_gpu_run *state);
+int hwf_gpu_run_spoil_partials(struct hwf_gpu_run *run);
 /* Compares the sum of the first GROUPS partials with EXPECTED. */
-int hwf_gpu_run_check_partials(struct hwf_gpu_run *state, enum hwf_element_type type, size_t groups, int64_t expected);
+int hwf_gpu_run_check_partials(struct hwf_gpu_run *run, enum hwf_element_type type, size_t groups, int64_t expected);
 /* Sums an array on the device, and compares that. */
-int hwf_gpu_run_check_array(struct hwf_gpu_run *state, enum hwf_element_type type, const struct hwf_accel_buffer *array,
+int hwf_gpu_run_check_array(struct hwf_gpu_run *run, enum hwf_element_type type, const struct hwf_accel_buffer *array,
                             size_t count, int64_t expected);
 
 /* No launch that writes partials has more groups for each compute unit. */

@@ -3,7 +3,7 @@
 
 #include "backends/nvml/library.h"
 #include "probe/accelerators.h"
-#include "probe/operation.h"
+#include "probe/protocol.h"
 
 struct hwf_watched_gpu {
     const char *pci_address; /* NULL for none */
@@ -20,7 +20,7 @@ struct hwf_gpu_interference {
     struct hwf_root *root;
 };
 
-/* CALL and ACCELERATOR outlive the interference. It cannot fail: what it cannot open, it cannot see. */
+/* CALL and ACCELERATOR outlive it. It cannot fail: what it cannot open, it cannot see. */
 struct hwf_gpu_interference hwf_gpu_interference_start(const struct hwf_operation *call,
                                                        const struct hwf_accelerator *accelerator, bool yielding);
 void hwf_gpu_interference_end(struct hwf_gpu_interference *interference);

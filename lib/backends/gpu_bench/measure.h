@@ -1,7 +1,7 @@
 #pragma once
 
 #include "probe/accelerators.h"
-#include "probe/operation.h"
+#include "probe/protocol.h"
 
 /*
  * The operation "measure", with the arguments {accelerator, yielding, duration_usec}. It answers with a struct

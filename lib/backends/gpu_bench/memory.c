@@ -19,66 +19,66 @@ enum {
     VECTOR_Y
 };
 
-static int set_up_arrays(struct hwf_gpu_run *state, size_t arrays)
+static int set_up_arrays(struct hwf_gpu_run *run, size_t arrays)
 {
-    size_t bytes = hwf_gpu_run_array_bytes(state);
+    size_t bytes = hwf_gpu_run_array_bytes(run);
     int r = 0;
 
-    state->count = bytes / WORD_BYTES;
-    state->work_per_pass = (double)arrays * bytes;
+    run->count = bytes / WORD_BYTES;
+    run->work_per_pass = (double)arrays * bytes;
     for (size_t i = 0; i < arrays && r >= 0; i++) {
-        r = hwf_gpu_run_allocate(state, &state->buffers[i], bytes);
+        r = hwf_gpu_run_allocate(run, &run->buffers[i], bytes);
         if (r >= 0)
-            r = hwf_gpu_run_fill(state, &state->buffers[i], state->count, 0);
+            r = hwf_gpu_run_fill(run, &run->buffers[i], run->count, 0);
     }
     return r;
 }
 
-static int set_up_read(struct hwf_gpu_run *state)
+static int set_up_read(struct hwf_gpu_run *run)
 {
-    state->known_sum = hwf_pattern_sum(hwf_gpu_run_array_bytes(state) / WORD_BYTES, 0, 1);
-    return set_up_arrays(state, 1);
+    run->known_sum = hwf_pattern_sum(hwf_gpu_run_array_bytes(run) / WORD_BYTES, 0, 1);
+    return set_up_arrays(run, 1);
 }
 
-static struct hwf_launch read_launch(const struct hwf_gpu_run *state)
+static struct hwf_launch read_launch(const struct hwf_gpu_run *run)
 {
-    return hwf_gpu_run_sum(state, HWF_ELEMENT_INT32, &state->buffers[0], state->count);
+    return hwf_gpu_run_sum(run, HWF_ELEMENT_INT32, &run->buffers[0], run->count);
 }
 
-static int run_read(struct hwf_gpu_run *state)
+static int run_read(struct hwf_gpu_run *run)
 {
-    struct hwf_launch launch = read_launch(state);
+    struct hwf_launch launch = read_launch(run);
 
-    return hwf_gpu_run_repeat(state, &launch);
+    return hwf_gpu_run_repeat(run, &launch);
 }
 
-static int check_read(struct hwf_gpu_run *state)
+static int check_read(struct hwf_gpu_run *run)
 {
-    return hwf_gpu_run_check_partials(state, HWF_ELEMENT_INT32, read_launch(state).groups, state->known_sum);
+    return hwf_gpu_run_check_partials(run, HWF_ELEMENT_INT32, read_launch(run).groups, run->known_sum);
 }
 
-static int set_up_triad(struct hwf_gpu_run *state)
+static int set_up_triad(struct hwf_gpu_run *run)
 {
-    return set_up_arrays(state, 3);
+    return set_up_arrays(run, 3);
 }
 
 /* The factor is the seed. The results stay below 2^24, so it is the same whether the multiply-add is fused. */
-static int run_triad(struct hwf_gpu_run *state)
+static int run_triad(struct hwf_gpu_run *run)
 {
-    const struct hwf_accel_buffer *arrays = state->buffers;
+    const struct hwf_accel_buffer *arrays = run->buffers;
     struct hwf_launch launch = {HWF_PROGRAM_MEMORY,
                                 "triad",
-                                hwf_accel_cover(state->device, state->count / WORDS_IN_VECTOR),
+                                hwf_accel_cover(run->device, run->count / WORDS_IN_VECTOR),
                                 {&arrays[TRIAD_A], &arrays[TRIAD_B], &arrays[TRIAD_C]},
-                                HWF_NUMBERS(state->count, state->seed)};
+                                HWF_NUMBERS(run->count, run->seed)};
 
-    return hwf_gpu_run_repeat(state, &launch);
+    return hwf_gpu_run_repeat(run, &launch);
 }
 
-static int check_triad(struct hwf_gpu_run *state)
+static int check_triad(struct hwf_gpu_run *run)
 {
-    return hwf_gpu_run_check_array(state, HWF_ELEMENT_INT32, &state->buffers[TRIAD_A], state->count,
-                                   hwf_pattern_sum(state->count, 0, 1 + state->seed));
+    return hwf_gpu_run_check_array(run, HWF_ELEMENT_INT32, &run->buffers[TRIAD_A], run->count,
+                                   hwf_pattern_sum(run->count, 0, 1 + run->seed));
 }
 
 static int64_t sum_up_to(int64_t last)
@@ -86,59 +86,57 @@ static int64_t sum_up_to(int64_t last)
     return last * (last + 1) / 2;
 }
 
-static int set_up_spmv(struct hwf_gpu_run *state)
+static int set_up_spmv(struct hwf_gpu_run *run)
 {
     const size_t row_bytes = HWF_ROW_ENTRIES * (sizeof(uint32_t) + sizeof(double));
-    size_t rows = hwf_gpu_run_array_bytes(state) / row_bytes / HWF_GROUP_SIZE * HWF_GROUP_SIZE;
+    size_t rows = hwf_gpu_run_array_bytes(run) / row_bytes / HWF_GROUP_SIZE * HWF_GROUP_SIZE;
     size_t entries = rows * HWF_ROW_ENTRIES;
     const size_t bytes[] = {[STARTS] = (rows + 1) * sizeof(uint32_t),
                             [COLUMNS] = entries * sizeof(uint32_t),
                             [VALUES] = entries * sizeof(double),
                             [VECTOR_X] = rows * sizeof(double),
                             [VECTOR_Y] = rows * sizeof(double)};
-    struct hwf_accel_buffer *arrays = state->buffers;
+    struct hwf_accel_buffer *arrays = run->buffers;
 
-    state->count = rows;
-    state->work_per_pass = 2.0 * entries;
+    run->count = rows;
+    run->work_per_pass = 2.0 * entries;
     /* Each element of x meets each of a row's entries once. */
-    state->known_sum =
-        sum_up_to(HWF_ROW_ENTRIES) *
-        ((int64_t)(rows / HWF_VECTOR_PERIOD) * sum_up_to(HWF_VECTOR_PERIOD) + sum_up_to(rows % HWF_VECTOR_PERIOD));
+    run->known_sum = sum_up_to(HWF_ROW_ENTRIES) * ((int64_t)(rows / HWF_VECTOR_PERIOD) * sum_up_to(HWF_VECTOR_PERIOD) +
+                                                   sum_up_to(rows % HWF_VECTOR_PERIOD));
     for (size_t i = 0; i < HWF_COUNT(bytes); i++) {
-        int r = hwf_gpu_run_allocate(state, &arrays[i], bytes[i]);
+        int r = hwf_gpu_run_allocate(run, &arrays[i], bytes[i]);
         if (r < 0)
             return r;
     }
     struct hwf_launch launch = {HWF_PROGRAM_SPMV,
                                 "build_matrix",
-                                hwf_accel_cover(state->device, entries),
+                                hwf_accel_cover(run->device, entries),
                                 {&arrays[STARTS], &arrays[COLUMNS], &arrays[VALUES], &arrays[VECTOR_X]},
                                 HWF_NUMBERS(rows)};
-    return hwf_accel_launch(state->device, &launch, state->error);
+    return hwf_accel_launch(run->device, &launch, run->error);
 }
 
-static int prepare_spmv(struct hwf_gpu_run *state)
+static int prepare_spmv(struct hwf_gpu_run *run)
 {
-    return hwf_gpu_run_fill(state, &state->buffers[VECTOR_Y], state->count * sizeof(double) / WORD_BYTES, state->seed);
+    return hwf_gpu_run_fill(run, &run->buffers[VECTOR_Y], run->count * sizeof(double) / WORD_BYTES, run->seed);
 }
 
-static int run_spmv(struct hwf_gpu_run *state)
+static int run_spmv(struct hwf_gpu_run *run)
 {
-    const struct hwf_accel_buffer *arrays = state->buffers;
+    const struct hwf_accel_buffer *arrays = run->buffers;
     struct hwf_launch launch = {
         HWF_PROGRAM_SPMV,
         "spmv",
-        hwf_accel_cover(state->device, state->count * HWF_THREADS_PER_ROW),
+        hwf_accel_cover(run->device, run->count * HWF_THREADS_PER_ROW),
         {&arrays[STARTS], &arrays[COLUMNS], &arrays[VALUES], &arrays[VECTOR_X], &arrays[VECTOR_Y]},
-        HWF_NUMBERS(state->count)};
+        HWF_NUMBERS(run->count)};
 
-    return hwf_gpu_run_repeat(state, &launch);
+    return hwf_gpu_run_repeat(run, &launch);
 }
 
-static int check_spmv(struct hwf_gpu_run *state)
+static int check_spmv(struct hwf_gpu_run *run)
 {
-    return hwf_gpu_run_check_array(state, HWF_ELEMENT_FLOAT64, &state->buffers[VECTOR_Y], state->count,
-                                   state->known_sum);
+    return hwf_gpu_run_check_array(run, HWF_ELEMENT_FLOAT64, &run->buffers[VECTOR_Y], run->count, run->known_sum);
 }
 
 const struct hwf_gpu_benchmark hwf_gpu_read = {

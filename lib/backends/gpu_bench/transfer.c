@@ -9,126 +9,125 @@
 #define HOST_COPY_BYTES (64 * HWF_MIB)
 #define PEER_COPY_BYTES (256 * HWF_MIB)
 
-#define ARRAY(state) (&(state)->buffers[0])
-#define PINNED(state) (&(state)->buffers[1])
-#define BYTES(state) ((state)->count * WORD_BYTES)
+#define ARRAY(run) (&(run)->buffers[0])
+#define PINNED(run) (&(run)->buffers[1])
+#define BYTES(run) ((run)->count * WORD_BYTES)
 
-static int set_up_array(struct hwf_gpu_run *state, size_t wanted_bytes)
+static int set_up_array(struct hwf_gpu_run *run, size_t wanted_bytes)
 {
-    size_t allowed_bytes = hwf_gpu_run_array_bytes(state);
+    size_t allowed_bytes = hwf_gpu_run_array_bytes(run);
 
-    state->within_cache = false;
-    state->count = HWF_MIN(wanted_bytes, allowed_bytes) / WORD_BYTES;
-    state->work_per_pass = BYTES(state);
-    return hwf_gpu_run_allocate(state, ARRAY(state), BYTES(state));
+    run->within_cache = false;
+    run->count = HWF_MIN(wanted_bytes, allowed_bytes) / WORD_BYTES;
+    run->work_per_pass = BYTES(run);
+    return hwf_gpu_run_allocate(run, ARRAY(run), BYTES(run));
 }
 
-static int set_up_host_copy(struct hwf_gpu_run *state)
+static int set_up_host_copy(struct hwf_gpu_run *run)
 {
-    int r = set_up_array(state, HOST_COPY_BYTES);
+    int r = set_up_array(run, HOST_COPY_BYTES);
     if (r >= 0)
-        r = state->device->driver->allocate(state->device, BYTES(state), true, PINNED(state), state->error);
+        r = run->device->driver->allocate(run->device, BYTES(run), true, PINNED(run), run->error);
     if (r >= 0)
-        state->known_sum = hwf_elements_fill(HWF_ELEMENT_INT32, PINNED(state)->host, 0, state->count);
+        run->known_sum = hwf_elements_fill(HWF_ELEMENT_INT32, PINNED(run)->host, 0, run->count);
     return r;
 }
 
-static int fill_anew(struct hwf_gpu_run *state)
+static int fill_anew(struct hwf_gpu_run *run)
 {
-    return hwf_gpu_run_fill(state, ARRAY(state), state->count, state->seed);
+    return hwf_gpu_run_fill(run, ARRAY(run), run->count, run->seed);
 }
 
-static int run_to_device(struct hwf_gpu_run *state)
+static int run_to_device(struct hwf_gpu_run *run)
 {
     int r = 0;
 
-    for (uint64_t pass = 0; pass < state->passes && r >= 0; pass++)
-        r = state->device->driver->write(state->device, ARRAY(state), PINNED(state)->host, BYTES(state), state->error);
+    for (uint64_t pass = 0; pass < run->passes && r >= 0; pass++)
+        r = run->device->driver->write(run->device, ARRAY(run), PINNED(run)->host, BYTES(run), run->error);
     return r;
 }
 
-static int check_on_device(struct hwf_gpu_run *state)
+static int check_on_device(struct hwf_gpu_run *run)
 {
-    return hwf_gpu_run_check_array(state, HWF_ELEMENT_INT32, ARRAY(state), state->count, state->known_sum);
+    return hwf_gpu_run_check_array(run, HWF_ELEMENT_INT32, ARRAY(run), run->count, run->known_sum);
 }
 
-static int run_to_host(struct hwf_gpu_run *state)
+static int run_to_host(struct hwf_gpu_run *run)
 {
     int r = 0;
 
-    for (uint64_t pass = 0; pass < state->passes && r >= 0; pass++)
-        r = state->device->driver->read(state->device, PINNED(state)->host, ARRAY(state), BYTES(state), state->error);
+    for (uint64_t pass = 0; pass < run->passes && r >= 0; pass++)
+        r = run->device->driver->read(run->device, PINNED(run)->host, ARRAY(run), BYTES(run), run->error);
     return r;
 }
 
-static int check_on_host(struct hwf_gpu_run *state)
+static int check_on_host(struct hwf_gpu_run *run)
 {
-    int64_t sum = hwf_elements_sum(HWF_ELEMENT_INT32, PINNED(state)->host, state->count);
+    int64_t sum = hwf_elements_sum(HWF_ELEMENT_INT32, PINNED(run)->host, run->count);
 
-    return sum == hwf_pattern_sum(state->count, state->seed, 1) ? 0 : HWF_WRONG_ANSWER;
+    return sum == hwf_pattern_sum(run->count, run->seed, 1) ? 0 : HWF_WRONG_ANSWER;
 }
 
-static int set_up_peer_copy(struct hwf_gpu_run *state)
+static int set_up_peer_copy(struct hwf_gpu_run *run)
 {
-    int r = hwf_cuda_connect(state->device, state->peer, state->error);
+    int r = hwf_cuda_connect(run->device, run->peer, run->error);
     if (r >= 0)
-        r = set_up_array(state, PEER_COPY_BYTES);
-    return r < 0 ? r
-                 : state->peer->driver->allocate(state->peer, BYTES(state), false, &state->peer_buffer, state->error);
+        r = set_up_array(run, PEER_COPY_BYTES);
+    return r < 0 ? r : run->peer->driver->allocate(run->peer, BYTES(run), false, &run->peer_buffer, run->error);
 }
 
-static int run_to_peer(struct hwf_gpu_run *state)
+static int run_to_peer(struct hwf_gpu_run *run)
 {
     int r = 0;
 
-    for (uint64_t pass = 0; pass < state->passes && r >= 0; pass++)
-        r = hwf_cuda_copy(state->device, &state->peer_buffer, ARRAY(state), BYTES(state), state->error);
+    for (uint64_t pass = 0; pass < run->passes && r >= 0; pass++)
+        r = hwf_cuda_copy(run->device, &run->peer_buffer, ARRAY(run), BYTES(run), run->error);
     return r;
 }
 
 /* The copy comes back to be summed, which spares compiling the kernels for the peer. */
-static int check_on_peer(struct hwf_gpu_run *state)
+static int check_on_peer(struct hwf_gpu_run *run)
 {
-    state->known_sum = hwf_pattern_sum(state->count, state->seed, 1);
+    run->known_sum = hwf_pattern_sum(run->count, run->seed, 1);
 
-    int r = hwf_gpu_run_fill(state, ARRAY(state), state->count, 0);
+    int r = hwf_gpu_run_fill(run, ARRAY(run), run->count, 0);
     if (r >= 0)
-        r = state->device->driver->finish(state->device, state->error);
+        r = run->device->driver->finish(run->device, run->error);
     if (r >= 0)
-        r = hwf_cuda_copy(state->device, ARRAY(state), &state->peer_buffer, BYTES(state), state->error);
-    return r < 0 ? r : check_on_device(state);
+        r = hwf_cuda_copy(run->device, ARRAY(run), &run->peer_buffer, BYTES(run), run->error);
+    return r < 0 ? r : check_on_device(run);
 }
 
-static int set_up_launches(struct hwf_gpu_run *state)
+static int set_up_launches(struct hwf_gpu_run *run)
 {
-    state->work_per_pass = 1;
+    run->work_per_pass = 1;
     return 0;
 }
 
-static int zero_counter(struct hwf_gpu_run *state)
+static int zero_counter(struct hwf_gpu_run *run)
 {
     const uint32_t zero = 0;
 
-    return state->device->driver->write(state->device, &state->partials, &zero, sizeof zero, state->error);
+    return run->device->driver->write(run->device, &run->partials, &zero, sizeof zero, run->error);
 }
 
-static int run_launches(struct hwf_gpu_run *state)
+static int run_launches(struct hwf_gpu_run *run)
 {
-    struct hwf_launch launch = {HWF_PROGRAM_MEMORY, "count_launch", 1, {&state->partials}};
+    struct hwf_launch launch = {HWF_PROGRAM_MEMORY, "count_launch", 1, {&run->partials}};
     int r = 0;
 
-    for (uint64_t pass = 0; pass < state->passes && r >= 0; pass++) {
-        r = hwf_accel_launch(state->device, &launch, state->error);
+    for (uint64_t pass = 0; pass < run->passes && r >= 0; pass++) {
+        r = hwf_accel_launch(run->device, &launch, run->error);
         if (r >= 0)
-            r = state->device->driver->finish(state->device, state->error);
+            r = run->device->driver->finish(run->device, run->error);
     }
     return r;
 }
 
-static int check_launches(struct hwf_gpu_run *state)
+static int check_launches(struct hwf_gpu_run *run)
 {
-    state->figure = state->seconds / state->passes;
-    return hwf_gpu_run_check_partials(state, HWF_ELEMENT_INT32, 1, state->passes);
+    run->figure = run->seconds / run->passes;
+    return hwf_gpu_run_check_partials(run, HWF_ELEMENT_INT32, 1, run->passes);
 }
 
 const struct hwf_gpu_benchmark hwf_gpu_upload = {"pinned",

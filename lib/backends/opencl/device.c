@@ -3,8 +3,8 @@
 
 #include "backends/device.h"
 #include "backends/kernels/constants.h"
+#include "backends/opencl/api.h"
 #include "backends/opencl/library.h"
-#include "backends/opencl/run_api.h"
 #include "base/text.h"
 
 extern const char hwf_cl_constants[], hwf_cl_common[], hwf_cl_sum[], hwf_cl_memory[], hwf_cl_spmv[], hwf_cl_fma[];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/reduce/thread_pool.h"
-#include "probe/operation.h"
+#include "probe/protocol.h"
 #include "probe/reduce.h"
 
 struct hwf_reduce_job {

@@ -25,7 +25,7 @@ struct state {
 };
 
 /* How many DPUs work is known only to one who has taken them, and the array's size may depend on it. */
-static int survey(struct hwf_reduce_job *job)
+static int count_dpus(struct hwf_reduce_job *job)
 {
     struct state *state = job->state;
     struct hwf_pim_run *run = &job->document->pim;
@@ -48,7 +48,7 @@ static int open_dpus(struct hwf_reduce_job *job)
     if (r >= 0)
         r = hwf_dpus_find_program(&state->dpus, job->settings->program, &state->program, job->error);
     if (r >= 0)
-        r = survey(job);
+        r = count_dpus(job);
     if (r < 0)
         return r;
     job->max_elements = job->document->units * (MAX_SHARE_BYTES / hwf_element_bytes(job->settings->type));

@@ -31,7 +31,7 @@ struct hwf_interference {
     struct hwf_busy_mark recent; /* of the others, where the count is of no use */
 };
 
-/* Close the interference also after a failure. */
+/* Close it also after a failure. */
 int hwf_interference_open(struct hwf_interference *interference, const struct hwf_root *root,
                           const struct hwf_step *step, int64_t now_usec);
 void hwf_interference_close(struct hwf_interference *interference);

@@ -19,7 +19,7 @@ struct hwf_worker {
     unsigned index;
     int cpu;
     pthread_t thread;
-    struct hwf_task task;          /* for others to read once the workers is joined */
+    struct hwf_task task;          /* for others to read once the workers are joined */
     atomic_bool wrong;             /* it gave a wrong answer */
     _Atomic int64_t progress_nsec; /* the timeline holds all that it did before this time */
     _Atomic int64_t lost_nsec;     /* for how long it has been off its CPU until then */
@@ -40,7 +40,7 @@ struct hwf_workers {
     bool idle_policy;
 };
 
-/* Starts the workers of STEP in a zeroed workers. Clear the workers also after a failure. */
+/* Starts the workers of STEP in zeroed WORKERS, which are to be cleared also after a failure. */
 int hwf_workers_start(struct hwf_workers *workers, const struct hwf_step *step, const struct hwf_kernel *kernel,
                       const struct hwf_cpu_buffer *buffer, struct hwf_error *error);
 /* Whether all have filled their shares. */

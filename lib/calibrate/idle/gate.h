@@ -40,7 +40,7 @@ enum hwf_gate_verdict hwf_gate_update(struct hwf_gate *gate, const struct hwf_ga
 /* Passes over the time since the last sample, in which our workers ran and their coordinator kept watch. */
 void hwf_gate_skip(struct hwf_gate *gate, const struct hwf_gate_sample *sample);
 
-/* Work gave way at NOW. The gate stays shut for a pause that doubles until hwf_gate_progressed() is called. */
+/* Work yielded at NOW. The gate stays shut for a pause that doubles until hwf_gate_progressed() is called. */
 void hwf_gate_yielded(struct hwf_gate *gate, const struct hwf_gate_rules *rules, int64_t now_usec);
 void hwf_gate_progressed(struct hwf_gate *gate);
 

@@ -44,7 +44,8 @@ static void clear(void *job)
 
 void hwf_idle_monitor_open(struct hwf_idle_monitor *monitor, struct hwf_sources *sources)
 {
-    static const struct hwf_source_type type = {sizeof(struct hwf_idle_sample), prepare, work, done, clear};
+    static const struct hwf_source_type type = {
+        .job_bytes = sizeof(struct hwf_idle_sample), .prepare = prepare, .work = work, .done = done, .clear = clear};
 
     monitor->source = (struct hwf_source){.sources = sources, .type = &type, .name = "idle", .userdata = monitor};
 }

@@ -11,7 +11,7 @@ static uint16_t bfloat16(float value)
     return bits >> 16;
 }
 
-static void broadcast(enum hwf_call_queues lanes, int value, union hwf_vector *vector)
+static void broadcast(enum hwf_lanes lanes, int value, union hwf_vector *vector)
 {
     switch (lanes) {
     case HWF_LANES_FP64:
@@ -32,7 +32,7 @@ static void broadcast(enum hwf_call_queues lanes, int value, union hwf_vector *v
     }
 }
 
-void hwf_operands_fill(enum hwf_call_queues lanes, int unit, union hwf_vector *x, union hwf_vector *y)
+void hwf_operands_fill(enum hwf_lanes lanes, int unit, union hwf_vector *x, union hwf_vector *y)
 {
     static const int products[] = {
         [HWF_LANES_FP64] = 1, [HWF_LANES_FP32] = 1, [HWF_LANES_BF16] = 2, [HWF_LANES_INT8] = 4};
@@ -41,7 +41,7 @@ void hwf_operands_fill(enum hwf_call_queues lanes, int unit, union hwf_vector *x
     broadcast(lanes, unit, y);
 }
 
-static double lane_value(enum hwf_call_queues lanes, const union hwf_vector *vector, size_t lane)
+static double lane_value(enum hwf_lanes lanes, const union hwf_vector *vector, size_t lane)
 {
     if (lanes == HWF_LANES_FP64)
         return vector->fp64[lane];
@@ -50,7 +50,7 @@ static double lane_value(enum hwf_call_queues lanes, const union hwf_vector *vec
     return vector->fp32[lane];
 }
 
-struct hwf_tally hwf_sums_tally(enum hwf_call_queues lanes, const union hwf_vector *sums, size_t bytes)
+struct hwf_tally hwf_sums_tally(enum hwf_lanes lanes, const union hwf_vector *sums, size_t bytes)
 {
     size_t lane_bytes = lanes == HWF_LANES_FP64 ? sizeof(double) : sizeof(float);
     struct hwf_tally tally = {0};

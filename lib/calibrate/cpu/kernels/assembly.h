@@ -14,7 +14,7 @@
 /* For 32 registers. Apple's cores need 16 (four cycles, four pipes), and the A64FX 18 (nine cycles, two pipes). */
 #define HWF_24_REGISTERS HWF_12_REGISTERS ",12,13,14,15,16,17,18,19,20,21,22,23"
 
-enum hwf_call_queues {
+enum hwf_lanes {
     HWF_LANES_FP64,
     HWF_LANES_FP32,
     HWF_LANES_BF16, /* two products into each float */
@@ -30,9 +30,9 @@ union hwf_vector {
 };
 
 /* Operands whose product, added to a lane, is half of a round's gain. */
-void hwf_operands_fill(enum hwf_call_queues lanes, int unit, union hwf_vector *x, union hwf_vector *y);
+void hwf_operands_fill(enum hwf_lanes lanes, int unit, union hwf_vector *x, union hwf_vector *y);
 /* SUMS holds the accumulators back to back. */
-struct hwf_tally hwf_sums_tally(enum hwf_call_queues lanes, const union hwf_vector *sums, size_t bytes);
+struct hwf_tally hwf_sums_tally(enum hwf_lanes lanes, const union hwf_vector *sums, size_t bytes);
 
 #if defined(__x86_64__)
 #define HWF_NEXT_ROUND "dec %[rounds]\n jnz 1b\n"

@@ -1,6 +1,6 @@
 #include <time.h>
 
-#include "calibrate/cpu/kernels/tasks.h"
+#include "calibrate/cpu/kernels/task.h"
 
 static const struct {
     double (*run)(struct hwf_task *task, unsigned rounds);

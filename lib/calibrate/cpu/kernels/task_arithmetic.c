@@ -1,5 +1,5 @@
 /* Work that stays in registers: peak operations, and the clock. */
-#include "calibrate/cpu/kernels/tasks.h"
+#include "calibrate/cpu/kernels/task.h"
 
 /* For each value and round: two instructions, each of which multiplies and adds one, two or four pairs. */
 static const unsigned operations[HWF_WORK_COUNT] = {

@@ -3,7 +3,7 @@
  * full period, so the chain visits every line, is written front to back, and has a known place after any number of
  * steps. Offsets, unlike pointers, stay harmless when the pages turn to zeros.
  */
-#include "calibrate/cpu/kernels/tasks.h"
+#include "calibrate/cpu/kernels/task.h"
 
 #define STEPS_PER_ROUND 4
 #define MAX_LINES ((size_t)1 << 30)

@@ -1,5 +1,5 @@
 /* Core-to-core latency: two workers take turns at raising a counter, so that its cache line travels to and fro. */
-#include "calibrate/cpu/kernels/tasks.h"
+#include "calibrate/cpu/kernels/task.h"
 
 /* Tens of microseconds. The other side may have been stopped or preempted, so a slice must end without it. */
 #define MAX_SPINS 50000

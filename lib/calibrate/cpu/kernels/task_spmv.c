@@ -1,5 +1,5 @@
 /* y = A x, with A in compressed sparse rows: the 27-point stencil of a grid that wraps round, as solvers have it. */
-#include "calibrate/cpu/kernels/tasks.h"
+#include "calibrate/cpu/kernels/task.h"
 
 #define POINTS 27
 #define GRID_SIDE 32

@@ -1,5 +1,5 @@
 /* Read, write, copy and triad. The buffer holds one to three arrays, and each double starts as its own index. */
-#include "calibrate/cpu/kernels/tasks.h"
+#include "calibrate/cpu/kernels/task.h"
 
 /* With indices below this, the sum of a slice is a whole number that a double holds exactly. */
 #define MAX_ELEMENTS ((size_t)1 << 30)

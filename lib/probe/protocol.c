@@ -1,4 +1,4 @@
-#include "probe/description.h"
+#include "probe/protocol.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "probe/call_queue.h"
+#include "probe/call.h"
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
