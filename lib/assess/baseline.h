@@ -3,7 +3,7 @@
 
 #include "assess/figures.h"
 #include "assess/readings.h"
-#include "store/format.h"
+#include "store/store.h"
 
 struct hwf_baseline {
     char *class;

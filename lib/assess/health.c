@@ -4,7 +4,6 @@
 #include "assess/class.h"
 #include "assess/findings_file.h"
 #include "base/cleanup.h"
-#include "base/json.h"
 #include "base/text.h"
 
 const struct hwf_setting hwf_health_settings_table[] = {

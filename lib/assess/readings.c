@@ -1,8 +1,96 @@
 #include "assess/readings.h"
 
+#include <inttypes.h>
+
 #include "assess/links.h"
-#include "base/clock.h"
 #include "base/text.h"
+#include "calibrate/cache.h"
+
+static const struct hwf_field identity_fields[] = {
+    HWF_FIELD(hwf_identity, hostname, "Its name."),
+    HWF_FIELD(hwf_identity, installation, "A digest of /etc/machine-id, which a cloned image may share."),
+    HWF_FIELD(hwf_identity, cpu_model, "Its CPU."),
+    HWF_FIELD(hwf_identity, hardware, "Digests of the addresses that are burnt into its network cards."),
+    {0},
+};
+HWF_DEFINE_RECORD(hwf_identity, "Identity", identity_fields);
+
+/* The baseline is served to anyone, and machine-id(5) asks that the id itself stay on the machine. */
+static char *digest_of(const char *id)
+{
+    bool is_blank = !id || id[strspn(id, "0:")] == '\0';
+
+    return is_blank ? NULL : hwf_text_format("%016" PRIx64, hwf_stable_hash(id));
+}
+
+static int add_hardware(struct hwf_identity *identity, const char *id)
+{
+    HWF_AUTO_FREE char *digest = digest_of(id);
+
+    return digest && !hwf_strings_contain(&identity->hardware, digest) ? hwf_strings_add(&identity->hardware, digest)
+                                                                       : 0;
+}
+
+/* Only cards on the PCI bus count: a BMC's USB interface has the same address in every machine of a make. */
+static int add_card(struct hwf_identity *identity, const struct hwf_root *root, const struct hwf_device *card)
+{
+    HWF_EACH(interface, card->interfaces) {
+        const char *name = interface->name ? interface->name : "";
+        bool is_permanent = hwf_root_integer(root, "sys/class/net/%s/addr_assign_type", name).value == 0;
+        HWF_AUTO_FREE char *address = is_permanent ? hwf_root_text(root, "sys/class/net/%s/address", name) : NULL;
+
+        if (add_hardware(identity, address) < 0)
+            return -ENOMEM;
+    }
+    HWF_EACH(port, card->infiniband_ports) {
+        const char *name = port->device ? port->device : "";
+        HWF_AUTO_FREE char *guid = hwf_root_text(root, "sys/class/infiniband/%s/node_guid", name);
+
+        if (add_hardware(identity, guid) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int hwf_identity_read(const struct hwf_root *root, const struct hwf_facts *facts, struct hwf_identity *ret)
+{
+    HWF_AUTO_FREE char *machine_id = hwf_root_text(root, "etc/machine-id");
+    const char *hostname = facts->topology.hostname;
+
+    if (!hwf_text_after(hostname, "localhost") && !hwf_text_equal(hostname, "(none)"))
+        ret->hostname = hwf_text_fact(hostname);
+    ret->installation = hwf_text_equal(machine_id, "uninitialized") ? NULL : digest_of(machine_id);
+    ret->cpu_model = hwf_text_fact(facts->topology.cpu.model);
+    HWF_EACH(card, facts->devices.devices)
+        if (card->pci_address && add_card(ret, root, card) < 0)
+            return -ENOMEM;
+    return 0;
+}
+
+static bool differ(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) != 0;
+}
+
+/* "n1" and "n1.example.org" are one name. */
+static bool names_differ(const char *a, const char *b)
+{
+    return a && b && (strcspn(a, ".") != strcspn(b, ".") || strncasecmp(a, b, strcspn(a, ".")) != 0);
+}
+
+bool hwf_identity_matches(const struct hwf_identity *a, const struct hwf_identity *b)
+{
+    HWF_EACH(id, a->hardware)
+        if (hwf_strings_contain(&b->hardware, *id))
+            return true;
+    if (names_differ(a->hostname, b->hostname) || differ(a->installation, b->installation) ||
+        differ(a->cpu_model, b->cpu_model))
+        return false;
+
+    /* With all cards new, only the name can vouch for it: an image carries its machine-id to every clone. */
+    bool all_cards_are_new = a->hardware.count > 0 && b->hardware.count > 0;
+    return !all_cards_are_new || (a->hostname && b->hostname);
+}
 
 #define NETWORK_START_SECONDS 120
 #define MIN_DELAY_SECONDS 2

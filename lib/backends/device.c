@@ -1,6 +1,5 @@
 #include "backends/device.h"
 
-#include "base/text.h"
 #include "probe/backends.h"
 
 /* Enough for a CPU that is held up to leave its share to the others. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/facts.h"
-#include "store/format.h"
+#include "store/store.h"
 
 /* What a result depends on besides the hardware. What is unknown on either side is not compared. */
 struct hwf_conditions {

@@ -1,6 +1,5 @@
 #include "calibrate/results.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "calibrate/cpu/method.h"
 #include "model/benchmark.h"

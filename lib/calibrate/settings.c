@@ -1,6 +1,4 @@
 #include "calibrate/settings.h"
-#include "base/buffer.h"
-#include "base/text.h"
 #include "model/benchmark.h"
 #include "model/part.h"
 
@@ -31,20 +29,11 @@ const struct hwf_setting hwf_calibration_settings_table[] = {
 
 static int check_benchmark(const char *name, struct hwf_error *error)
 {
-    HWF_AUTO_BUFFER struct hwf_buffer names = {0};
-    struct hwf_suggestion suggestion = {.word = name};
+    const struct hwf_benchmark *row = hwf_find_row(hwf_benchmarks, sizeof *row, name, "benchmark", error);
 
-    if (hwf_benchmark_find(name))
-        return 0;
-    HWF_EACH_BENCHMARK(benchmark) {
-        hwf_suggestion_offer(&suggestion, benchmark->name);
-        hwf_buffer_separate(&names, ", ");
-        hwf_buffer_add(&names, benchmark->name);
-    }
-    if (suggestion.best)
-        return HWF_FAIL(error, -EINVAL, "there is no benchmark '%.80s'; did you mean '%s'?", name, suggestion.best);
-    return HWF_FAIL(error, -EINVAL, "there is no benchmark '%.80s'; the benchmarks are %s", name,
-                    hwf_buffer_text(&names));
+    return !row                       ? -EINVAL
+           : hwf_benchmark_find(name) ? 0
+                                      : HWF_FAIL(error, -EINVAL, "write the benchmark as '%s'", row->name);
 }
 
 #define REQUEST(member) offsetof(struct hwf_calibration_request, member)

@@ -1,5 +1,4 @@
 #include "calibrate/step.h"
-#include "base/text.h"
 
 int hwf_step_copy(struct hwf_step *to, const struct hwf_step *from)
 {

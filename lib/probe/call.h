@@ -4,9 +4,7 @@
 #include "base/units.h"
 #include "model/gpus.h"
 #include "probe/backends.h"
-
-/* From SIGTERM to SIGKILL. */
-#define HWF_PROBE_GRACE_USEC (1 * HWF_SECOND)
+#include "probe/protocol.h"
 
 struct hwf_probe_outcome {
     enum hwf_backend_status status; /* never pending */

@@ -1,11 +1,26 @@
 #include "probe/prober.h"
 
+#include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "probe/backend_cache.h"
 #include "probe/join.h"
 #include "probe/process.h"
+#include "probe/protocol.h"
+
+/* The last good description of one back end, which is renewed as cheaply as possible. */
+struct backend_cache {
+    const struct hwf_backend_kind *kind;
+    struct hwf_prober *prober;
+    struct hwf_call_queue *queue;
+    bool wanted; /* at the next chance, due or not */
+    struct hwf_probe_call *call;
+    int64_t asked_usec;
+    struct hwf_backend_history history;
+    char *detail;
+    struct hwf_description description;
+    struct hwf_time observed_at;
+};
 
 #define INHIBITED "an inhibit file stops all probes"
 #define SKIPPED "[probe] skip in the configuration turns it off"
@@ -18,7 +33,7 @@ struct named_queue {
 struct hwf_prober {
     struct hwf_prober_setup setup;
     char *program;
-    HWF_LIST(struct hwf_backend_cache) caches; /* one for each kind of back end, and never moved once made */
+    struct backend_cache caches[HWF_BACKEND_COUNT];
     HWF_LIST(struct named_queue) queues;
     struct hwf_gpus discovered;
     struct hwf_strings ever_discovered;
@@ -27,19 +42,62 @@ struct hwf_prober {
     bool inhibited;
 };
 
-static void consider_all(struct hwf_prober *prober)
+#define EACH_CACHE(cache, prober) \
+    for (__typeof__(*(prober)->caches) *(cache) = (prober)->caches; (cache) < (prober)->caches + HWF_BACKEND_COUNT; \
+         (cache)++)
+
+/* A new text that changes with the GPUs, their drivers or their partitions, and not with their state. */
+static char *identity_of(const struct hwf_gpu *gpus, size_t count)
 {
-    if (!prober->refreshed || prober->inhibited)
-        return;
-    HWF_EACH(cache, prober->caches)
-        hwf_backend_cache_consider(cache, &prober->discovered);
+    struct hwf_buffer out = {0};
+
+    for (const struct hwf_gpu *gpu = gpus; count-- > 0; gpu++) {
+        const char *const parts[] = {gpu->pci_address, gpu->pci_id, gpu->driver, gpu->driver_version};
+        for (size_t i = 0; i < HWF_COUNT(parts); i++)
+            hwf_buffer_printf(&out, "%s ", parts[i] ? parts[i] : "-");
+        hwf_buffer_printf(&out, "%zu\n", gpu->partitions.count);
+    }
+    return hwf_buffer_take(&out);
+}
+#define IDENTITY_OF(list) identity_of((list).items, (list).count)
+
+static bool cache_is_skipped(const struct backend_cache *cache)
+{
+    return hwf_strings_contain(&cache->prober->setup.settings->skip, cache->kind->name);
 }
 
-static void want_all(struct hwf_prober *prober)
+static void set_status(struct backend_cache *cache, enum hwf_backend_status status, const char *detail)
 {
-    HWF_EACH(cache, prober->caches)
-        cache->wanted = true;
+    bool fails = status == HWF_BACKEND_FAILED || status == HWF_BACKEND_TIMEOUT;
+
+    cache->history.status = status;
+    cache->history.failures = fails ? cache->history.failures + 1 : 0;
+    free(cache->detail);
+    cache->detail = detail ? hwf_text_printable(detail) : NULL;
 }
+
+/* Fills zeroed RET where the outcome replaces the last good answer, and returns whether it does. */
+static bool take_outcome(struct backend_cache *cache, const struct hwf_probe_outcome *outcome,
+                         struct hwf_description *ret)
+{
+    struct hwf_error error;
+
+    /* A library that has lost one GPU fails, but still describes the others. */
+    bool has_answer = outcome->status == HWF_BACKEND_OK || (outcome->completed && outcome->last_answer);
+    if (outcome->status == HWF_BACKEND_ABSENT || !has_answer) {
+        set_status(cache, outcome->status, outcome->detail);
+        return outcome->status == HWF_BACKEND_ABSENT;
+    }
+    if (hwf_description_read(outcome->last_answer, ret, &error) < 0) {
+        hwf_error_set(&error, "invalid reply from the probe: %s", error.message);
+        set_status(cache, HWF_BACKEND_FAILED, error.message);
+        return false;
+    }
+    set_status(cache, outcome->status, outcome->detail ? outcome->detail : ret->note);
+    return true;
+}
+
+static void cache_consider(struct backend_cache *cache);
 
 static int on_announce(HWF_UNUSED sd_event_source *source, void *userdata)
 {
@@ -50,18 +108,86 @@ static int on_announce(HWF_UNUSED sd_event_source *source, void *userdata)
     return 0;
 }
 
-static void on_answered(void *userdata, struct hwf_backend_cache *answered, bool other_devices)
+static void on_done(void *userdata, const struct hwf_probe_outcome *outcome)
 {
-    struct hwf_prober *prober = userdata;
+    struct backend_cache *cache = userdata;
+    struct hwf_description fresh = {0};
+    bool had_answered = cache->history.status != HWF_BACKEND_PENDING;
+    bool other_devices = false;
+
+    cache->call = NULL;
+    cache->history.cpu_usec = outcome->cpu_usec;
+    if (outcome->code == -ECANCELED && !outcome->completed) {
+        cache->wanted = true;
+    } else if (take_outcome(cache, outcome, &fresh)) {
+        HWF_AUTO_FREE char *before = IDENTITY_OF(cache->description.gpus), *now = IDENTITY_OF(fresh.gpus);
+        other_devices = had_answered && !hwf_text_equal(before, now);
+        hwf_description_clear(&cache->description);
+        cache->description = fresh;
+        cache->observed_at = fresh.gpus.known ? hwf_time_now() : (struct hwf_time){0};
+    }
+    hwf_log(cache->prober->setup.log, LOG_DEBUG, "the %s probe is %s, and took %s of CPU time", cache->kind->name,
+            hwf_backend_status_names[cache->history.status], hwf_format_duration(outcome->cpu_usec).text);
 
     /* The back ends that are seldom asked must not go on listing a GPU that is gone. */
-    HWF_EACH(cache, prober->caches) {
-        if (other_devices && answered->kind->live && cache != answered)
-            cache->wanted = true;
-        if (cache->wanted && !prober->inhibited)
-            hwf_backend_cache_consider(cache, &prober->discovered);
+    EACH_CACHE(other, cache->prober) {
+        other->wanted |= other_devices && cache->kind->live && other != cache;
+        if (other->wanted)
+            cache_consider(other);
     }
-    on_announce(NULL, prober);
+    on_announce(NULL, cache->prober);
+}
+
+static void add_address(json_t *by_vendor, const struct hwf_gpu *gpu)
+{
+    json_t *addresses = gpu->vendor ? json_object_get(by_vendor, gpu->vendor) : NULL;
+
+    if (addresses && gpu->pci_address)
+        json_array_append_new(addresses, json_string(gpu->pci_address));
+}
+
+/* AMD's OpenCL gives an address without its domain, and NVML none for a GPU that it has lost. */
+static json_t *describe_arguments(const struct backend_cache *cache, const struct hwf_gpus *discovered)
+{
+    json_t *by_vendor = json_pack("{s:[], s:[]}", "amd", "nvidia");
+
+    HWF_EACH(gpu, discovered->gpus)
+        add_address(by_vendor, gpu);
+    HWF_EACH(gpu, cache->description.gpus)
+        if (hwf_text_equal(gpu->vendor, "nvidia") && !hwf_gpus_find(discovered, gpu->pci_address))
+            add_address(by_vendor, gpu);
+    return json_pack("{s:o}", "addresses", by_vendor);
+}
+
+/* Starts a probe where one is wanted or due, and would wake no GPU. */
+static void cache_consider(struct backend_cache *cache)
+{
+    const struct hwf_gpus *discovered = &cache->prober->discovered;
+
+    if (!cache->prober->refreshed || cache->prober->inhibited || !cache->kind->described || cache->call ||
+        cache_is_skipped(cache))
+        return;
+
+    int64_t now = hwf_monotonic_usec();
+    bool first = cache->history.status == HWF_BACKEND_PENDING;
+    bool due =
+        now - cache->asked_usec >= hwf_backend_pause_usec(cache->kind, &cache->history, cache->prober->setup.settings);
+    /* The first question is asked even of a sleeping GPU, which else might never be described. */
+    if (!first && (!(cache->wanted || due) || hwf_backend_sleeping_gpu(cache->kind, discovered)))
+        return;
+
+    HWF_AUTO_JSON json_t *arguments = describe_arguments(cache, discovered);
+    struct hwf_probe_request request = {
+        .backend = cache->kind->name,
+        .operation = HWF_PROBE_DESCRIBE,
+        .arguments = arguments,
+        .done = on_done,
+        .userdata = cache,
+    };
+    if (hwf_call_queue_add(cache->queue, &request, &cache->call) < 0)
+        return;
+    cache->wanted = false;
+    cache->asked_usec = now;
 }
 
 /* NULL without memory. */
@@ -78,16 +204,6 @@ static struct hwf_call_queue *queue_of(struct hwf_prober *prober, const char *na
     return added ? added->queue : NULL;
 }
 
-static int add_cache(struct hwf_prober *prober, const struct hwf_backend_kind *kind)
-{
-    struct hwf_backend_cache *cache = HWF_LIST_ADD(prober->caches);
-    if (!cache)
-        return -ENOMEM;
-
-    *cache = (struct hwf_backend_cache){kind, &prober->setup, queue_of(prober, kind->name), on_answered, prober};
-    return cache->queue ? 0 : -ENOMEM;
-}
-
 int hwf_prober_new(const struct hwf_prober_setup *setup, struct hwf_prober **ret)
 {
     struct hwf_prober *prober = calloc(1, sizeof *prober);
@@ -99,8 +215,12 @@ int hwf_prober_new(const struct hwf_prober_setup *setup, struct hwf_prober **ret
     int r = prober->program ? sd_event_add_defer(setup->event, &prober->announcer, on_announce, prober) : -ENOMEM;
     if (r >= 0)
         r = sd_event_source_set_enabled(prober->announcer, SD_EVENT_OFF);
-    for (size_t i = 0; i < HWF_BACKEND_COUNT && r >= 0; i++)
-        r = add_cache(prober, &hwf_backend_kinds[i]);
+    for (size_t i = 0; i < HWF_BACKEND_COUNT && r >= 0; i++) {
+        const struct hwf_backend_kind *kind = &hwf_backend_kinds[i];
+        prober->caches[i] =
+            (struct backend_cache){.kind = kind, .prober = prober, .queue = queue_of(prober, kind->name)};
+        r = prober->caches[i].queue ? 0 : -ENOMEM;
+    }
     if (r < 0) {
         hwf_prober_free(prober);
         return r;
@@ -121,40 +241,33 @@ void hwf_prober_free(struct hwf_prober *prober)
         hwf_call_queue_free(each->queue, deadline);
         free(each->name);
     }
-    HWF_EACH(cache, prober->caches)
-        hwf_backend_cache_clear(cache);
+    EACH_CACHE(cache, prober) {
+        free(cache->detail);
+        hwf_description_clear(&cache->description);
+    }
     free(prober->queues.items);
     sd_event_source_disable_unref(prober->announcer);
     hwf_gpus_clear(&prober->discovered);
     hwf_strings_clear(&prober->ever_discovered);
-    free(prober->caches.items);
     free(prober->program);
     free(prober);
 }
 
-static char *hardware_identity(const struct hwf_gpus *gpus)
-{
-    struct hwf_buffer identity = {0};
-
-    HWF_EACH(gpu, gpus->gpus)
-        hwf_gpu_identity(gpu, &identity);
-    return hwf_buffer_take(&identity);
-}
-
 void hwf_prober_refresh(struct hwf_prober *prober, const struct hwf_facts *discovered, bool force)
 {
-    HWF_AUTO_FREE char *before = hardware_identity(&prober->discovered);
-    HWF_AUTO_FREE char *now = hardware_identity(&discovered->gpus);
+    HWF_AUTO_FREE char *before = IDENTITY_OF(prober->discovered.gpus);
+    HWF_AUTO_FREE char *now = IDENTITY_OF(discovered->gpus.gpus);
 
-    if (force || !hwf_text_equal(before, now))
-        want_all(prober);
     hwf_gpus_clear(&prober->discovered);
     hwf_record_fill(&hwf_gpus_record, &prober->discovered, &discovered->gpus);
     HWF_EACH(gpu, discovered->gpus.gpus)
         if (gpu->pci_address && !hwf_strings_contain(&prober->ever_discovered, gpu->pci_address))
             hwf_strings_add(&prober->ever_discovered, gpu->pci_address);
     prober->refreshed = true;
-    consider_all(prober);
+    EACH_CACHE(cache, prober) {
+        cache->wanted |= force || !hwf_text_equal(before, now);
+        cache_consider(cache);
+    }
 }
 
 void hwf_prober_inhibit(struct hwf_prober *prober, bool inhibit)
@@ -165,13 +278,14 @@ void hwf_prober_inhibit(struct hwf_prober *prober, bool inhibit)
     HWF_EACH(each, prober->queues)
         if (inhibit && each->queue)
             hwf_call_queue_interrupt(each->queue, INHIBITED);
-    consider_all(prober);
+    EACH_CACHE(cache, prober)
+        cache_consider(cache);
     sd_event_source_set_enabled(prober->announcer, SD_EVENT_ONESHOT);
 }
 
 bool hwf_prober_busy(const struct hwf_prober *prober)
 {
-    HWF_EACH(cache, prober->caches)
+    EACH_CACHE(cache, prober)
         if (cache->call)
             return true;
     return false;
@@ -179,9 +293,8 @@ bool hwf_prober_busy(const struct hwf_prober *prober)
 
 bool hwf_prober_settled(const struct hwf_prober *prober)
 {
-    HWF_EACH(cache, prober->caches)
-        if (cache->kind->described && cache->history.status == HWF_BACKEND_PENDING &&
-            !hwf_backend_cache_is_skipped(cache))
+    EACH_CACHE(cache, prober)
+        if (cache->kind->described && cache->history.status == HWF_BACKEND_PENDING && !cache_is_skipped(cache))
             return false;
     return !hwf_prober_busy(prober);
 }
@@ -200,11 +313,11 @@ int hwf_prober_call(struct hwf_prober *prober, const struct hwf_probe_request *r
     return queue && hwf_call_queue_add(queue, request, ret_call) >= 0 ? 0 : HWF_NO_MEMORY(error);
 }
 
-static void report(const struct hwf_prober *prober, const struct hwf_backend_cache *cache, struct hwf_backend *backend)
+static void report(const struct hwf_prober *prober, const struct backend_cache *cache, struct hwf_backend *backend)
 {
     HWF_AUTO_BUFFER struct hwf_buffer detail = {0};
 
-    if (hwf_backend_cache_is_skipped(cache)) {
+    if (cache_is_skipped(cache)) {
         backend->status = HWF_BACKEND_ABSENT;
         hwf_text_set(&backend->detail, "not asked: " SKIPPED);
         return;
@@ -237,7 +350,7 @@ static int list_backends(const struct hwf_prober *prober, struct hwf_gpus *gpus)
             return -ENOMEM;
         hwf_text_set(&backend->name, hwf_backend_kinds[i].name);
         if (prober) {
-            report(prober, &prober->caches.items[i], backend);
+            report(prober, &prober->caches[i], backend);
         } else {
             backend->status = HWF_BACKEND_ABSENT;
             hwf_text_set(&backend->detail, "not asked: a recorded machine has no libraries");
@@ -255,8 +368,8 @@ int hwf_prober_merge(const struct hwf_prober *prober, struct hwf_facts *facts)
     if (r < 0 || !prober)
         return r;
 
-    HWF_EACH(cache, prober->caches) {
-        if (hwf_backend_cache_is_skipped(cache))
+    EACH_CACHE(cache, prober) {
+        if (cache_is_skipped(cache))
             continue;
         descriptions[count++] = &cache->description;
         r = hwf_record_fill(&hwf_opencl_record, &facts->opencl, &cache->description.opencl);

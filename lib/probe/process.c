@@ -15,7 +15,6 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "probe/call.h"
 #include "probe/protocol.h"
 
 static const char *const withheld_variables[] = {

@@ -18,6 +18,9 @@
 #define HWF_PROBE_LINE_LIMIT (4 * HWF_MIB)
 #define HWF_PROBE_TOTAL_LIMIT (64 * HWF_MIB)
 
+/* From SIGTERM to SIGKILL. */
+#define HWF_PROBE_GRACE_USEC (1 * HWF_SECOND)
+
 /* The operation whose answer is a struct hwf_description. */
 #define HWF_PROBE_DESCRIBE "describe"
 

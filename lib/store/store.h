@@ -1,7 +1,38 @@
-/* The state directory, and writing in it. All of this waits for the disk, and any thread may call it. */
+/* The form of state on disk: one record, as JSON in an envelope that names its kind and format version. */
 #pragma once
 
-#include "store/format.h"
+#include "base/buffer.h"
+#include "base/cleanup.h"
+#include "base/units.h"
+#include "model/record.h"
+
+#define HWF_STATE_FILE_LIMIT (64 * HWF_MIB)
+
+struct hwf_state_format {
+    const char *name; /* "baseline" is kept in baseline.json */
+    int version;
+    const struct hwf_record *record;
+    const char *required_key; /* without which the data counts as damaged; may be NULL */
+    bool protected;           /* only hwf_state_replace() overwrites a file that cannot be read */
+
+    /*
+     * A log, whose record is one list. Each append adds a line with an envelope to NAME.jsonl. A file that has grown
+     * beyond MAX_BYTES becomes NAME.jsonl.previous, and both are read.
+     */
+    bool appended;
+    int64_t max_bytes;
+};
+
+int hwf_state_encode(const struct hwf_state_format *format, const void *value, struct hwf_buffer *out);
+
+/* Fills zeroed RET. Returns -EBADMSG for a torn or foreign text, and -EPROTONOSUPPORT for a newer format. */
+int hwf_state_decode(const struct hwf_state_format *format, const char *text, size_t length, void *ret,
+                     struct hwf_error *error);
+
+/* The same for a file, which the message names. It waits for the disk. */
+int hwf_state_read_path(const struct hwf_state_format *format, const char *path, void *ret, struct hwf_error *error);
+
+/* The state directory, and writing in it. All of this waits for the disk, and any thread may call it. */
 
 struct hwf_store;
 

@@ -1,16 +1,16 @@
 #include "calibrate/cpu/coordinator.h"
 
+#include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 
-#include "base/clock.h"
 #include "base/thread.h"
 #include "calibrate/cpu/kernels/task.h"
 #include "calibrate/cpu/method.h"
 #include "calibrate/cpu/run.h"
 
 /* Nobody watches for jobs between steps, so this counts towards the time that a job may wait for the memory. */
-#define KEEP_BUFFER_USEC (50 * HWF_MSEC)
+#define KEEP_BUFFER_MSEC 50
 
 enum phase {
     PHASE_IDLE,
@@ -20,69 +20,36 @@ enum phase {
 
 struct hwf_coordinator {
     struct hwf_step_setting setting;
-    int fd;
+    struct hwf_cpu_buffer buffer; /* the thread's */
     pthread_t thread;
     bool has_thread;
+    int wake_fd;
+    int ended_fd;
     atomic_bool cancel;
-    struct hwf_cpu_buffer buffer; /* the thread's */
+    atomic_bool quit;
 
-    /* Held for moments only, and never by a worker. */
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    enum phase phase;
-    bool quit;
+    _Atomic enum phase phase;
     struct hwf_step step;
-    hwloc_bitmap_t cpus;
     struct hwf_step_report report;
 };
-
-static void run_step(struct hwf_coordinator *coordinator)
-{
-    pthread_mutex_unlock(&coordinator->lock);
-    coordinator->setting.kernel = hwf_task_kernel(coordinator->step.benchmark->work, coordinator->setting.features);
-    hwf_step_run(&coordinator->step, &coordinator->setting, &coordinator->report);
-    pthread_mutex_lock(&coordinator->lock);
-    coordinator->phase = PHASE_ENDED;
-    eventfd_write(coordinator->fd, 1);
-}
-
-static void release_buffer(struct hwf_coordinator *coordinator)
-{
-    pthread_mutex_unlock(&coordinator->lock);
-    hwf_cpu_buffer_clear(&coordinator->buffer);
-    pthread_mutex_lock(&coordinator->lock);
-}
-
-static void wait_until(struct hwf_coordinator *coordinator, int64_t usec)
-{
-    struct timespec deadline = {usec / HWF_SECOND, usec % HWF_SECOND * 1000};
-
-    pthread_cond_timedwait(&coordinator->changed, &coordinator->lock, &deadline);
-}
 
 static void *coordinate(void *userdata)
 {
     struct hwf_coordinator *coordinator = userdata;
-    int64_t keep_until_usec = 0;
+    struct pollfd wake = {.fd = coordinator->wake_fd, .events = POLLIN};
+    eventfd_t count;
 
     prctl(PR_SET_NAME, "hwfacts-steps");
-    pthread_mutex_lock(&coordinator->lock);
     while (!coordinator->quit) {
-        bool holds = coordinator->buffer.data;
-        bool expired = holds && coordinator->phase != PHASE_SUBMITTED && hwf_monotonic_usec() >= keep_until_usec;
-
-        if (expired) {
-            release_buffer(coordinator);
-        } else if (coordinator->phase == PHASE_SUBMITTED) {
-            run_step(coordinator);
-            keep_until_usec = hwf_monotonic_usec() + KEEP_BUFFER_USEC;
-        } else if (holds) {
-            wait_until(coordinator, keep_until_usec);
-        } else {
-            pthread_cond_wait(&coordinator->changed, &coordinator->lock);
-        }
+        if (poll(&wake, 1, coordinator->buffer.data ? KEEP_BUFFER_MSEC : -1) == 0)
+            hwf_cpu_buffer_clear(&coordinator->buffer);
+        if (eventfd_read(wake.fd, &count) < 0 || coordinator->phase != PHASE_SUBMITTED)
+            continue;
+        coordinator->setting.kernel = hwf_task_kernel(coordinator->step.benchmark->work, coordinator->setting.features);
+        hwf_step_run(&coordinator->step, &coordinator->setting, &coordinator->report);
+        coordinator->phase = PHASE_ENDED;
+        eventfd_write(coordinator->ended_fd, 1);
     }
-    pthread_mutex_unlock(&coordinator->lock);
     hwf_cpu_buffer_clear(&coordinator->buffer);
     return NULL;
 }
@@ -90,30 +57,20 @@ static void *coordinate(void *userdata)
 int hwf_coordinator_new(const struct hwf_root *root, struct hwf_sources *sources, unsigned features,
                         struct hwf_coordinator **ret)
 {
-    HWF_AUTO_CLOSE int fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (fd < 0)
-        return -errno;
+    HWF_AUTO_CLOSE int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    HWF_AUTO_CLOSE int ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    struct hwf_coordinator *coordinator = wake_fd < 0 || ended_fd < 0 ? NULL : calloc(1, sizeof *coordinator);
 
-    HWF_AUTO_BITMAP hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
-    HWF_AUTO_FREE struct hwf_coordinator *coordinator = calloc(1, sizeof *coordinator);
-    if (!cpus || !coordinator)
+    if (!coordinator)
         return -ENOMEM;
-
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&coordinator->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
-    pthread_mutex_init(&coordinator->lock, NULL);
-
     coordinator->setting = (struct hwf_step_setting){.root = root,
                                                      .buffer = &coordinator->buffer,
                                                      .sources = sources,
                                                      .cancel = &coordinator->cancel,
                                                      .features = features};
-    coordinator->fd = hwf_take_fd(&fd);
-    coordinator->cpus = HWF_TAKE(cpus);
-    *ret = HWF_TAKE(coordinator);
+    coordinator->wake_fd = hwf_take_fd(&wake_fd);
+    coordinator->ended_fd = hwf_take_fd(&ended_fd);
+    *ret = coordinator;
     return 0;
 }
 
@@ -121,25 +78,20 @@ void hwf_coordinator_free(struct hwf_coordinator *coordinator)
 {
     if (!coordinator)
         return;
-    hwf_coordinator_cancel(coordinator);
-    pthread_mutex_lock(&coordinator->lock);
-    coordinator->quit = true;
-    pthread_cond_signal(&coordinator->changed);
-    pthread_mutex_unlock(&coordinator->lock);
+    coordinator->cancel = coordinator->quit = true;
+    eventfd_write(coordinator->wake_fd, 1);
     if (coordinator->has_thread)
         pthread_join(coordinator->thread, NULL);
-
     hwf_step_report_clear(&coordinator->report);
-    hwloc_bitmap_free(coordinator->cpus);
-    pthread_cond_destroy(&coordinator->changed);
-    pthread_mutex_destroy(&coordinator->lock);
-    close(coordinator->fd);
+    hwf_step_clear(&coordinator->step);
+    close(coordinator->wake_fd);
+    close(coordinator->ended_fd);
     free(coordinator);
 }
 
 int hwf_coordinator_fd(const struct hwf_coordinator *coordinator)
 {
-    return coordinator->fd;
+    return coordinator->ended_fd;
 }
 
 static int check_step(const struct hwf_step *step, unsigned features, struct hwf_error *error)
@@ -163,73 +115,40 @@ static int check_step(const struct hwf_step *step, unsigned features, struct hwf
     return 0;
 }
 
-/*
- * Beside a worker, since any other CPU may be somebody else's. If that CPU is gone, the thread runs where it can, and
- * the step says so when it starts the worker.
- */
-static int place_thread(struct hwf_coordinator *coordinator, int cpu, struct hwf_error *error)
-{
-    if (!coordinator->has_thread) {
-        int r = hwf_thread_start(&coordinator->thread, -1, coordinate, coordinator);
-        if (r < 0)
-            return HWF_FAIL(error, r, "cannot start the calibration thread: %s", strerror(-r));
-        coordinator->has_thread = true;
-    }
-    hwf_thread_pin(coordinator->thread, cpu);
-    return 0;
-}
-
-static enum phase phase_of(struct hwf_coordinator *coordinator)
-{
-    pthread_mutex_lock(&coordinator->lock);
-    enum phase phase = coordinator->phase;
-    pthread_mutex_unlock(&coordinator->lock);
-    return phase;
-}
-
-static void enter_phase(struct hwf_coordinator *coordinator, enum phase phase)
-{
-    pthread_mutex_lock(&coordinator->lock);
-    coordinator->phase = phase;
-    pthread_cond_signal(&coordinator->changed);
-    pthread_mutex_unlock(&coordinator->lock);
-}
-
 int hwf_coordinator_submit(struct hwf_coordinator *coordinator, const struct hwf_step *step, struct hwf_error *error)
 {
-    if (phase_of(coordinator) != PHASE_IDLE)
+    if (coordinator->phase != PHASE_IDLE)
         return HWF_FAIL(error, -EBUSY, "another step has not been collected yet");
-
     int r = check_step(step, coordinator->setting.features, error);
     if (r < 0)
         return r;
-    if (hwloc_bitmap_copy(coordinator->cpus, step->cpus) < 0)
+    hwf_step_clear(&coordinator->step);
+    if (hwf_step_copy(&coordinator->step, step) < 0)
         return HWF_NO_MEMORY(error);
-    r = place_thread(coordinator, hwloc_bitmap_last(step->cpus), error);
-    if (r < 0)
-        return r;
+    if (!coordinator->has_thread && (r = hwf_thread_start(&coordinator->thread, -1, coordinate, coordinator)) < 0)
+        return HWF_FAIL(error, r, "cannot start the calibration thread: %s", strerror(-r));
+    coordinator->has_thread = true;
 
-    coordinator->step = *step;
-    coordinator->step.cpus = coordinator->cpus;
-    atomic_store(&coordinator->cancel, false);
-    enter_phase(coordinator, PHASE_SUBMITTED);
-    return 0;
+    /* Beside a worker, since any other CPU may be somebody else's. If that CPU is gone, starting the worker says so. */
+    hwf_thread_pin(coordinator->thread, hwloc_bitmap_last(step->cpus));
+    coordinator->cancel = false;
+    coordinator->phase = PHASE_SUBMITTED;
+    return eventfd_write(coordinator->wake_fd, 1);
 }
 
 int hwf_coordinator_collect(struct hwf_coordinator *coordinator, struct hwf_step_report *ret)
 {
     eventfd_t count;
 
-    if (phase_of(coordinator) != PHASE_ENDED)
+    if (eventfd_read(coordinator->ended_fd, &count) < 0 || coordinator->phase != PHASE_ENDED)
         return -EAGAIN;
-    eventfd_read(coordinator->fd, &count);
     *ret = coordinator->report;
     coordinator->report = (struct hwf_step_report){0};
-    enter_phase(coordinator, PHASE_IDLE);
+    coordinator->phase = PHASE_IDLE;
     return 0;
 }
 
 void hwf_coordinator_cancel(struct hwf_coordinator *coordinator)
 {
-    atomic_store(&coordinator->cancel, true);
+    coordinator->cancel = true;
 }
