@@ -37,8 +37,8 @@ static int request_baseline(struct cli *cli, const char *method, struct situatio
 
 static void show_origin(struct hwf_screen *screen, const struct hwf_baseline *baseline)
 {
-    hwf_screen_field(screen, "Class", "%s", baseline->class ? baseline->class : "");
-    hwf_screen_field(screen, "Machine", "%s", baseline->machine.hostname ? baseline->machine.hostname : "");
+    hwf_screen_text(screen, "Class", baseline->class);
+    hwf_screen_text(screen, "Machine", baseline->machine.hostname);
     hwf_screen_field(screen, baseline->accepted ? "Accepted" : "Taken", "%.19sZ",
                      hwf_format_time(baseline->taken_at).text);
 }
@@ -52,14 +52,13 @@ static void show_parts(struct hwf_screen *screen, const struct hwf_inventory *in
     HWF_EACH(property, *inventory) {
         if (property->is_measured != measured || hwf_part_of(property->subject).type == HWF_PART_CORE)
             continue;
-        hwf_table_text(&table, hwf_text_equal(previous, property->subject) ? " " : property->subject);
-        hwf_table_text(&table, property->name);
-        hwf_table_text(&table, property->text);
+        HWF_CELLS(&table, hwf_text_equal(previous, property->subject) ? " " : property->subject, property->name,
+                  property->text);
         previous = property->subject;
     }
     if (previous)
         hwf_screen_line(screen, HWF_TONE_PLAIN, "%s", "");
-    hwf_screen_table(screen, &table);
+    hwf_screen_table(screen, NULL, &table);
 }
 
 static int show(struct cli *cli, struct situation *situation)
@@ -92,11 +91,11 @@ static int print_differences(const json_t *differences, const struct hwf_baselin
     for (size_t row = 0; row < json_array_size(differences); row++)
         for (size_t i = 0; i < HWF_COUNT(keys); i++) {
             const char *text = json_string_value(json_object_get(json_array_get(differences, row), keys[i]));
-            hwf_table_text(&table, text ? text : "none");
+            HWF_CELLS(&table, text ? text : "none");
         }
     if (json_array_size(differences) > 0)
         hwf_screen_line(&screen, HWF_TONE_PLAIN, "%s", "");
-    hwf_screen_table(&screen, &table);
+    hwf_screen_table(&screen, NULL, &table);
     return cli_print_screen(&screen);
 }
 

@@ -8,7 +8,7 @@
 #include "calibrate/scheduler.h"
 #include "cli.h"
 #include "model/part.h"
-#include "render/show/calibration.h"
+#include "render/show/show.h"
 
 /* Each poll is other work to the benchmarks, so it asks for little and not too often. */
 #define POLL_USEC (50 * HWF_MSEC)
@@ -32,21 +32,19 @@ static int list_benchmarks(struct cli *cli)
 
         for (size_t i = 0; i < HWF_COUNT(scopes); i++)
             if (benchmark->scopes & 1U << i) {
-                hwf_buffer_separate(&where, ", ");
-                hwf_buffer_add(&where, scopes[i]);
+                hwf_buffer_join(&where, ", ", scopes[i]);
                 json_array_append_new(names, json_string(scopes[i]));
             }
         bool lacking = !*method.text && !(benchmark->scopes & HWF_SCOPES_OF_DEVICES);
-        hwf_table_text(&table, benchmark->name);
-        hwf_table_text(&table, lacking ? "not on this CPU" : hwf_buffer_text(&where));
-        hwf_table_text(&table, benchmark->description);
+        HWF_CELLS(&table, benchmark->name, lacking ? "not on this CPU" : hwf_buffer_text(&where),
+                  benchmark->description);
         json_array_append_new(rows, json_pack("{s:s, s:s, s:s, s:o, s:b, s:s?}", "name", benchmark->name, "unit",
                                               benchmark->unit, "description", benchmark->description, "scopes", names,
                                               "quick", hwf_summary_figure_of(benchmark->name) != NULL, "cpu_method",
                                               *method.text ? method.text : NULL));
     }
     struct hwf_screen screen = cli_screen();
-    hwf_screen_table(&screen, &table);
+    hwf_screen_table(&screen, NULL, &table);
     if (!cli->json)
         return cli_print_screen(&screen);
     hwf_buffer_clear(&screen.text);

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli.h"
 #include "remote.h"
-#include "render/show/fleet.h"
+#include "render/show/show.h"
 
 #define WITH_KIND(kind, series) "label_replace(" series ", 'kind', '" kind "', '', '')"
 

@@ -15,11 +15,9 @@ static int print_verdict(const json_t *answer, bool match)
         const char *text = json_string_value(json_object_get(term, "term"));
         HWF_AUTO_FREE char *actual = text ? hwf_match_explain(text, json_object_get(term, "actual")) : NULL;
 
-        hwf_table_text(&table, json_is_true(json_object_get(term, "holds")) ? "holds" : "FAILS");
-        hwf_table_text(&table, text);
-        hwf_table_text(&table, actual);
+        HWF_CELLS(&table, json_is_true(json_object_get(term, "holds")) ? "holds" : "FAILS", text, actual);
     }
-    hwf_screen_table(&screen, &table);
+    hwf_screen_table(&screen, NULL, &table);
     return cli_print_screen(&screen);
 }
 
@@ -29,8 +27,7 @@ static int run(struct cli *cli)
     HWF_AUTO_JSON json_t *answer = NULL;
 
     HWF_EACH(argument, cli->arguments) {
-        hwf_buffer_separate(&query, ",");
-        hwf_buffer_add(&query, *argument);
+        hwf_buffer_join(&query, ",", *argument);
     }
     HWF_AUTO_JSON json_t *parameters = json_pack("{s:o}", "q", hwf_json_text(hwf_buffer_text(&query)));
     if (!parameters || query.failed)

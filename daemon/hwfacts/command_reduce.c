@@ -5,7 +5,7 @@
 #include "probe/backends.h"
 #include "probe/call.h"
 #include "probe/reduce.h"
-#include "render/show/reduction.h"
+#include "render/show/show.h"
 
 /* The probe gives a sign of life after each repetition, and one of many gigabytes on DPUs takes minutes. */
 #define REPETITION_TIMEOUT_USEC (15 * HWF_MINUTE)

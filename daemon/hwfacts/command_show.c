@@ -10,8 +10,7 @@ static int refuse_section(const char *name)
 
     for (const struct hwf_section *section = hwf_sections; section->name; section++) {
         hwf_suggestion_offer(&suggestion, section->name);
-        hwf_buffer_separate(&names, ", ");
-        hwf_buffer_add(&names, section->name);
+        hwf_buffer_join(&names, ", ", section->name);
     }
     if (suggestion.best)
         return CLI_FAIL(EXIT_USAGE, "unknown section '%s'; did you mean '%s'? The sections are %s", name,

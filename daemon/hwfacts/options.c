@@ -53,8 +53,7 @@ static void print_option(const struct cli_option *option, const struct hwf_setti
     HWF_AUTO_BUFFER struct hwf_buffer argument = {0};
 
     for (const char *const *choice = setting ? setting->choices : NULL; choice && *choice; choice++) {
-        hwf_buffer_separate(&argument, "|");
-        hwf_buffer_add(&argument, *choice);
+        hwf_buffer_join(&argument, "|", *choice);
     }
     if (argument.length == 0 && option->argument)
         hwf_buffer_add(&argument, option->argument);

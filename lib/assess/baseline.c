@@ -3,7 +3,7 @@
 #include "assess/class.h"
 #include "assess/links.h"
 
-static const struct hwf_field baseline_fields[] = {
+HWF_DEFINE_RECORD(hwf_baseline, "Baseline") = {
     HWF_FIELD(hwf_baseline, class, "The class that the machine had, whatever the configuration pins."),
     HWF_FIELD(hwf_baseline, taken_at, "When it was taken."),
     HWF_FIELD(hwf_baseline, accepted, "Whether an operator accepted it, rather than hwfacts taking it by itself."),
@@ -16,7 +16,6 @@ static const struct hwf_field baseline_fields[] = {
     HWF_RECORDS(hwf_baseline, figures, hwf_figure, "What it could do. Each joins when it is first measured."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_baseline, "Baseline", baseline_fields);
 
 /* Every field may be unknown, so an emptied file would otherwise pass for a machine of which nothing is expected. */
 const struct hwf_state_format hwf_baseline_format = {"baseline", 1, &hwf_baseline_record, .required_key = "taken_at",

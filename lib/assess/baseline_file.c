@@ -46,14 +46,11 @@ void hwf_baseline_file_report(const struct hwf_baseline_file *file, struct hwf_a
     const char *theirs = file->value.machine.hostname, *ours = assessment->facts->topology.hostname;
 
     if (file->state == HWF_BASELINE_UNUSABLE)
-        hwf_report(assessment,
-                   (struct hwf_report){HWF_BASELINE_UNREADABLE, HWF_STATUS_UNKNOWN, "baseline", json_string("readable"),
-                                       json_string("unreadable")},
-                   "%s", file->problem.message);
+        hwf_report(assessment, HWF_BASELINE_UNREADABLE, HWF_STATUS_UNKNOWN, "baseline", json_string("readable"),
+                   json_string("unreadable"), "%s", file->problem.message);
     else if (file->state == HWF_BASELINE_OF_ANOTHER)
-        hwf_report(assessment,
-                   (struct hwf_report){HWF_BASELINE_FOREIGN, HWF_STATUS_UNKNOWN, "baseline", hwf_json_text(ours),
-                                       hwf_json_text(theirs)},
+        hwf_report(assessment, HWF_BASELINE_FOREIGN, HWF_STATUS_UNKNOWN, "baseline", hwf_json_text(ours),
+                   hwf_json_text(theirs),
                    "the baseline was taken on another machine%s%s, as happens when an image is cloned",
                    theirs ? ", named " : "", theirs ? theirs : "");
 }

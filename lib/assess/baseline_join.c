@@ -4,7 +4,7 @@
 #include "assess/parts.h"
 
 /* The first start is often part of the first boot, when drivers load and ports still train. */
-#define YOUTH_USEC (15 * HWF_MINUTE)
+#define SETTLING_USEC (15 * HWF_MINUTE)
 
 static bool learn(struct hwf_integer *was, struct hwf_integer is)
 {
@@ -39,11 +39,11 @@ static bool join_link(struct hwf_pcie_link *was, const struct hwf_pcie_link *is,
     return changed;
 }
 
-static bool join_gpu(struct hwf_gpu *was, const struct hwf_gpu *is, bool young)
+static bool join_gpu(struct hwf_gpu *was, const struct hwf_gpu *is, bool settling)
 {
     bool changed = join_link(&was->pcie, &is->pcie, hwf_gpu_load(is));
 
-    changed |= young ? raise_to(&was->active_links, is->active_links) : learn(&was->active_links, is->active_links);
+    changed |= settling ? raise_to(&was->active_links, is->active_links) : learn(&was->active_links, is->active_links);
     changed |= learn(&was->memory_bytes, is->memory_bytes);
     if (!was->ecc.enabled.known && is->ecc.enabled.known) {
         was->ecc.enabled = is->ecc.enabled;
@@ -63,26 +63,23 @@ static size_t ports_in_use(const struct hwf_device *card)
     return count;
 }
 
-static int join_card(struct hwf_device *was, const struct hwf_device *is, bool young)
+static int join_card(struct hwf_device *was, const struct hwf_device *is, bool settling)
 {
     HWF_CLEANUP(hwf_device_clear) struct hwf_device fresh = {0};
     bool changed = join_link(&was->pcie, &is->pcie, hwf_card_load(is));
 
-    if (!young || ports_in_use(is) <= ports_in_use(was))
+    if (!settling || ports_in_use(is) <= ports_in_use(was))
         return changed;
     if (hwf_record_fill(&hwf_device_record, &fresh, is) < 0)
         return -ENOMEM;
 
     /* The card as it is now, but with the best link that was seen. */
-    struct hwf_device old = *was;
-    *was = fresh;
-    was->pcie = old.pcie;
-    old.pcie = fresh.pcie;
-    fresh = old;
+    HWF_SWAP(*was, fresh);
+    HWF_SWAP(was->pcie, fresh.pcie);
     return 1;
 }
 
-static int join_parts(struct hwf_baseline *baseline, const struct hwf_facts *facts, bool young)
+static int join_parts(struct hwf_baseline *baseline, const struct hwf_facts *facts, bool settling)
 {
     HWF_AUTO_FREE ssize_t *gpus = hwf_pair_gpus(&baseline->gpus, &facts->gpus);
     HWF_AUTO_FREE ssize_t *cards = hwf_pair_cards(&baseline->devices, &facts->devices);
@@ -92,11 +89,11 @@ static int join_parts(struct hwf_baseline *baseline, const struct hwf_facts *fac
         return -ENOMEM;
     for (size_t i = 0; i < baseline->gpus.gpus.count; i++)
         if (gpus[i] >= 0)
-            changed |= join_gpu(&baseline->gpus.gpus.items[i], &facts->gpus.gpus.items[gpus[i]], young);
+            changed |= join_gpu(&baseline->gpus.gpus.items[i], &facts->gpus.gpus.items[gpus[i]], settling);
     for (size_t i = 0; i < baseline->devices.devices.count; i++) {
         if (cards[i] < 0)
             continue;
-        int r = join_card(&baseline->devices.devices.items[i], &facts->devices.devices.items[cards[i]], young);
+        int r = join_card(&baseline->devices.devices.items[i], &facts->devices.devices.items[cards[i]], settling);
         if (r < 0)
             return r;
         changed |= r > 0;
@@ -105,27 +102,26 @@ static int join_parts(struct hwf_baseline *baseline, const struct hwf_facts *fac
 }
 
 /* Where the PCI tree does not show them, a baseline that was taken while the probes failed knows of no GPU at all. */
-static int join_first_gpus(struct hwf_baseline *baseline, const struct hwf_facts *facts, bool young)
+static int join_first_gpus(struct hwf_baseline *baseline, const struct hwf_facts *facts, bool settling)
 {
     HWF_AUTO_BASELINE struct hwf_baseline fresh = {0};
 
-    if (baseline->gpus.gpus.count > 0 || facts->gpus.gpus.count == 0 || (baseline->gpus.gpus.known && !young))
+    if (baseline->gpus.gpus.count > 0 || facts->gpus.gpus.count == 0 || (baseline->gpus.gpus.known && !settling))
         return 0;
     if (hwf_baseline_take(facts, &(struct hwf_readings){0}, false, baseline->taken_at, &fresh) < 0)
         return -ENOMEM;
-    free(baseline->class);
-    baseline->class = HWF_TAKE(fresh.class);
-    hwf_gpus_clear(&baseline->gpus);
-    return hwf_record_fill(&hwf_gpus_record, &baseline->gpus, &fresh.gpus) < 0 ? -ENOMEM : 1;
+    HWF_SWAP(baseline->class, fresh.class);
+    HWF_SWAP(baseline->gpus, fresh.gpus);
+    return 1;
 }
 
 int hwf_baseline_join(struct hwf_baseline *baseline, const struct hwf_facts *facts, struct hwf_time now)
 {
     int64_t age_usec = now.usec - baseline->taken_at.usec;
-    bool young = !baseline->accepted && age_usec >= 0 && age_usec < YOUTH_USEC;
+    bool settling = !baseline->accepted && age_usec >= 0 && age_usec < SETTLING_USEC;
 
-    int gpus = join_first_gpus(baseline, facts, young);
-    int parts = join_parts(baseline, facts, young);
+    int gpus = join_first_gpus(baseline, facts, settling);
+    int parts = join_parts(baseline, facts, settling);
     int figures = hwf_figures_join(&baseline->figures, &facts->calibration, HWF_FIGURE_FIRST);
     if (gpus < 0 || parts < 0 || figures < 0)
         return -ENOMEM;

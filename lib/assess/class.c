@@ -37,8 +37,7 @@ static void add_name(struct hwf_buffer *class, const char *name)
         if (isdigit(*word) && i + 1 < words.count && strcmp(words.items[i + 1], "core") == 0) {
             i++;
         } else if (!is_filler(word)) {
-            hwf_buffer_separate(class, "-");
-            hwf_buffer_add(class, word);
+            hwf_buffer_join(class, "-", word);
         }
     }
 }

@@ -1,9 +1,10 @@
 #include "assess/figures.h"
 
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/text.h"
 
-static const struct hwf_field figure_fields[] = {
+HWF_DEFINE_RECORD(hwf_figure, "Figure") = {
     HWF_FIELD(hwf_figure, name, "The benchmark."),
     HWF_FIELD(hwf_figure, device, "The part, as in the results of calibration."),
     HWF_FIELD(hwf_figure, peer, "For a figure between two parts, the other part."),
@@ -16,7 +17,6 @@ static const struct hwf_field figure_fields[] = {
     HWF_FIELD(hwf_figure, measured_at, "When."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_figure, "Figure", figure_fields);
 
 struct key {
     char text[384];
@@ -34,19 +34,6 @@ static struct key make_key(const char *name, const char *device, const char *pee
 
 /* Results, series and figures name their subject by the same members. */
 #define KEY_OF(item) make_key((item)->name, (item)->device, (item)->peer, (item)->kind, (item)->method).text
-
-/* A large node has a thousand of each, and is judged at every change: too many for a linear search. */
-static int index_add(json_t *index, const char *key, size_t place)
-{
-    return json_object_set_new_nocheck(index, key, json_integer(place)) < 0 ? -ENOMEM : 0;
-}
-
-static ssize_t index_find(const json_t *index, const char *key)
-{
-    const json_t *place = json_object_get(index, key);
-
-    return place ? json_integer_value(place) : -1;
-}
 
 static void add_sample(struct hwf_measure *measure, struct hwf_sample sample)
 {
@@ -75,19 +62,17 @@ static struct hwf_measure measure_of(const struct hwf_result *result, const stru
 int hwf_measures_collect(const struct hwf_calibration *calibration, const struct hwf_figures *figures,
                          struct hwf_measures *ret)
 {
-    HWF_AUTO_JSON json_t *series_index = json_object();
-    HWF_AUTO_JSON json_t *figure_index = json_object();
+    /* A large node has a thousand of each, and is judged at every change: too many for a linear search. */
+    HWF_AUTO_INDEX struct hwf_index series_index = {0}, figure_index = {0};
 
     for (size_t i = 0; i < calibration->history.count; i++)
-        if (index_add(series_index, KEY_OF(&calibration->history.items[i]), i) < 0)
-            return -ENOMEM;
+        hwf_index_set(&series_index, KEY_OF(&calibration->history.items[i]), NULL, i);
     for (size_t i = 0; figures && i < figures->count; i++)
-        if (index_add(figure_index, KEY_OF(&figures->items[i]), i) < 0)
-            return -ENOMEM;
+        hwf_index_set(&figure_index, KEY_OF(&figures->items[i]), NULL, i);
 
     HWF_EACH(result, calibration->results) {
-        ssize_t series = index_find(series_index, KEY_OF(result));
-        ssize_t figure = index_find(figure_index, KEY_OF(result));
+        ssize_t series = hwf_index_find(&series_index, KEY_OF(result), NULL);
+        ssize_t figure = hwf_index_find(&figure_index, KEY_OF(result), NULL);
         struct hwf_measure measure = measure_of(result, series >= 0 ? &calibration->history.items[series] : NULL);
 
         if (!measure.benchmark || !measure.benchmark->watched || measure.recent_count == 0 || !result->device ||
@@ -95,12 +80,10 @@ int hwf_measures_collect(const struct hwf_calibration *calibration, const struct
             continue;
         if (figures && figure >= 0)
             measure.figure = &figures->items[figure];
-        struct hwf_measure *added = HWF_LIST_ADD(*ret);
-        if (!added)
+        if (HWF_LIST_APPEND(*ret, measure) < 0)
             return -ENOMEM;
-        *added = measure;
     }
-    return 0;
+    return series_index.failed || figure_index.failed ? -ENOMEM : 0;
 }
 
 void hwf_measures_clear(struct hwf_measures *measures)

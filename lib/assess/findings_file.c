@@ -1,12 +1,11 @@
 #include "assess/findings_file.h"
 #include "base/text.h"
 
-static const struct hwf_field findings_state_fields[] = {
+HWF_DEFINE_RECORD(hwf_findings_state, "FindingsState") = {
     HWF_FIELD(hwf_findings_state, baseline_taken_at, "Which baseline was in force."),
     HWF_RECORDS(hwf_findings_state, findings, hwf_finding, "Faults of the machine, silenced or not."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_findings_state, "FindingsState", findings_state_fields);
 
 const struct hwf_state_format hwf_findings_format = {"findings", 1, &hwf_findings_state_record};
 

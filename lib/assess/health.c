@@ -162,16 +162,12 @@ static void report_inputs(const struct hwf_health_checker *checker, struct hwf_a
 
     hwf_baseline_file_report(&checker->baseline, assessment);
     if (checker->setup.settings->reference && *checker->reference_problem.message)
-        hwf_report(assessment,
-                   (struct hwf_report){HWF_REFERENCE_UNREADABLE, HWF_STATUS_UNKNOWN, "reference",
-                                       json_string("readable"), json_string("unreadable")},
-                   "%s", checker->reference_problem.message);
+        hwf_report(assessment, HWF_REFERENCE_UNREADABLE, HWF_STATUS_UNKNOWN, "reference", json_string("readable"),
+                   json_string("unreadable"), "%s", checker->reference_problem.message);
     for (size_t i = 0; hwf_sources_hang(checker->setup.sources, i, &hang); i++)
-        hwf_report(assessment,
-                   (struct hwf_report){HWF_SOURCE_TIMEOUT, HWF_STATUS_UNKNOWN,
-                                       hwf_part_named(HWF_PART_SOURCE, hang.source).text, json_string("ok"),
-                                       json_string("timeout")},
-                   "%s", hang.reason.message);
+        hwf_report(assessment, HWF_SOURCE_TIMEOUT, HWF_STATUS_UNKNOWN,
+                   hwf_part_named(HWF_PART_SOURCE, hang.source).text, json_string("ok"), json_string("timeout"), "%s",
+                   hang.reason.message);
 }
 
 int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_facts *facts,

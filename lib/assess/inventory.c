@@ -18,7 +18,7 @@ static struct hwf_property *add_text(struct hwf_inventory *inventory, const char
     struct hwf_property *property = text ? HWF_LIST_ADD(*inventory) : NULL;
 
     if (property)
-        *property = (struct hwf_property){strdup(subject), strdup(name), strdup(text)};
+        *property = (struct hwf_property){.subject = strdup(subject), .name = strdup(name), .text = strdup(text)};
     inventory->failed |= text && (!property || !property->subject || !property->name || !property->text);
     return property;
 }
@@ -167,12 +167,14 @@ void hwf_inventory_clear(struct hwf_inventory *inventory)
     *inventory = (struct hwf_inventory){0};
 }
 
-static const struct hwf_property *find(const struct hwf_inventory *inventory, const struct hwf_property *like)
+/* Of equal keys, the first counts. */
+static struct hwf_index index_of(const struct hwf_inventory *inventory)
 {
-    HWF_EACH(property, *inventory)
-        if (strcmp(property->subject, like->subject) == 0 && strcmp(property->name, like->name) == 0)
-            return property;
-    return NULL;
+    struct hwf_index index = {0};
+
+    for (size_t i = inventory->count; i-- > 0;)
+        hwf_index_set(&index, inventory->items[i].subject, inventory->items[i].name, i);
+    return index;
 }
 
 static bool differ(const struct hwf_property *was, const struct hwf_property *is)
@@ -198,13 +200,17 @@ static int add_if_different(json_t *differences, const struct hwf_property *was,
 
 json_t *hwf_inventory_compare(const struct hwf_inventory *was, const struct hwf_inventory *is)
 {
+    HWF_AUTO_INDEX struct hwf_index was_index = index_of(was), is_index = index_of(is);
     HWF_AUTO_JSON json_t *differences = json_array();
 
-    HWF_EACH(property, *was)
-        if (add_if_different(differences, property, find(is, property)) < 0)
+    HWF_EACH(property, *was) {
+        ssize_t now = hwf_index_find(&is_index, property->subject, property->name);
+        if (add_if_different(differences, property, now < 0 ? NULL : &is->items[now]) < 0)
             return NULL;
+    }
     HWF_EACH(property, *is)
-        if (!find(was, property) && add_if_different(differences, NULL, property) < 0)
+        if (hwf_index_find(&was_index, property->subject, property->name) < 0 &&
+            add_if_different(differences, NULL, property) < 0)
             return NULL;
-    return HWF_TAKE(differences);
+    return was_index.failed || is_index.failed ? NULL : HWF_TAKE(differences);
 }

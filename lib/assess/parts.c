@@ -1,46 +1,59 @@
 #include "assess/parts.h"
 
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/text.h"
 
-enum mark {
+enum key {
     ADDRESS,
     MODEL,
     UNIQUE_ID,
     KIND,
-    MARKS
+    KEY_COUNT
 };
 
 struct part {
-    const char *marks[MARKS];
-    bool taken;
+    const char *keys[KEY_COUNT];
+    bool paired;
+    ssize_t next; /* the next present part with the same keys, or -1 */
 };
 
-/* The marks that must agree, from the surest evidence to the weakest. The last pairs a part with its replacement. */
-static const enum mark rounds[][2] = {{UNIQUE_ID, UNIQUE_ID}, {ADDRESS, MODEL}, {MODEL, MODEL}, {ADDRESS, KIND}};
+/* The keys that must agree, from the surest evidence to the weakest. The last pairs a part with its replacement. */
+static const enum key rounds[][2] = {{UNIQUE_ID, UNIQUE_ID}, {ADDRESS, MODEL}, {MODEL, MODEL}, {ADDRESS, KIND}};
 
-static bool agree(const struct part *a, const struct part *b, enum mark mark)
+/* Gives each part that was, and has no partner yet, the first free part that agrees in both keys. */
+static int pair_by(enum key a, enum key b, struct part *parts, size_t were, size_t are, ssize_t *partners)
 {
-    return a->marks[mark] && hwf_text_equal(a->marks[mark], b->marks[mark]);
+    HWF_AUTO_INDEX struct hwf_index first_free = {0};
+    struct part *present = parts + were;
+
+    for (size_t k = are; k-- > 0;)
+        if (!present[k].paired && present[k].keys[a] && present[k].keys[b]) {
+            present[k].next = hwf_index_find(&first_free, present[k].keys[a], present[k].keys[b]);
+            hwf_index_set(&first_free, present[k].keys[a], present[k].keys[b], k);
+        }
+    for (size_t i = 0; i < were; i++) {
+        if (parts[i].paired)
+            continue;
+        partners[i] =
+            parts[i].keys[a] && parts[i].keys[b] ? hwf_index_find(&first_free, parts[i].keys[a], parts[i].keys[b]) : -1;
+        if (partners[i] < 0)
+            continue;
+        parts[i].paired = present[partners[i]].paired = true;
+        hwf_index_set(&first_free, parts[i].keys[a], parts[i].keys[b], present[partners[i]].next);
+    }
+    return first_free.failed ? -ENOMEM : 0;
 }
 
 /* PARTS holds those that were, then those that are. */
 static ssize_t *pair(struct part *parts, size_t were, size_t are)
 {
-    ssize_t *partners = calloc(were + 1, sizeof *partners);
-    struct part *present = parts + were;
+    HWF_AUTO_FREE ssize_t *partners = calloc(were + 1, sizeof *partners);
 
-    for (size_t i = 0; partners && i < were; i++)
-        partners[i] = -1;
-    for (size_t round = 0; partners && round < HWF_COUNT(rounds); round++)
-        for (size_t i = 0; i < were; i++)
-            for (size_t k = 0; k < are && partners[i] < 0; k++)
-                if (!present[k].taken && agree(&parts[i], &present[k], rounds[round][0]) &&
-                    agree(&parts[i], &present[k], rounds[round][1])) {
-                    present[k].taken = true;
-                    partners[i] = k;
-                }
-    return partners;
+    for (size_t round = 0; round < HWF_COUNT(rounds); round++)
+        if (!parts || !partners || pair_by(rounds[round][0], rounds[round][1], parts, were, are, partners) < 0)
+            return NULL;
+    return HWF_TAKE(partners);
 }
 
 ssize_t *hwf_pair_gpus(const struct hwf_gpus *was, const struct hwf_gpus *is)
@@ -50,9 +63,9 @@ ssize_t *hwf_pair_gpus(const struct hwf_gpus *was, const struct hwf_gpus *is)
 
     for (size_t i = 0; parts && i < were + are; i++) {
         const struct hwf_gpu *gpu = i < were ? &was->gpus.items[i] : &is->gpus.items[i - were];
-        parts[i] = (struct part){{gpu->pci_address, gpu->pci_id ? gpu->pci_id : gpu->model, gpu->uuid, "gpu"}};
+        parts[i] = (struct part){.keys = {gpu->pci_address, gpu->pci_id ? gpu->pci_id : gpu->model, gpu->uuid, "gpu"}};
     }
-    return parts ? pair(parts, were, are) : NULL;
+    return pair(parts, were, are);
 }
 
 ssize_t *hwf_pair_cards(const struct hwf_devices *was, const struct hwf_devices *is)
@@ -62,9 +75,9 @@ ssize_t *hwf_pair_cards(const struct hwf_devices *was, const struct hwf_devices 
 
     for (size_t i = 0; parts && i < were + are; i++) {
         const struct hwf_device *card = i < were ? &was->devices.items[i] : &is->devices.items[i - were];
-        parts[i] = (struct part){{card->pci_address, card->pci_id, NULL, card->kind}};
+        parts[i] = (struct part){.keys = {card->pci_address, card->pci_id, NULL, card->kind}};
     }
-    return parts ? pair(parts, were, are) : NULL;
+    return pair(parts, were, are);
 }
 
 struct hwf_integer hwf_host_memory(const struct hwf_topology *topology)

@@ -6,14 +6,13 @@
 #include "base/text.h"
 #include "calibrate/cache.h"
 
-static const struct hwf_field identity_fields[] = {
+HWF_DEFINE_RECORD(hwf_identity, "Identity") = {
     HWF_FIELD(hwf_identity, hostname, "Its name."),
     HWF_FIELD(hwf_identity, installation, "A digest of /etc/machine-id, which a cloned image may share."),
     HWF_FIELD(hwf_identity, cpu_model, "Its CPU."),
     HWF_FIELD(hwf_identity, hardware, "Digests of the addresses that are burnt into its network cards."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_identity, "Identity", identity_fields);
 
 /* The baseline is served to anyone, and machine-id(5) asks that the id itself stay on the machine. */
 static char *digest_of(const char *id)

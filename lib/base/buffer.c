@@ -54,6 +54,22 @@ void hwf_buffer_separate(struct hwf_buffer *buffer, const char *separator)
         hwf_buffer_add(buffer, separator);
 }
 
+void hwf_buffer_join(struct hwf_buffer *buffer, const char *separator, const char *text)
+{
+    if (text)
+        hwf_buffer_joinf(buffer, separator, "%s", text);
+}
+
+void hwf_buffer_joinf(struct hwf_buffer *buffer, const char *separator, const char *format, ...)
+{
+    va_list arguments;
+
+    hwf_buffer_separate(buffer, separator);
+    va_start(arguments, format);
+    hwf_buffer_vprintf(buffer, format, arguments);
+    va_end(arguments);
+}
+
 const char *hwf_buffer_text(const struct hwf_buffer *buffer)
 {
     return buffer->data ? buffer->data : "";

@@ -20,6 +20,9 @@ HWF_PRINTF(2, 3) void hwf_buffer_printf(struct hwf_buffer *buffer, const char *f
 HWF_PRINTF(2, 0) void hwf_buffer_vprintf(struct hwf_buffer *buffer, const char *format, va_list arguments);
 /* Adds SEPARATOR unless the buffer is empty. */
 void hwf_buffer_separate(struct hwf_buffer *buffer, const char *separator);
+/* Adds one item of a list: SEPARATOR unless the buffer is empty, then TEXT. Adds nothing where TEXT is NULL. */
+void hwf_buffer_join(struct hwf_buffer *buffer, const char *separator, const char *text);
+HWF_PRINTF(3, 4) void hwf_buffer_joinf(struct hwf_buffer *buffer, const char *separator, const char *format, ...);
 
 /* Never NULL. */
 const char *hwf_buffer_text(const struct hwf_buffer *buffer);

@@ -30,3 +30,35 @@ void hwf_json_write(struct hwf_buffer *out, const json_t *value)
         out->failed = true;
     hwf_buffer_add(out, "\n");
 }
+
+/* The length keeps ("ab", "c") apart from ("a", "bc"). */
+static char *index_key(struct hwf_index *index, const char *first, const char *second)
+{
+    char *key = hwf_text_format("%zu:%s%s", first ? strlen(first) : 0, first ? first : "", second ? second : "");
+
+    index->failed |= !key;
+    return key;
+}
+
+void hwf_index_set(struct hwf_index *index, const char *first, const char *second, ssize_t position)
+{
+    HWF_AUTO_FREE char *key = index_key(index, first, second);
+
+    if (!index->positions)
+        index->positions = json_object();
+    index->failed |= json_object_set_new_nocheck(index->positions, key, json_integer(position)) < 0;
+}
+
+ssize_t hwf_index_find(struct hwf_index *index, const char *first, const char *second)
+{
+    HWF_AUTO_FREE char *key = index_key(index, first, second);
+    const json_t *position = json_object_get(index->positions, key);
+
+    return position ? json_integer_value(position) : -1;
+}
+
+void hwf_index_clear(struct hwf_index *index)
+{
+    json_decref(index->positions);
+    *index = (struct hwf_index){0};
+}

@@ -33,8 +33,7 @@ const void *hwf_find_row(const void *table, size_t row_size, const char *name, c
         if (hwf_setting_names_match(own, name))
             return row;
         hwf_suggestion_offer(&suggestion, own);
-        hwf_buffer_separate(&names, ", ");
-        hwf_buffer_add(&names, own);
+        hwf_buffer_join(&names, ", ", own);
     }
     if (suggestion.best)
         hwf_error_set(error, "unknown %s '%.80s'; did you mean '%s'?", what, name, suggestion.best);
@@ -95,19 +94,25 @@ static int parse_switch(bool *field, const char *text, struct hwf_error *error)
     return HWF_FAIL(error, -EINVAL, "'%.80s' is neither yes nor no", text);
 }
 
+int hwf_find_choice(const char *const *choices, const char *text, struct hwf_error *error)
+{
+    HWF_AUTO_BUFFER struct hwf_buffer all = {0};
+
+    for (int i = 0; choices[i]; i++) {
+        if (hwf_setting_names_match(choices[i], text))
+            return i;
+        hwf_buffer_join(&all, choices[i + 1] ? ", " : " or ", choices[i]);
+    }
+    return HWF_FAIL(error, -EINVAL, "'%.80s' is not a choice; write %s", text, hwf_buffer_text(&all));
+}
+
 static int parse_choice(const struct hwf_setting *setting, void *field, const char *text, struct hwf_error *error)
 {
-    HWF_AUTO_BUFFER struct hwf_buffer choices = {0};
+    int index = hwf_find_choice(setting->choices, text, error);
 
-    for (int i = 0; setting->choices[i]; i++) {
-        if (hwf_setting_names_match(setting->choices[i], text)) {
-            memcpy(field, &i, sizeof i);
-            return 0;
-        }
-        hwf_buffer_separate(&choices, setting->choices[i + 1] ? ", " : " or ");
-        hwf_buffer_add(&choices, setting->choices[i]);
-    }
-    return HWF_FAIL(error, -EINVAL, "'%.80s' is not a choice; write %s", text, hwf_buffer_text(&choices));
+    if (index >= 0)
+        memcpy(field, &index, sizeof index);
+    return HWF_MIN(index, 0);
 }
 
 static int parse_amount(enum hwf_setting_type type, const char *text, int64_t *ret, struct hwf_error *error)

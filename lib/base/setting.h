@@ -43,6 +43,8 @@ bool hwf_setting_names_match(const char *a, const char *b);
  */
 const void *hwf_find_row(const void *table, size_t row_size, const char *name, const char *what,
                          struct hwf_error *error);
+/* The index of TEXT among CHOICES, which end with NULL. Else -EINVAL, with a message that lists them. */
+int hwf_find_choice(const char *const *choices, const char *text, struct hwf_error *error);
 const struct hwf_setting *hwf_settings_find(const struct hwf_setting *table, const char *key, struct hwf_error *error);
 
 /* Gives zeroed SETTINGS their defaults. */

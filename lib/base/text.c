@@ -67,6 +67,14 @@ char *hwf_text_printable(const char *text)
     return recode(text, false);
 }
 
+char *hwf_text_vprintable(const char *format, va_list arguments)
+{
+    HWF_AUTO_BUFFER struct hwf_buffer raw = {0};
+
+    hwf_buffer_vprintf(&raw, format, arguments);
+    return hwf_text_printable(hwf_buffer_text(&raw));
+}
+
 char *hwf_text_fact(const char *text)
 {
     HWF_AUTO_FREE char *valid = text ? hwf_text_valid(text) : NULL;

@@ -1,6 +1,7 @@
 /* Strings. Whatever returns "char *" hands over a new string, or NULL without memory, unless it says otherwise. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,6 +22,14 @@ HWF_PRINTF(1, 2) char *hwf_text_format(const char *format, ...);
 char *hwf_text_valid(const char *text);
 /* The same as one line: line feeds and tabs become spaces too. */
 char *hwf_text_printable(const char *text);
+/* Declares TEXT, the printable form of the variable arguments, or NULL without memory. It needs base/cleanup.h. */
+#define HWF_PRINTABLE_ARGUMENTS(text, format) \
+    va_list arguments; \
+    va_start(arguments, format); \
+    HWF_AUTO_FREE char *text = hwf_text_vprintable(format, arguments); /* NOLINT(bugprone-macro-parentheses) */ \
+    va_end(arguments)
+HWF_PRINTF(1, 0) char *hwf_text_vprintable(const char *format, va_list arguments);
+
 /* Text from hardware as a fact: trimmed and valid, or NULL where it is NULL or blank. */
 char *hwf_text_fact(const char *text);
 /* Replaces *FIELD by hwf_text_fact(TEXT). */

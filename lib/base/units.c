@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 struct unit {
@@ -117,23 +118,30 @@ int hwf_parse_size(const char *text, int64_t *ret_bytes, struct hwf_error *error
     return 0;
 }
 
+struct hwf_short_text hwf_format_short(const char *format, ...)
+{
+    struct hwf_short_text out;
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(out.text, sizeof out.text, format, arguments);
+    va_end(arguments);
+    return out;
+}
+
 struct hwf_short_text hwf_format_bytes(int64_t bytes)
 {
     const struct unit *unit = size_units;
-    struct hwf_short_text out;
 
     while (unit->factor > 1 && bytes < unit->factor)
         unit++;
     double value = (double)bytes / unit->factor;
-    snprintf(out.text, sizeof out.text, "%.*g %.*s", value < 999.5 ? 3 : 4, value, (int)strcspn(unit->names, " "),
-             unit->names);
-    return out;
+    return hwf_format_short("%.*g %.*s", value < 999.5 ? 3 : 4, value, (int)strcspn(unit->names, " "), unit->names);
 }
 
 struct hwf_short_text hwf_format_si(double value, const char *unit)
 {
     static const char *const prefixes[] = {"p", "n", "µ", "m", "", "k", "M", "G", "T", "P", "E"};
-    struct hwf_short_text out;
     size_t prefix = 4;
 
     for (; fabs(value) >= 999.5 && prefix + 1 < HWF_COUNT(prefixes); prefix++)
@@ -141,8 +149,7 @@ struct hwf_short_text hwf_format_si(double value, const char *unit)
     for (; value != 0 && fabs(value) < 0.9995 && prefix > 0; prefix--)
         value *= 1000;
     int decimals = value == 0 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-    snprintf(out.text, sizeof out.text, "%.*f %s%s", decimals, value, prefixes[prefix], unit);
-    return out;
+    return hwf_format_short("%.*f %s%s", decimals, value, prefixes[prefix], unit);
 }
 
 struct hwf_short_text hwf_format_duration(int64_t usec)

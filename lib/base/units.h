@@ -29,6 +29,8 @@ struct hwf_short_text {
     char text[48];
 };
 
+/* Cut off where it does not fit. */
+HWF_PRINTF(1, 2) struct hwf_short_text hwf_format_short(const char *format, ...);
 /* "32 MiB", "23.5 GiB" */
 struct hwf_short_text hwf_format_bytes(int64_t bytes);
 /* Three digits and a metric prefix: "229 Gflop/s", "98.5 ns" */

@@ -11,7 +11,7 @@
 /* A lost module is 3% or more of any machine's memory. */
 #define MEMORY_TOLERANCE 0.02
 
-static const struct hwf_field conditions_fields[] = {
+HWF_DEFINE_RECORD(hwf_conditions, "Conditions") = {
     HWF_FIELD(hwf_conditions, hostname, "The machine's name, so that a cloned image measures again."),
     HWF_FIELD(hwf_conditions, kernel, "The kernel's release."),
     HWF_FIELD(hwf_conditions, microcode, "The CPU's microcode."),
@@ -20,29 +20,25 @@ static const struct hwf_field conditions_fields[] = {
     HWF_FIELD(hwf_conditions, identity, "An accelerator's UUID, or the name of an OpenCL device."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_conditions, "Conditions", conditions_fields);
 
-static const struct hwf_field entry_fields[] = {
+HWF_DEFINE_RECORD(hwf_cache_entry, "CacheEntry") = {
     HWF_RECORD(hwf_cache_entry, result, hwf_result, "The current result."),
     HWF_RECORD(hwf_cache_entry, conditions, hwf_conditions, "Under which it was measured."),
     HWF_RECORDS(hwf_cache_entry, history, hwf_sample, "Good results, oldest first."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_cache_entry, "CacheEntry", entry_fields);
 
-static const struct hwf_field machine_fields[] = {
+HWF_DEFINE_RECORD(hwf_cached_machine, "CachedMachine") = {
     HWF_FIELD(hwf_cached_machine, fingerprint, "As in /calibration."),
     HWF_FIELD(hwf_cached_machine, memory_bytes, "Usable memory; null stands for any amount."),
     HWF_RECORDS(hwf_cached_machine, entries, hwf_cache_entry, "One for each figure."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_cached_machine, "CachedMachine", machine_fields);
 
-static const struct hwf_field cache_fields[] = {
+HWF_DEFINE_RECORD(hwf_result_cache, "ResultCache") = {
     HWF_RECORDS(hwf_result_cache, machines, hwf_cached_machine, "The one last measured comes first."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_result_cache, "ResultCache", cache_fields);
 
 const struct hwf_state_format hwf_result_cache_format = {"calibration", 1, &hwf_result_cache_record};
 

@@ -116,8 +116,7 @@ static int refuse(const char *selector, struct hwf_error *error)
     HWF_AUTO_BUFFER struct hwf_buffer forms = {0};
 
     for (const struct hwf_selector_form *form = hwf_selector_forms; form->syntax; form++) {
-        hwf_buffer_separate(&forms, ", ");
-        hwf_buffer_add(&forms, form->syntax);
+        hwf_buffer_join(&forms, ", ", form->syntax);
     }
     return HWF_FAIL(error, -EINVAL, "\"%s\" names no CPUs; the selectors are %s", selector, hwf_buffer_text(&forms));
 }

@@ -43,8 +43,7 @@ const struct hwf_capability *hwf_capability_find(const char *name, struct hwf_er
                           capability->label, handy);
             return NULL;
         }
-        hwf_buffer_separate(&all, ", ");
-        hwf_buffer_add(&all, handy);
+        hwf_buffer_join(&all, ", ", handy);
     }
     if (suggestion.best)
         hwf_error_set(error, "unknown capability '%.60s'; did you mean '%s'?", name, suggestion.best);

@@ -133,8 +133,7 @@ READER(read_gpu_text)
             continue;
         if (hwf_strings_add(&seen, text) < 0)
             return NULL;
-        hwf_buffer_separate(&joined, " + ");
-        hwf_buffer_add(&joined, text);
+        hwf_buffer_join(&joined, " + ", text);
     }
     return joined.failed ? NULL : hwf_json_text(joined.data);
 }

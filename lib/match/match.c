@@ -119,8 +119,7 @@ static int check_choice(const char *const *choices, const char *wanted, struct h
     for (; *choices; choices++) {
         if (strcasecmp(*choices, wanted) == 0)
             return 0;
-        hwf_buffer_separate(&all, choices[1] ? ", " : " or ");
-        hwf_buffer_add(&all, *choices);
+        hwf_buffer_join(&all, choices[1] ? ", " : " or ", *choices);
     }
     return HWF_FAIL(error, -EINVAL, "'%.80s' is not a choice; write %s", wanted, hwf_buffer_text(&all));
 }

@@ -25,7 +25,7 @@ const struct hwf_summary_figure hwf_summary_figures[] = {
     {0},
 };
 
-static const struct hwf_field summary_fields[] = {
+HWF_DEFINE_RECORD(hwf_summary, "Summary") = {
     HWF_FIELD(hwf_summary, fp64_scalar_flops_per_second, "Peak FP64 rate without vectors."),
     HWF_FIELD(hwf_summary, fp64_simd_flops_per_second, "Peak FP64 rate with the best vector instructions."),
     HWF_FIELD(hwf_summary, fp32_simd_flops_per_second, "Peak FP32 rate with the best vector instructions."),
@@ -34,9 +34,8 @@ static const struct hwf_field summary_fields[] = {
     HWF_FIELD(hwf_summary, memory_latency_seconds, "Time of one dependent load from main memory."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_summary, "Summary", summary_fields);
 
-static const struct hwf_field result_fields[] = {
+HWF_DEFINE_RECORD(hwf_result, "Result") = {
     HWF_FIELD(hwf_result, name, "The benchmark."),
     HWF_FIELD(hwf_result, device, "node, numa:N, core:N, gpu:ADDRESS, opencl:PLATFORM.DEVICE or pim."),
     HWF_FIELD(hwf_result, peer, "For a figure between two parts, the other part, written like device."),
@@ -57,16 +56,14 @@ static const struct hwf_field result_fields[] = {
     HWF_FIELD(hwf_result, measured_at, "When."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_result, "Result", result_fields);
 
-static const struct hwf_field sample_fields[] = {
+HWF_DEFINE_RECORD(hwf_sample, "Sample") = {
     HWF_FIELD(hwf_sample, value, "The figure."),
     HWF_FIELD(hwf_sample, measured_at, "When."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_sample, "Sample", sample_fields);
 
-static const struct hwf_field series_fields[] = {
+HWF_DEFINE_RECORD(hwf_series, "Series") = {
     HWF_FIELD(hwf_series, name, "The benchmark."),
     HWF_FIELD(hwf_series, device, "As in results."),
     HWF_FIELD(hwf_series, peer, "As in results."),
@@ -76,17 +73,15 @@ static const struct hwf_field series_fields[] = {
     HWF_RECORDS(hwf_series, samples, hwf_sample, "Its good results, oldest first. The last is the current one."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_series, "Series", series_fields);
 
-static const struct hwf_field measured_device_fields[] = {
+HWF_DEFINE_RECORD(hwf_measured_device, "MeasuredDevice") = {
     HWF_FIELD(hwf_measured_device, device, "As in results. The node stands for its cores and NUMA nodes too."),
     HWF_FIELD(hwf_measured_device, model, "Its name."),
     HWF_FIELD(hwf_measured_device, description, "What it is, with the keys of /topology, /devices, /gpus or /opencl."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_measured_device, "MeasuredDevice", measured_device_fields);
 
-static const struct hwf_field trace_point_fields[] = {
+HWF_DEFINE_RECORD(hwf_trace_point, "TracePoint") = {
     HWF_FIELD(hwf_trace_point, name, "The benchmark."),
     HWF_FIELD(hwf_trace_point, device, "As in results."),
     HWF_FIELD(hwf_trace_point, elapsed_seconds, "Since the run started."),
@@ -95,9 +90,8 @@ static const struct hwf_field trace_point_fields[] = {
     HWF_ENUM(hwf_trace_point, quality, hwf_quality_names, "As in results."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_trace_point, "TracePoint", trace_point_fields);
 
-static const struct hwf_field run_fields[] = {
+HWF_DEFINE_RECORD(hwf_run, "Run") = {
     HWF_ENUM(hwf_run, outcome, hwf_run_outcome_names, "How it ended; none before the first request."),
     HWF_FIELD(hwf_run, started_at, "When it was asked for. Its results were measured since then."),
     HWF_FIELD(hwf_run, finished_at, "When it ended."),
@@ -106,18 +100,16 @@ static const struct hwf_field run_fields[] = {
     HWF_RECORDS(hwf_run, trace, hwf_trace_point, "Of a sustained run: each figure over time."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_run, "Run", run_fields);
 
-static const struct hwf_field progress_fields[] = {
+HWF_DEFINE_RECORD(hwf_progress, "Progress") = {
     HWF_FIELD(hwf_progress, steps, "The steps of the request that runs, or else of the whole plan."),
     HWF_FIELD(hwf_progress, steps_done, "Those that need no more work."),
     HWF_FIELD(hwf_progress, step, "What is being measured."),
     HWF_FIELD(hwf_progress, seconds_left, "An estimate of the work that is left."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_progress, "Progress", progress_fields);
 
-static const struct hwf_field calibration_fields[] = {
+HWF_DEFINE_RECORD(hwf_calibration, "Calibration") = {
     HWF_ENUM(hwf_calibration, state, hwf_calibration_state_names, "What calibration is doing."),
     HWF_FIELD(hwf_calibration, reason, "Why it waits or is blocked."),
     HWF_FIELD(hwf_calibration, limits, "What keeps it from measuring the whole node."),
@@ -130,7 +122,6 @@ static const struct hwf_field calibration_fields[] = {
     HWF_RECORDS(hwf_calibration, devices, hwf_measured_device, "What the results were measured on."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_calibration, "Calibration", calibration_fields);
 
 bool hwf_result_is_usable(const struct hwf_result *result)
 {

@@ -1,6 +1,6 @@
 #include "model/devices.h"
 
-static const struct hwf_field system_fields[] = {
+HWF_DEFINE_RECORD(hwf_system, "System") = {
     HWF_FIELD(hwf_system, vendor, "Who made the machine."),
     HWF_FIELD(hwf_system, product, "Its model."),
     HWF_FIELD(hwf_system, board_vendor, "Who made the main board."),
@@ -13,17 +13,15 @@ static const struct hwf_field system_fields[] = {
     HWF_FIELD(hwf_system, kernel, "The kernel's release."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_system, "System", system_fields);
 
-static const struct hwf_field network_interface_fields[] = {
+HWF_DEFINE_RECORD(hwf_network_interface, "NetworkInterface") = {
     HWF_FIELD(hwf_network_interface, name, "Such as eth0."),
     HWF_FIELD(hwf_network_interface, state, "The kernel's operational state: up, down and so on."),
     HWF_FIELD(hwf_network_interface, speed_bits_per_second, "The negotiated rate."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_network_interface, "NetworkInterface", network_interface_fields);
 
-static const struct hwf_field infiniband_port_fields[] = {
+HWF_DEFINE_RECORD(hwf_infiniband_port, "InfinibandPort") = {
     HWF_FIELD(hwf_infiniband_port, device, "Such as mlx5_0."),
     HWF_FIELD(hwf_infiniband_port, port, "From 1."),
     HWF_FIELD(hwf_infiniband_port, state, "active, down, init or armed."),
@@ -32,9 +30,8 @@ static const struct hwf_field infiniband_port_fields[] = {
     HWF_FIELD(hwf_infiniband_port, width, "Lanes in use."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_infiniband_port, "InfinibandPort", infiniband_port_fields);
 
-static const struct hwf_field device_fields[] = {
+HWF_DEFINE_RECORD(hwf_device, "Device") = {
     HWF_FIELD(hwf_device, kind, "network, infiniband, nvme, storage, accelerator, nvswitch, cxl or display."),
     HWF_FIELD(hwf_device, pci_address, "Like 0000:3b:00.0; null for a network card on another bus."),
     HWF_FIELD(hwf_device, pci_id, "Vendor and device, like 15b3:101b."),
@@ -52,9 +49,8 @@ static const struct hwf_field device_fields[] = {
     HWF_RECORDS(hwf_device, infiniband_ports, hwf_infiniband_port, "Its InfiniBand or RoCE ports."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_device, "Device", device_fields);
 
-static const struct hwf_field dimm_fields[] = {
+HWF_DEFINE_RECORD(hwf_dimm, "Dimm") = {
     HWF_FIELD(hwf_dimm, locator, "The name of its socket on the board."),
     HWF_FIELD(hwf_dimm, size_bytes, "Its size."),
     HWF_FIELD(hwf_dimm, type, "Such as DDR5."),
@@ -64,30 +60,26 @@ static const struct hwf_field dimm_fields[] = {
     HWF_FIELD(hwf_dimm, source, "Who says so: udev, edac or hwloc_xml."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_dimm, "Dimm", dimm_fields);
 
-static const struct hwf_field module_errors_fields[] = {
+HWF_DEFINE_RECORD(hwf_module_errors, "ModuleErrors") = {
     HWF_FIELD(hwf_module_errors, name, "The module's label."),
     HWF_FIELD(hwf_module_errors, corrected, "Corrected errors since boot."),
     HWF_FIELD(hwf_module_errors, uncorrected, "Uncorrected errors since boot."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_module_errors, "ModuleErrors", module_errors_fields);
 
-static const struct hwf_field memory_errors_fields[] = {
+HWF_DEFINE_RECORD(hwf_memory_errors, "MemoryErrors") = {
     HWF_FIELD(hwf_memory_errors, name, "The memory controller, such as mc0."),
     HWF_FIELD(hwf_memory_errors, corrected, "Corrected errors since boot."),
     HWF_FIELD(hwf_memory_errors, uncorrected, "Uncorrected errors since boot."),
     HWF_RECORDS(hwf_memory_errors, modules, hwf_module_errors, "The share of each module, where it is known."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_memory_errors, "MemoryErrors", memory_errors_fields);
 
-static const struct hwf_field devices_fields[] = {
+HWF_DEFINE_RECORD(hwf_devices, "Devices") = {
     HWF_RECORD(hwf_devices, system, hwf_system, "The machine and its firmware."),
     HWF_RECORDS(hwf_devices, devices, hwf_device, "Ascending by PCI address. GPUs have a section of their own."),
     HWF_RECORDS(hwf_devices, dimms, hwf_dimm, "Installed memory modules."),
     HWF_RECORDS(hwf_devices, ecc, hwf_memory_errors, "ECC counters."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_devices, "Devices", devices_fields);

@@ -1,6 +1,6 @@
 #include "model/facts.h"
 
-static const struct hwf_field facts_fields[] = {
+HWF_DEFINE_RECORD(hwf_facts, "Facts") = {
     HWF_RECORD(hwf_facts, topology, hwf_topology, "CPUs and memory."),
     HWF_RECORD(hwf_facts, gpus, hwf_gpus, "GPUs, and the vendor libraries that describe them."),
     HWF_RECORD(hwf_facts, opencl, hwf_opencl, "OpenCL platforms and devices."),
@@ -10,4 +10,3 @@ static const struct hwf_field facts_fields[] = {
     HWF_RECORD(hwf_facts, health, hwf_health, "Whether the machine is still what it was."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_facts, "Facts", facts_fields);

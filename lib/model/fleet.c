@@ -1,29 +1,26 @@
 #include "model/fleet.h"
 
-static const struct hwf_field fleet_firmware_fields[] = {
+HWF_DEFINE_RECORD(hwf_fleet_firmware, "FleetFirmware") = {
     HWF_FIELD(hwf_fleet_firmware, class, "The class."),
     HWF_FIELD(hwf_fleet_firmware, firmware, "bios, microcode or gpu_driver."),
     HWF_FIELD(hwf_fleet_firmware, version, "A version in use."),
     HWF_FIELD(hwf_fleet_firmware, nodes, "How many nodes of the class have it."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_fleet_firmware, "FleetFirmware", fleet_firmware_fields);
 
-static const struct hwf_field fleet_class_fields[] = {
+HWF_DEFINE_RECORD(hwf_fleet_class, "FleetClass") = {
     HWF_FIELD(hwf_fleet_class, class, "Its name."),
     HWF_FIELD(hwf_fleet_class, nodes, "How many nodes it has."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_fleet_class, "FleetClass", fleet_class_fields);
 
-static const struct hwf_field fleet_node_fields[] = {
+HWF_DEFINE_RECORD(hwf_fleet_node, "FleetNode") = {
     HWF_FIELD(hwf_fleet_node, instance, "The node, as Prometheus calls it."),
     HWF_FIELD(hwf_fleet_node, class, "Its class."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_fleet_node, "FleetNode", fleet_node_fields);
 
-static const struct hwf_field outlier_fields[] = {
+HWF_DEFINE_RECORD(hwf_outlier, "Outlier") = {
     HWF_FIELD(hwf_outlier, instance, "The node, as Prometheus calls it."),
     HWF_FIELD(hwf_outlier, class, "Its class."),
     HWF_FIELD(hwf_outlier, part, "node, numa:N, gpu:ADDRESS or pci:ADDRESS."),
@@ -32,9 +29,8 @@ static const struct hwf_field outlier_fields[] = {
     HWF_FIELD(hwf_outlier, ratio, "To the median of its class."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_outlier, "Outlier", outlier_fields);
 
-static const struct hwf_field fleet_finding_fields[] = {
+HWF_DEFINE_RECORD(hwf_fleet_finding, "FleetFinding") = {
     HWF_FIELD(hwf_fleet_finding, instance, "The node, as Prometheus calls it."),
     HWF_FIELD(hwf_fleet_finding, class, "Its class."),
     HWF_FIELD(hwf_fleet_finding, code, "What kind of fault it is."),
@@ -42,9 +38,8 @@ static const struct hwf_field fleet_finding_fields[] = {
     HWF_FIELD(hwf_fleet_finding, subject, "The part."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_fleet_finding, "FleetFinding", fleet_finding_fields);
 
-static const struct hwf_field fleet_fields[] = {
+HWF_DEFINE_RECORD(hwf_fleet, "Fleet") = {
     HWF_RECORDS(hwf_fleet, classes, hwf_fleet_class, "The largest first."),
     HWF_RECORDS(hwf_fleet, uncompared, hwf_fleet_node, "The nodes whose class is too small to compare them."),
     HWF_RECORDS(hwf_fleet, mixed_firmware, hwf_fleet_firmware, "The versions in use, where a class has several."),
@@ -53,4 +48,3 @@ static const struct hwf_field fleet_fields[] = {
     HWF_RECORDS(hwf_fleet, findings, hwf_fleet_finding, "What the nodes report themselves."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_fleet, "Fleet", fleet_fields);

@@ -1,6 +1,6 @@
 #include "model/gpus.h"
 
-static const struct hwf_field gpu_partition_fields[] = {
+HWF_DEFINE_RECORD(hwf_gpu_partition, "GpuPartition") = {
     HWF_FIELD(hwf_gpu_partition, name, "A MIG profile, or the partition's number."),
     HWF_FIELD(hwf_gpu_partition, uuid, "Its unique id."),
     HWF_FIELD(hwf_gpu_partition, device_file, "Its device file."),
@@ -8,17 +8,15 @@ static const struct hwf_field gpu_partition_fields[] = {
     HWF_FIELD(hwf_gpu_partition, compute_units, "Its multiprocessors or compute units."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_gpu_partition, "GpuPartition", gpu_partition_fields);
 
-static const struct hwf_field gpu_peer_fields[] = {
+HWF_DEFINE_RECORD(hwf_gpu_peer, "GpuPeer") = {
     HWF_FIELD(hwf_gpu_peer, pci_address, "The GPU or switch at the other end."),
     HWF_FIELD(hwf_gpu_peer, type, "nvlink or xgmi."),
     HWF_FIELD(hwf_gpu_peer, links, "Active links to it."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_gpu_peer, "GpuPeer", gpu_peer_fields);
 
-static const struct hwf_field gpu_ecc_fields[] = {
+HWF_DEFINE_RECORD(hwf_gpu_ecc, "GpuEcc") = {
     HWF_FIELD(hwf_gpu_ecc, enabled, "Whether ECC is on."),
     HWF_FIELD(hwf_gpu_ecc, corrected, "Corrected errors since the driver was loaded."),
     HWF_FIELD(hwf_gpu_ecc, uncorrected, "Uncorrected errors since the driver was loaded."),
@@ -27,9 +25,8 @@ static const struct hwf_field gpu_ecc_fields[] = {
     HWF_FIELD(hwf_gpu_ecc, remap_failed, "Whether a replacement failed."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_gpu_ecc, "GpuEcc", gpu_ecc_fields);
 
-static const struct hwf_field gpu_fields[] = {
+HWF_DEFINE_RECORD(hwf_gpu, "Gpu") = {
     HWF_FIELD(hwf_gpu, pci_address, "Like 0000:3b:00.0."),
     HWF_FIELD(hwf_gpu, pci_id, "Vendor and device, like 10de:2330."),
     HWF_FIELD(hwf_gpu, vendor, "nvidia, amd or intel."),
@@ -68,22 +65,24 @@ static const struct hwf_field gpu_fields[] = {
     HWF_RECORDS(hwf_gpu, partitions, hwf_gpu_partition, "MIG slices or AMD partitions."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_gpu, "Gpu", gpu_fields);
 
 const char *const hwf_backend_status_names[] = {"pending", "ok", "absent", "failed", "timeout", NULL};
 
-static const struct hwf_field backend_fields[] = {
+HWF_DEFINE_RECORD(hwf_backend, "Backend") = {
     HWF_FIELD(hwf_backend, name, "nvml, cuda, hip or opencl."),
     HWF_ENUM(hwf_backend, status, hwf_backend_status_names, "How its last probe ended."),
     HWF_FIELD(hwf_backend, detail, "Why, in words."),
     HWF_FIELD(hwf_backend, observed_at, "When it gave the answer that is in use."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_backend, "Backend", backend_fields);
 
-static const struct hwf_field gpus_fields[] = {
+HWF_DEFINE_RECORD(hwf_gpus, "Gpus") = {
     HWF_RECORDS(hwf_gpus, gpus, hwf_gpu, "One for each physical PCI device, ascending by address."),
     HWF_RECORDS(hwf_gpus, backends, hwf_backend, "The vendor libraries."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_gpus, "Gpus", gpus_fields);
+
+bool hwf_backend_has_failed(const struct hwf_backend *backend)
+{
+    return backend->status == HWF_BACKEND_FAILED || backend->status == HWF_BACKEND_TIMEOUT;
+}

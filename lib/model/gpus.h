@@ -100,6 +100,8 @@ struct hwf_backend {
 };
 HWF_DECLARE_RECORD(hwf_backend);
 
+bool hwf_backend_has_failed(const struct hwf_backend *backend);
+
 struct hwf_gpus {
     HWF_LIST(struct hwf_gpu) gpus;
     HWF_LIST(struct hwf_backend) backends;

@@ -2,7 +2,7 @@
 
 const char *const hwf_status_names[] = {"unknown", "ok", "warning", "critical", NULL};
 
-static const struct hwf_field finding_fields[] = {
+HWF_DEFINE_RECORD(hwf_finding, "Finding") = {
     HWF_FIELD(hwf_finding, code, "What kind of fault it is."),
     HWF_ENUM(hwf_finding, severity, hwf_status_names,
              "warning, critical, or unknown where hwfacts itself could not tell."),
@@ -16,9 +16,8 @@ static const struct hwf_field finding_fields[] = {
     HWF_FIELD(hwf_finding, since, "When it was first seen."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_finding, "Finding", finding_fields);
 
-static const struct hwf_field health_fields[] = {
+HWF_DEFINE_RECORD(hwf_health, "Health") = {
     HWF_ENUM(hwf_health, status, hwf_status_names,
              "The worst severity among the findings: critical, then unknown, then warning."),
     HWF_FIELD(hwf_health, class, "The model of machine: equal for nodes built alike."),
@@ -27,4 +26,3 @@ static const struct hwf_field health_fields[] = {
     HWF_FIELD(hwf_health, unconfirmed, "Parts whose last result was low, and which are to be measured again."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_health, "Health", health_fields);

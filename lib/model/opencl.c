@@ -1,6 +1,6 @@
 #include "model/opencl.h"
 
-static const struct hwf_field opencl_device_fields[] = {
+HWF_DEFINE_RECORD(hwf_opencl_device, "OpenclDevice") = {
     HWF_FIELD(hwf_opencl_device, index, "Its place in the platform: the D of opencl:P.D."),
     HWF_FIELD(hwf_opencl_device, name, "Its name."),
     HWF_FIELD(hwf_opencl_device, type, "cpu, gpu or accelerator."),
@@ -17,9 +17,8 @@ static const struct hwf_field opencl_device_fields[] = {
     HWF_FIELD(hwf_opencl_device, fp64, "Whether it has double precision."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_opencl_device, "OpenclDevice", opencl_device_fields);
 
-static const struct hwf_field opencl_platform_fields[] = {
+HWF_DEFINE_RECORD(hwf_opencl_platform, "OpenclPlatform") = {
     HWF_FIELD(hwf_opencl_platform, index, "Its place in the loader's order: the P of opencl:P.D."),
     HWF_FIELD(hwf_opencl_platform, name, "Its name."),
     HWF_FIELD(hwf_opencl_platform, vendor, "Its vendor."),
@@ -27,10 +26,8 @@ static const struct hwf_field opencl_platform_fields[] = {
     HWF_RECORDS(hwf_opencl_platform, devices, hwf_opencl_device, "In the platform's order."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_opencl_platform, "OpenclPlatform", opencl_platform_fields);
 
-static const struct hwf_field opencl_fields[] = {
+HWF_DEFINE_RECORD(hwf_opencl, "Opencl") = {
     HWF_RECORDS(hwf_opencl, platforms, hwf_opencl_platform, "In the loader's order."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_opencl, "Opencl", opencl_fields);

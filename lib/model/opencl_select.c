@@ -54,10 +54,7 @@ static bool device_matches(const struct hwf_opencl_platform *platform, const str
 struct hwf_short_text hwf_opencl_device_id(const struct hwf_opencl_platform *platform,
                                            const struct hwf_opencl_device *device)
 {
-    struct hwf_short_text id;
-
-    snprintf(id.text, sizeof id.text, "opencl:%d.%d", (int)platform->index, (int)device->index);
-    return id;
+    return hwf_format_short("opencl:%d.%d", (int)platform->index, (int)device->index);
 }
 
 static int refuse(const char *what, const char *wanted, const struct hwf_buffer *choices, struct hwf_error *error)
@@ -75,8 +72,7 @@ static int check_platform(const struct hwf_opencl *opencl, const char *wanted, s
     HWF_EACH(platform, opencl->platforms) {
         if (platform_matches(platform, wanted))
             return 0;
-        hwf_buffer_separate(&choices, ", ");
-        hwf_buffer_printf(&choices, "%d (%s)", (int)platform->index, platform->name ? platform->name : "unnamed");
+        hwf_buffer_joinf(&choices, ", ", "%d (%s)", (int)platform->index, platform->name ? platform->name : "unnamed");
     }
     return refuse("platform", wanted, &choices, error);
 }
@@ -92,9 +88,8 @@ static int check_device(const struct hwf_opencl *opencl, const struct hwf_opencl
         HWF_EACH(device, platform->devices) {
             if (device_matches(platform, device, selection->device))
                 return 0;
-            hwf_buffer_separate(&choices, ", ");
-            hwf_buffer_printf(&choices, "%d.%d (%s)", (int)platform->index, (int)device->index,
-                              device->name ? device->name : "unnamed");
+            hwf_buffer_joinf(&choices, ", ", "%d.%d (%s)", (int)platform->index, (int)device->index,
+                             device->name ? device->name : "unnamed");
         }
     }
     return refuse("device", selection->device, &choices, error);

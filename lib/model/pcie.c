@@ -1,6 +1,6 @@
 #include "model/pcie.h"
 
-static const struct hwf_field pcie_hop_fields[] = {
+HWF_DEFINE_RECORD(hwf_pcie_hop, "PcieHop") = {
     HWF_FIELD(hwf_pcie_hop, upstream, "The address of the port nearer the CPU."),
     HWF_FIELD(hwf_pcie_hop, downstream, "The address of the device or switch below it."),
     HWF_FIELD(hwf_pcie_hop, generation, "The generation in use, which an idle link may lower."),
@@ -9,9 +9,8 @@ static const struct hwf_field pcie_hop_fields[] = {
     HWF_FIELD(hwf_pcie_hop, max_width, "The most lanes that both ends have."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_pcie_hop, "PcieHop", pcie_hop_fields);
 
-static const struct hwf_field pcie_link_fields[] = {
+HWF_DEFINE_RECORD(hwf_pcie_link, "PcieLink") = {
     HWF_FIELD(hwf_pcie_link, generation, "The generation in use, which an idle link may lower."),
     HWF_FIELD(hwf_pcie_link, width, "Lanes in use."),
     HWF_FIELD(hwf_pcie_link, max_generation, "The device's own highest generation."),
@@ -22,4 +21,3 @@ static const struct hwf_field pcie_link_fields[] = {
     HWF_RECORDS(hwf_pcie_link, upstream_hops, hwf_pcie_hop, "The further links on the way to the CPU, nearest first."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_pcie_link, "PcieLink", pcie_link_fields);

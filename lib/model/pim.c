@@ -1,14 +1,13 @@
 #include "model/pim.h"
 
-static const struct hwf_field pim_counts_fields[] = {
+HWF_DEFINE_RECORD(hwf_pim_counts, "PimCounts") = {
     HWF_FIELD(hwf_pim_counts, ranks, "Ranks."),
     HWF_FIELD(hwf_pim_counts, dpu_slots, "Places for a DPU, working or not."),
     HWF_FIELD(hwf_pim_counts, working_dpus, "Known only once the ranks were allocated."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_pim_counts, "PimCounts", pim_counts_fields);
 
-static const struct hwf_field pim_rank_fields[] = {
+HWF_DEFINE_RECORD(hwf_pim_rank, "PimRank") = {
     HWF_FIELD(hwf_pim_rank, id, "The driver's number."),
     HWF_FIELD(hwf_pim_rank, numa_node, "Its NUMA node."),
     HWF_FIELD(hwf_pim_rank, dpu_slots, "Places for a DPU, working or not."),
@@ -20,15 +19,13 @@ static const struct hwf_field pim_rank_fields[] = {
     HWF_FIELD(hwf_pim_rank, in_use, "Whether a process held it when it was last looked at."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_pim_rank, "PimRank", pim_rank_fields);
 
-static const struct hwf_field pim_fields[] = {
+HWF_DEFINE_RECORD(hwf_pim, "Pim") = {
     HWF_FIELD(hwf_pim, driver_version, "Of the kernel module."),
     HWF_RECORD(hwf_pim, counts, hwf_pim_counts, "Of the whole machine."),
     HWF_RECORDS(hwf_pim, ranks, hwf_pim_rank, "Ascending by id."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_pim, "Pim", pim_fields);
 
 struct hwf_integer hwf_pim_memory_bytes(const struct hwf_pim *pim)
 {

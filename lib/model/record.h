@@ -69,8 +69,11 @@ struct hwf_record {
 #define HWF_RECORDS(tag, member, of, help) \
     {#member, offsetof(struct tag, member), HWF_FIELD_RECORDS, help, &of##_record}
 
-/* Defines TAG_record. Put "static" before it where no other file needs it. */
-#define HWF_DEFINE_RECORD(tag, name, fields) const struct hwf_record tag##_record = {name, sizeof(struct tag), fields}
+/* Defines TAG_record, and begins the definition of its table: "= {ROWS, {0}};" follows. */
+#define HWF_DEFINE_RECORD(tag, name) \
+    extern const struct hwf_field tag##_fields[]; \
+    const struct hwf_record tag##_record = {name, sizeof(struct tag), tag##_fields}; \
+    const struct hwf_field tag##_fields[]
 
 /* Declares TAG_record, and defines TAG_clear(), which also serves HWF_CLEANUP(). */
 #define HWF_DECLARE_RECORD(tag) \

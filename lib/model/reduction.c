@@ -8,7 +8,7 @@ const char *const hwf_element_type_names[] = {"int32", "int64", "float32", "floa
 
 const char *const hwf_scaling_names[] = {"strong", "weak", NULL};
 
-static const struct hwf_field phases_fields[] = {
+HWF_DEFINE_RECORD(hwf_phases, "Phases") = {
     HWF_FIELD(hwf_phases, alloc, "Taking the device and its memory."),
     HWF_FIELD(hwf_phases, load, "Compiling and loading the program."),
     HWF_FIELD(hwf_phases, host, "The same sum on all cores of the host."),
@@ -18,9 +18,8 @@ static const struct hwf_field phases_fields[] = {
     HWF_FIELD(hwf_phases, free, "Giving the device back."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_phases, "Phases", phases_fields);
 
-static const struct hwf_field rates_fields[] = {
+HWF_DEFINE_RECORD(hwf_rates, "Rates") = {
     HWF_FIELD(hwf_rates, host, "Over the host's time."),
     HWF_FIELD(hwf_rates, kernel, "Over the kernel's time."),
     HWF_FIELD(hwf_rates, write_kernel_read, "Over write, kernel and read."),
@@ -29,9 +28,8 @@ static const struct hwf_field rates_fields[] = {
     HWF_FIELD(hwf_rates, total, "Over those and free: every phase but host."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_rates, "Rates", rates_fields);
 
-static const struct hwf_field repetition_fields[] = {
+HWF_DEFINE_RECORD(hwf_repetition, "Repetition") = {
     HWF_RECORD(hwf_repetition, seconds, hwf_phases, "A phase that ran only once has that time in every repetition."),
     HWF_RECORD(hwf_repetition, bytes_per_second, hwf_rates, "Of the array."),
     HWF_RECORD(hwf_repetition, elements_per_second, hwf_rates, "Of the array."),
@@ -39,26 +37,23 @@ static const struct hwf_field repetition_fields[] = {
     HWF_FIELD(hwf_repetition, energy_joules, "Of the DPUs during the kernel, where the SDK has its probe."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_repetition, "Repetition", repetition_fields);
 
-static const struct hwf_field offload_fields[] = {
+HWF_DEFINE_RECORD(hwf_offload, "Offload") = {
     HWF_FIELD(hwf_offload, pays, "Whether write, kernel and read together are faster than the host."),
     HWF_FIELD(hwf_offload, speedup, "The host's time over that of write, kernel and read."),
     HWF_FIELD(hwf_offload, resident_speedup, "The host's time over that of kernel and read."),
     HWF_FIELD(hwf_offload, break_even_sums, "Sums of one array that repay all other phases; null for never."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_offload, "Offload", offload_fields);
 
-static const struct hwf_field used_rank_fields[] = {
+HWF_DEFINE_RECORD(hwf_used_rank, "UsedRank") = {
     HWF_FIELD(hwf_used_rank, id, "As in /pim."),
     HWF_FIELD(hwf_used_rank, numa_node, "Where it is."),
     HWF_FIELD(hwf_used_rank, working_dpus, "Its DPUs that took part."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_used_rank, "UsedRank", used_rank_fields);
 
-static const struct hwf_field pim_run_fields[] = {
+HWF_DEFINE_RECORD(hwf_pim_run, "PimRun") = {
     HWF_FIELD(hwf_pim_run, working_dpus, "The DPUs that took part."),
     HWF_FIELD(hwf_pim_run, tasklets, "Threads on each."),
     HWF_FIELD(hwf_pim_run, block_bytes, "What a tasklet fetches from MRAM at a time."),
@@ -66,9 +61,8 @@ static const struct hwf_field pim_run_fields[] = {
     HWF_FIELD(hwf_pim_run, logs, "What each DPU printed in the last repetition, where that was asked for."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_pim_run, "PimRun", pim_run_fields);
 
-static const struct hwf_field reduction_fields[] = {
+HWF_DEFINE_RECORD(hwf_reduction, "Reduction") = {
     HWF_FIELD(hwf_reduction, device, "node, gpu:ADDRESS, opencl:PLATFORM.DEVICE or pim."),
     HWF_FIELD(hwf_reduction, model, "Its name."),
     HWF_ENUM(hwf_reduction, element_type, hwf_element_type_names, "Sums of integers wrap around."),
@@ -87,7 +81,6 @@ static const struct hwf_field reduction_fields[] = {
     HWF_RECORD(hwf_reduction, pim, hwf_pim_run, "Known for UPMEM alone."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_reduction, "Reduction", reduction_fields);
 
 size_t hwf_element_bytes(enum hwf_element_type type)
 {
@@ -165,7 +158,7 @@ int hwf_reduction_derive(struct hwf_reduction *reduction)
     if (!scratch)
         return -ENOMEM;
 
-    for (const struct hwf_field *phase = phases_fields; phase->key; phase++)
+    for (const struct hwf_field *phase = hwf_phases_record.fields; phase->key; phase++)
         derive_median(reduction, offsetof(struct hwf_repetition, seconds) + phase->offset, scratch);
     derive_median(reduction, offsetof(struct hwf_repetition, energy_joules), scratch);
     reduction->median.dpu_cycles = median_cycles(reduction, scratch);

@@ -1,6 +1,6 @@
 #include "model/topology.h"
 
-static const struct hwf_field cpu_fields[] = {
+HWF_DEFINE_RECORD(hwf_cpu, "Cpu") = {
     HWF_FIELD(hwf_cpu, vendor, "Who made the CPU."),
     HWF_FIELD(hwf_cpu, model, "Its name."),
     HWF_FIELD(hwf_cpu, soc, "The system on a chip, where it is one."),
@@ -9,33 +9,29 @@ static const struct hwf_field cpu_fields[] = {
     HWF_FIELD(hwf_cpu, governor, "The frequency governor; several are joined by commas."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_cpu, "Cpu", cpu_fields);
 
-static const struct hwf_field counts_fields[] = {
+HWF_DEFINE_RECORD(hwf_counts, "Counts") = {
     HWF_FIELD(hwf_counts, packages, "Packages with an online CPU."),
     HWF_FIELD(hwf_counts, cores, "Cores with an online CPU."),
     HWF_FIELD(hwf_counts, threads, "Online CPUs."),
     HWF_FIELD(hwf_counts, numa_nodes, "NUMA nodes, with or without CPUs."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_counts, "Counts", counts_fields);
 
-static const struct hwf_field cpu_group_fields[] = {
+HWF_DEFINE_RECORD(hwf_cpu_group, "CpuGroup") = {
     HWF_FIELD(hwf_cpu_group, id, "Its number."),
     HWF_FIELD(hwf_cpu_group, cpus, "Its online CPUs."),
     HWF_FIELD(hwf_cpu_group, source, "Who says so: kernel, hwloc_xml, soc_table, cpufreq or inferred."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_cpu_group, "CpuGroup", cpu_group_fields);
 
-static const struct hwf_field huge_pages_fields[] = {
+HWF_DEFINE_RECORD(hwf_huge_pages, "HugePages") = {
     HWF_FIELD(hwf_huge_pages, size_bytes, "The size of a page."),
     HWF_FIELD(hwf_huge_pages, count, "Pages set aside."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_huge_pages, "HugePages", huge_pages_fields);
 
-static const struct hwf_field numa_node_fields[] = {
+HWF_DEFINE_RECORD(hwf_numa_node, "NumaNode") = {
     HWF_FIELD(hwf_numa_node, id, "The kernel's number."),
     HWF_FIELD(hwf_numa_node, cpus, "Its online CPUs; empty for a node of memory alone."),
     HWF_FIELD(hwf_numa_node, nearest_cpus, "For a node of memory alone, the online CPUs nearest to it."),
@@ -46,9 +42,8 @@ static const struct hwf_field numa_node_fields[] = {
     HWF_RECORDS(hwf_numa_node, huge_pages, hwf_huge_pages, "Reserved huge pages, by size."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_numa_node, "NumaNode", numa_node_fields);
 
-static const struct hwf_field core_fields[] = {
+HWF_DEFINE_RECORD(hwf_core, "Core") = {
     HWF_FIELD(hwf_core, id, "A dense logical index: the core's place in this list."),
     HWF_FIELD(hwf_core, package, "The id of its package."),
     HWF_FIELD(hwf_core, numa_node, "The id of its NUMA node."),
@@ -56,9 +51,8 @@ static const struct hwf_field core_fields[] = {
     HWF_FIELD(hwf_core, cpus, "Its online hardware threads."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_core, "Core", core_fields);
 
-static const struct hwf_field cache_fields[] = {
+HWF_DEFINE_RECORD(hwf_cache, "Cache") = {
     HWF_FIELD(hwf_cache, level, "1 is nearest to the core."),
     HWF_FIELD(hwf_cache, type, "data, instruction or unified."),
     HWF_FIELD(hwf_cache, size_bytes, "The size of this one cache."),
@@ -67,9 +61,8 @@ static const struct hwf_field cache_fields[] = {
     HWF_FIELD(hwf_cache, source, "Who says so: kernel, hwloc_xml or soc_table."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_cache, "Cache", cache_fields);
 
-static const struct hwf_field core_kind_fields[] = {
+HWF_DEFINE_RECORD(hwf_core_kind, "CoreKind") = {
     HWF_FIELD(hwf_core_kind, microarchitecture, "The design, such as Zen 4 or Cortex-A76."),
     HWF_FIELD(hwf_core_kind, core_type, "performance or efficiency, on Intel's hybrid CPUs."),
     HWF_FIELD(hwf_core_kind, max_frequency_hz, "The highest clock."),
@@ -77,9 +70,8 @@ static const struct hwf_field core_kind_fields[] = {
     HWF_FIELD(hwf_core_kind, source, "Who names the design: kernel, hwloc_xml or soc_table."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_core_kind, "CoreKind", core_kind_fields);
 
-static const struct hwf_field topology_fields[] = {
+HWF_DEFINE_RECORD(hwf_topology, "Topology") = {
     HWF_FIELD(hwf_topology, hostname, "The machine's name."),
     HWF_FIELD(hwf_topology, architecture, "As uname -m prints it."),
     HWF_FIELD(hwf_topology, hypervisor, "The hypervisor, in a virtual machine."),
@@ -99,4 +91,3 @@ static const struct hwf_field topology_fields[] = {
     HWF_RECORDS(hwf_topology, core_kinds, hwf_core_kind, "From fastest to slowest."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_topology, "Topology", topology_fields);

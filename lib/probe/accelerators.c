@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "model/part.h"
 
-static const struct hwf_field accelerator_fields[] = {
+HWF_DEFINE_RECORD(hwf_accelerator, "Accelerator") = {
     HWF_FIELD(hwf_accelerator, device, "gpu:ADDRESS, opencl:PLATFORM.DEVICE or pim."),
     HWF_FIELD(hwf_accelerator, backend, "cuda, opencl or upmem."),
     HWF_FIELD(hwf_accelerator, pci_address, "Of the GPU that it is, or is a partition of."),
@@ -23,13 +23,11 @@ static const struct hwf_field accelerator_fields[] = {
               "The UUIDs of the GPU and its peers, as CUDA_VISIBLE_DEVICES has them."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_accelerator, "Accelerator", accelerator_fields);
 
-static const struct hwf_field accelerators_fields[] = {
+HWF_DEFINE_RECORD(hwf_accelerators, "Accelerators") = {
     HWF_RECORDS(hwf_accelerators, devices, hwf_accelerator, "GPUs first, ascending by address."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_accelerators, "Accelerators", accelerators_fields);
 
 #define FIRST_CAPABILITY_WITH_OUR_PTX 5
 #define FIRST_CAPABILITY_WITH_TENSOR_CORES 7

@@ -2,13 +2,12 @@
 
 #include "base/text.h"
 
-static const struct hwf_field description_fields[] = {
+HWF_DEFINE_RECORD(hwf_description, "Description") = {
     HWF_RECORDS(hwf_description, gpus, hwf_gpu, "The library's devices."),
     HWF_RECORD(hwf_description, opencl, hwf_opencl, "Its platforms, where it is OpenCL."),
     HWF_FIELD(hwf_description, note, "What it would not say, and why."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_description, "Description", description_fields);
 
 static int check_address(const char *address, struct hwf_error *error)
 {

@@ -51,7 +51,7 @@ const struct hwf_setting hwf_reduce_settings_table[] = {
     {0},
 };
 
-static const struct hwf_field order_fields[] = {
+HWF_DEFINE_RECORD(hwf_reduce_order, "ReduceOrder") = {
     HWF_RECORD(hwf_reduce_order, accelerator, hwf_accelerator, "For node and pim, the device and the back end alone."),
     HWF_FIELD(hwf_reduce_order, options, "The command's, as strings by name."),
     HWF_FIELD(hwf_reduce_order, cpus, "All that may be used."),
@@ -60,7 +60,6 @@ static const struct hwf_field order_fields[] = {
     HWF_FIELD(hwf_reduce_order, room_bytes, "The host's memory that may be taken."),
     {0},
 };
-HWF_DEFINE_RECORD(hwf_reduce_order, "ReduceOrder", order_fields);
 
 void hwf_reduce_settings_clear(struct hwf_reduce_settings *settings)
 {

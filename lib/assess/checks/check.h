@@ -4,6 +4,7 @@
 
 #include "assess/baseline.h"
 #include "assess/settings.h"
+#include "base/json.h"
 #include "model/part.h"
 
 /* Findings of one severity are listed in this order: a missing GPU before the links that its peers lost with it. */
@@ -48,8 +49,9 @@ struct hwf_assessment {
     const char *origin;
 
     struct hwf_findings found;
-    struct hwf_findings kept;
+    struct hwf_index found_index, earlier_index, kept; /* by code and subject */
     struct hwf_strings unconfirmed;
+    struct hwf_index unconfirmed_index;
     HWF_LIST(const struct hwf_result *) rechecks; /* results that are to be measured again */
     bool failed;                                  /* for lack of memory */
 };
@@ -65,27 +67,26 @@ struct hwf_part_label {
 struct hwf_part_label hwf_describe_gpu(const struct hwf_gpu *gpu);
 struct hwf_part_label hwf_describe_card(const struct hwf_device *card);
 
-struct hwf_report {
-    enum hwf_code code;
-    enum hwf_status severity;
-    const char *subject;
-    json_t *expected; /* handed over, like ACTUAL */
-    json_t *actual;
-    const char *benchmark; /* may be NULL */
-};
-
-/* Of several reports with one code and subject, the first of the worst severity stands. */
-HWF_PRINTF(3, 4) void hwf_report(struct hwf_assessment *assessment, struct hwf_report report, const char *format, ...);
 /*
- * A finding that no check reports again is mended. This is the third answer, "cannot tell": earlier findings of CODE
- * stay as they were. SUBJECT may end in "*".
+ * Takes EXPECTED and ACTUAL over. Of several reports with one code and subject, the first of the worst severity stands.
+ * Returns the new finding, which the next report may move, or NULL where another stands.
+ */
+HWF_PRINTF(7, 8)
+struct hwf_finding *hwf_report(struct hwf_assessment *assessment, enum hwf_code code, enum hwf_status severity,
+                               const char *subject, json_t *expected, json_t *actual, const char *format, ...);
+/*
+ * A finding that no check reports again is cleared. Where a check cannot tell, it calls this, and an earlier
+ * finding stays as it was.
  */
 void hwf_keep(struct hwf_assessment *assessment, enum hwf_code code, const char *subject);
+/* The same for the findings of every code about one part, and about every part of one type. */
+void hwf_keep_part(struct hwf_assessment *assessment, const char *subject);
+void hwf_keep_parts(struct hwf_assessment *assessment, enum hwf_part_type type);
 /* NULL where there was none. */
-const struct hwf_finding *hwf_earlier(const struct hwf_assessment *assessment, enum hwf_code code, const char *subject);
+const struct hwf_finding *hwf_earlier(struct hwf_assessment *assessment, enum hwf_code code, const char *subject);
 
-/* Whether the finding came from the same benchmark on the same part. */
-bool hwf_finding_is_about(const struct hwf_finding *finding, const struct hwf_result *result);
+/* Finds a finding's position by its code and subject. The caller releases it. */
+struct hwf_index hwf_findings_index(const struct hwf_findings *findings);
 /* Adds a copy. */
 int hwf_findings_add(struct hwf_findings *findings, const struct hwf_finding *finding);
 void hwf_findings_clear(struct hwf_findings *findings);
@@ -100,34 +101,21 @@ struct hwf_code_row {
     const char *action;
 };
 extern const struct hwf_code_row hwf_codes[HWF_CODES];
-void hwf_run_checks(struct hwf_assessment *assessment);
 
 /* Whether REFERENCE comes from a machine with the same CPU model. */
 bool hwf_reference_fits(const struct hwf_baseline *reference, const struct hwf_facts *facts);
 
-/* These compare with EXPECTED. */
-void hwf_compare_cpus(struct hwf_assessment *assessment);
-void hwf_compare_memory(struct hwf_assessment *assessment);
-void hwf_compare_gpus(struct hwf_assessment *assessment);
-void hwf_compare_cards(struct hwf_assessment *assessment);
-void hwf_compare_pim(struct hwf_assessment *assessment);
-void hwf_compare_speed(struct hwf_assessment *assessment);
+typedef void hwf_check(struct hwf_assessment *assessment);
 
+/* These compare with EXPECTED. */
+hwf_check hwf_compare_cpus, hwf_compare_memory, hwf_compare_gpus, hwf_compare_cards, hwf_compare_pim, hwf_compare_speed;
 /* These need nothing but the facts. */
-void hwf_check_cpu_heat(struct hwf_assessment *assessment);
-void hwf_check_host_ecc(struct hwf_assessment *assessment);
-void hwf_check_gpus(struct hwf_assessment *assessment);
-void hwf_check_link_ends(struct hwf_assessment *assessment);
-void hwf_check_like_parts(struct hwf_assessment *assessment);
-void hwf_check_answers(struct hwf_assessment *assessment);
-void hwf_check_age(struct hwf_assessment *assessment);
-void hwf_check_probes(struct hwf_assessment *assessment);
-void hwf_check_reference(struct hwf_assessment *assessment);
+hwf_check hwf_check_cpu_heat, hwf_check_host_ecc, hwf_check_gpus, hwf_check_link_ends, hwf_check_like_parts,
+    hwf_check_answers, hwf_check_age, hwf_check_probes, hwf_check_reference;
+/* Runs them all. */
+hwf_check hwf_run_checks;
 
 /* For the checks that pair parts. */
 void hwf_compare_gpu_link(struct hwf_assessment *assessment, const struct hwf_gpu *was, const struct hwf_gpu *is);
 void hwf_compare_card_link(struct hwf_assessment *assessment, const struct hwf_device *was,
                            const struct hwf_device *is);
-void hwf_compare_ports(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is);
-/* Whether an expected GPU may be absent from the facts only because no probe has described it. */
-bool hwf_gpu_may_be_hidden(const struct hwf_assessment *assessment, const struct hwf_gpu *gpu);

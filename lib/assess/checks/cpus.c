@@ -38,9 +38,8 @@ void hwf_compare_cpus(struct hwf_assessment *assessment)
 
     HWF_AUTO_FREE char *offline = newly_offline(was, is);
     bool smt_is_off = only_smt_is_off(assessment);
-    hwf_report(assessment,
-               (struct hwf_report){HWF_CPUS_MISSING, smt_is_off ? HWF_STATUS_WARNING : HWF_STATUS_CRITICAL, "cpus",
-                                   json_integer(expected), json_integer(actual)},
+    hwf_report(assessment, HWF_CPUS_MISSING, smt_is_off ? HWF_STATUS_WARNING : HWF_STATUS_CRITICAL, "cpus",
+               json_integer(expected), json_integer(actual),
                "%" PRId64 " CPUs are online, and %s has %" PRId64 "%s%s%s", actual, assessment->origin, expected,
                smt_is_off ? "; SMT is switched off" : "", offline ? "; offline: " : "", offline ? offline : "");
 }
@@ -59,9 +58,8 @@ void hwf_check_cpu_heat(struct hwf_assessment *assessment)
             continue;
         /* In whole percent, so that the finding does not change with every second. */
         double percent = round(100 * fmin(seconds / uptime, 1));
-        hwf_report(assessment,
-                   (struct hwf_report){HWF_THROTTLED, HWF_STATUS_WARNING, package.text, json_string("none"),
-                                       json_string("thermal")},
+        hwf_report(assessment, HWF_THROTTLED, HWF_STATUS_WARNING, package.text, json_string("none"),
+                   json_string("thermal"),
                    "CPU package %s lowered its clock for %.0f%% of the time since boot, because it was too hot",
                    hwf_part_of(package.text).name, percent);
     }

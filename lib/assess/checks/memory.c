@@ -20,15 +20,13 @@ static bool has_shrunk(const struct hwf_assessment *assessment, struct hwf_integ
 static void name_missing_modules(const struct hwf_assessment *assessment, struct hwf_buffer *details)
 {
     const struct hwf_devices *is = &assessment->facts->devices;
+    HWF_AUTO_INDEX struct hwf_index present = {0};
 
-    HWF_EACH(module, assessment->expected->devices.dimms) {
-        bool is_there = is->dimms.count == 0 || !module->locator;
-
-        HWF_EACH(other, is->dimms)
-            is_there |= hwf_text_equal(other->locator, module->locator);
-        if (!is_there)
+    HWF_EACH(module, is->dimms)
+        hwf_index_set(&present, module->locator, NULL, 0);
+    HWF_EACH(module, assessment->expected->devices.dimms)
+        if (is->dimms.count > 0 && module->locator && hwf_index_find(&present, module->locator, NULL) < 0)
             hwf_buffer_printf(details, "; the module in %s is gone", module->locator);
-    }
 }
 
 /* The firmware can divide the same memory into other nodes, and then they cannot be compared one by one. */
@@ -73,17 +71,16 @@ void hwf_compare_memory(struct hwf_assessment *assessment)
         return;
 
     name_missing_modules(assessment, &details);
-    hwf_report(assessment,
-               (struct hwf_report){HWF_MEMORY_SHRUNK, HWF_STATUS_CRITICAL, "memory", json_integer(expected.value),
-                                   json_integer(actual.value)},
-               "%s of memory are usable, and %s has %s%s", hwf_format_bytes(actual.value).text, assessment->origin,
-               hwf_format_bytes(expected.value).text, hwf_buffer_text(&details));
+    hwf_report(assessment, HWF_MEMORY_SHRUNK, HWF_STATUS_CRITICAL, "memory", json_integer(expected.value),
+               json_integer(actual.value), "%s of memory are usable, and %s has %s%s",
+               hwf_format_bytes(actual.value).text, assessment->origin, hwf_format_bytes(expected.value).text,
+               hwf_buffer_text(&details));
 }
 
 void hwf_check_host_ecc(struct hwf_assessment *assessment)
 {
     if (!assessment->facts->devices.ecc.known)
-        hwf_keep(assessment, HWF_ECC_UNCORRECTED, "memory:*");
+        hwf_keep_parts(assessment, HWF_PART_MEMORY_CONTROLLER);
 
     HWF_EACH(errors, assessment->facts->devices.ecc) {
         struct hwf_part_text subject = hwf_part_named(HWF_PART_MEMORY_CONTROLLER, errors->name);
@@ -91,9 +88,8 @@ void hwf_check_host_ecc(struct hwf_assessment *assessment)
         if (!errors->uncorrected.known)
             hwf_keep(assessment, HWF_ECC_UNCORRECTED, subject.text);
         else if (errors->uncorrected.value > 0)
-            hwf_report(assessment,
-                       (struct hwf_report){HWF_ECC_UNCORRECTED, HWF_STATUS_CRITICAL, subject.text, json_integer(0),
-                                           json_integer(errors->uncorrected.value)},
+            hwf_report(assessment, HWF_ECC_UNCORRECTED, HWF_STATUS_CRITICAL, subject.text, json_integer(0),
+                       json_integer(errors->uncorrected.value),
                        "memory %s had uncorrected errors since boot: %" PRId64 ", where there should be none",
                        errors->name ? errors->name : "", errors->uncorrected.value);
     }

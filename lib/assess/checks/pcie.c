@@ -12,11 +12,11 @@ struct path {
     struct hwf_part_label description;
     enum hwf_load load;
     enum hwf_load load_of_hops;
-    bool is_vital; /* jobs move their data through it */
+    bool carries_job_data;
 };
 
 /* What one link should do, and who says so. */
-struct standard {
+struct expected_link {
     struct hwf_integer width;
     struct hwf_integer generation;
     const char *source;
@@ -26,7 +26,7 @@ struct standard {
 
 /*
  * AMD's and Intel's GPUs have a bridge on the card: their own link always looks awake, and the hop above it idles.
- * NVIDIA's idle their own link, so while that is awake the hops above have no excuse.
+ * NVIDIA's idle their own link, so while that is awake the hops above must be too.
  */
 static struct path gpu_path(const struct hwf_gpu *gpu)
 {
@@ -39,7 +39,7 @@ static struct path gpu_path(const struct hwf_gpu *gpu)
         .description = hwf_describe_gpu(gpu),
         .load = load,
         .load_of_hops = hops_are_awake ? HWF_LOAD_IRRELEVANT : load,
-        .is_vital = true,
+        .carries_job_data = true,
     };
 }
 
@@ -51,7 +51,7 @@ static struct path card_path(const struct hwf_device *card)
         .description = hwf_describe_card(card),
         .load = hwf_card_load(card),
         .load_of_hops = hwf_card_load(card),
-        .is_vital = hwf_card_is_fabric(card),
+        .carries_job_data = hwf_card_is_fabric(card),
     };
 }
 
@@ -78,15 +78,16 @@ static bool is_below(struct hwf_integer is, struct hwf_integer wanted)
 }
 
 /* A finding on lanes holds numbers, and one on speed holds names like "Gen4". */
-static bool may_persist(const struct hwf_finding *earlier, struct hwf_pcie_hop hop, const struct standard *standard)
+static bool may_persist(const struct hwf_finding *earlier, struct hwf_pcie_hop hop,
+                        const struct expected_link *expected)
 {
     if (json_is_integer(earlier->actual))
-        return !hop.width.known || is_below(hop.width, standard->width);
-    return !hop.generation.known || is_below(hop.generation, standard->generation);
+        return !hop.width.known || is_below(hop.width, expected->width);
+    return !hop.generation.known || is_below(hop.generation, expected->generation);
 }
 
 static void judge_link(struct hwf_assessment *assessment, const struct path *path, size_t step,
-                       const struct standard *standard)
+                       const struct expected_link *expected)
 {
     HWF_AUTO_BUFFER struct hwf_buffer name = {0};
     struct hwf_pcie_hop hop = hop_at(path->link, step);
@@ -94,24 +95,22 @@ static void judge_link(struct hwf_assessment *assessment, const struct path *pat
     const struct hwf_finding *earlier = hwf_earlier(assessment, HWF_PCIE_LINK_DEGRADED, subject.text);
     enum hwf_load load = step == 0 ? path->load : path->load_of_hops;
     bool is_awake = hwf_link_is_awake(hop, load) ||
-                    (standard->generation.known && hop.generation.value >= standard->generation.value);
+                    (expected->generation.known && hop.generation.value >= expected->generation.value);
     const char *when = load == HWF_LOAD_BUSY ? " under load" : "";
 
     name_link(path, step, &name);
-    if (is_awake && is_below(hop.width, standard->width))
-        hwf_report(assessment,
-                   (struct hwf_report){HWF_PCIE_LINK_DEGRADED, standard->severity_of_lost_lanes, subject.text,
-                                       json_integer(standard->width.value), json_integer(hop.width.value)},
+    if (is_awake && is_below(hop.width, expected->width))
+        hwf_report(assessment, HWF_PCIE_LINK_DEGRADED, expected->severity_of_lost_lanes, subject.text,
+                   json_integer(expected->width.value), json_integer(hop.width.value),
                    "%s is x%" PRId64 "%s, and %s %s x%" PRId64, hwf_buffer_text(&name), hop.width.value, when,
-                   standard->source, standard->verb, standard->width.value);
-    else if (load != HWF_LOAD_MAYBE_IDLE && is_below(hop.generation, standard->generation))
-        hwf_report(assessment,
-                   (struct hwf_report){HWF_PCIE_LINK_DEGRADED, HWF_STATUS_WARNING, subject.text,
-                                       json_sprintf("Gen%" PRId64, standard->generation.value),
-                                       json_sprintf("Gen%" PRId64, hop.generation.value)},
-                   "%s is Gen%" PRId64 "%s, and %s %s Gen%" PRId64, hwf_buffer_text(&name), hop.generation.value, when,
-                   standard->source, standard->verb, standard->generation.value);
-    else if (earlier && may_persist(earlier, hop, standard))
+                   expected->source, expected->verb, expected->width.value);
+    else if (load != HWF_LOAD_MAYBE_IDLE && is_below(hop.generation, expected->generation))
+        hwf_report(assessment, HWF_PCIE_LINK_DEGRADED, HWF_STATUS_WARNING, subject.text,
+                   json_sprintf("Gen%" PRId64, expected->generation.value),
+                   json_sprintf("Gen%" PRId64, hop.generation.value), "%s is Gen%" PRId64 "%s, and %s %s Gen%" PRId64,
+                   hwf_buffer_text(&name), hop.generation.value, when, expected->source, expected->verb,
+                   expected->generation.value);
+    else if (earlier && may_persist(earlier, hop, expected))
         hwf_keep(assessment, HWF_PCIE_LINK_DEGRADED, subject.text);
 }
 
@@ -121,10 +120,10 @@ static void compare_path(struct hwf_assessment *assessment, const struct hwf_pci
 
     for (size_t step = 0; step <= hops; step++) {
         struct hwf_pcie_hop old = hop_at(was, step);
-        struct standard standard = {old.width, old.generation, assessment->origin, "has",
-                                    path.is_vital ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING};
+        struct expected_link expected = {old.width, old.generation, assessment->origin, "has",
+                                         path.carries_job_data ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING};
 
-        judge_link(assessment, &path, step, &standard);
+        judge_link(assessment, &path, step, &expected);
     }
 }
 
@@ -143,36 +142,34 @@ static void check_ends(struct hwf_assessment *assessment, struct path path)
 {
     for (size_t step = 0; step <= path.link->upstream_hops.count; step++) {
         struct hwf_pcie_hop hop = hop_at(path.link, step);
-        struct standard standard = {hop.max_width, hop.max_generation, "both its ends", "can do", HWF_STATUS_WARNING};
+        struct expected_link expected = {hop.max_width, hop.max_generation, "both its ends", "can do",
+                                         HWF_STATUS_WARNING};
 
-        judge_link(assessment, &path, step, &standard);
+        judge_link(assessment, &path, step, &expected);
     }
-}
-
-/* A link that an operator has accepted need only stay as it was. That does not cover a card that came later. */
-static bool was_accepted(const struct hwf_baseline *baseline, const char *pci_address)
-{
-    if (!baseline || !baseline->accepted)
-        return false;
-    HWF_EACH(gpu, baseline->gpus.gpus)
-        if (hwf_text_equal(gpu->pci_address, pci_address))
-            return true;
-    HWF_EACH(card, baseline->devices.devices)
-        if (hwf_text_equal(card->pci_address, pci_address))
-            return true;
-    return false;
 }
 
 void hwf_check_link_ends(struct hwf_assessment *assessment)
 {
+    const struct hwf_baseline *baseline = assessment->baseline;
+    HWF_AUTO_INDEX struct hwf_index accepted = {0};
+
     /* A virtual machine's ports are made up. */
     if (assessment->facts->topology.hypervisor)
         return;
 
+    /* A link that an operator has accepted need only stay as it was. That does not cover a card that came later. */
+    if (baseline && baseline->accepted) {
+        HWF_EACH(gpu, baseline->gpus.gpus)
+            hwf_index_set(&accepted, gpu->pci_address, NULL, 0);
+        HWF_EACH(card, baseline->devices.devices)
+            hwf_index_set(&accepted, card->pci_address, NULL, 0);
+    }
     HWF_EACH(gpu, assessment->facts->gpus.gpus)
-        if (!was_accepted(assessment->baseline, gpu->pci_address))
+        if (hwf_index_find(&accepted, gpu->pci_address, NULL) < 0)
             check_ends(assessment, gpu_path(gpu));
     HWF_EACH(card, assessment->facts->devices.devices)
-        if (!hwf_text_equal(card->kind, "display") && !was_accepted(assessment->baseline, card->pci_address))
+        if (!hwf_text_equal(card->kind, "display") && hwf_index_find(&accepted, card->pci_address, NULL) < 0)
             check_ends(assessment, card_path(card));
+    assessment->failed |= accepted.failed;
 }

@@ -1,33 +1,36 @@
-/* Whether the benchmarks gave the right answers, and not too long ago. */
+/* Whether the results of the benchmarks are right, recent and fast enough. */
 #include "assess/checks/check.h"
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/text.h"
 
-static bool has_answered_right(const struct hwf_calibration *calibration, const struct hwf_finding *finding)
+/* A finding whose benchmark is not in MEASURED for its part, as after the loss of the cache, is not cleared by that. */
+static void keep_unmeasured(struct hwf_assessment *assessment, enum hwf_code code, struct hwf_index *measured)
 {
-    HWF_EACH(result, calibration->results)
-        if (hwf_finding_is_about(finding, result) && result->verified.value)
-            return true;
-    return false;
+    HWF_EACH(finding, *assessment->earlier)
+        if (hwf_text_equal(finding->code, hwf_codes[code].name) &&
+            hwf_index_find(measured, finding->subject, finding->benchmark) < 0)
+            hwf_keep(assessment, code, finding->subject);
+    assessment->failed |= measured->failed;
 }
 
 /* No second measurement is asked for: a chip that errs now and then would pass it, and go back to work. */
 void hwf_check_answers(struct hwf_assessment *assessment)
 {
-    const struct hwf_calibration *calibration = &assessment->facts->calibration;
+    HWF_AUTO_INDEX struct hwf_index right = {0};
 
-    HWF_EACH(result, calibration->results)
-        if (hwf_result_is_wrong(result) && result->device && result->name)
-            hwf_report(assessment,
-                       (struct hwf_report){HWF_WRONG_RESULT, HWF_STATUS_CRITICAL, result->device,
-                                           json_string("the known answer"), json_string("another answer"),
-                                           result->name},
-                       "%s on %s computed a wrong answer", result->name, result->device);
-
-    HWF_EACH(finding, *assessment->earlier)
-        if (hwf_text_equal(finding->code, hwf_codes[HWF_WRONG_RESULT].name) && finding->subject &&
-            !has_answered_right(calibration, finding))
-            hwf_keep(assessment, HWF_WRONG_RESULT, finding->subject);
+    HWF_EACH(result, assessment->facts->calibration.results) {
+        if (result->verified.value)
+            hwf_index_set(&right, result->device, result->name, 0);
+        if (!hwf_result_is_wrong(result) || !result->device || !result->name)
+            continue;
+        struct hwf_finding *finding = hwf_report(assessment, HWF_WRONG_RESULT, HWF_STATUS_CRITICAL, result->device,
+                                                 json_string("the known answer"), json_string("another answer"),
+                                                 "%s on %s computed a wrong answer", result->name, result->device);
+        if (finding)
+            hwf_text_set(&finding->benchmark, result->name);
+    }
+    keep_unmeasured(assessment, HWF_WRONG_RESULT, &right);
 }
 
 /* Results go stale at every new kernel, and a busy node may take weeks to renew them: only their age tells. */
@@ -42,7 +45,6 @@ void hwf_check_age(struct hwf_assessment *assessment)
     assessment->failed |= hwf_measures_collect(&assessment->facts->calibration, NULL, &measures) < 0;
 
     HWF_EACH(measure, measures) {
-
         /* The others may have been measured once, on request. */
         bool is_renewed = hwf_part_of(measure->result->device).class->kept_fresh && !measure->result->peer;
 
@@ -54,9 +56,210 @@ void hwf_check_age(struct hwf_assessment *assessment)
         return;
 
     struct hwf_short_text limit = hwf_format_duration(limit_usec), date = hwf_format_time(oldest->last.measured_at);
-    hwf_report(assessment,
-               (struct hwf_report){HWF_MEASUREMENTS_STALE, HWF_STATUS_WARNING, "calibration",
-                                   json_sprintf("within %s", limit.text), json_string(date.text), oldest->result->name},
-               "%s of %s was last measured on %.10s, more than %s ago", oldest->result->name, oldest->result->device,
-               date.text, limit.text);
+    struct hwf_finding *finding = hwf_report(assessment, HWF_MEASUREMENTS_STALE, HWF_STATUS_WARNING, "calibration",
+                                             json_sprintf("within %s", limit.text), json_string(date.text),
+                                             "%s of %s was last measured on %.10s, more than %s ago",
+                                             oldest->result->name, oldest->result->device, date.text, limit.text);
+    if (finding)
+        hwf_text_set(&finding->benchmark, oldest->result->name);
+}
+
+/* Other guests of the same host take a core's turbo or its other thread, and memory bandwidth swings by half. */
+#define GUEST_NOISE 0.2
+#define GUEST_MEMORY_NOISE 0.45
+/* Two good chips of one model differ by this much in the clock that they reach. */
+#define SILICON_VARIATION 0.05
+
+struct expected_speed {
+    double value;
+    double variation; /* by what share a good part may fall short of it, noise aside */
+    const char *source;
+};
+
+static bool is_of_gpu(const struct hwf_result *result)
+{
+    return hwf_part_of(result->device).type == HWF_PART_GPU;
+}
+
+static double allowance_for_noise(const struct hwf_assessment *assessment, const struct hwf_measure *measure)
+{
+    const struct hwf_result *result = measure->result;
+    double spread = result->quality == HWF_QUALITY_DISTURBED ? 0 : fmax(result->spread.value, 0);
+
+    if (measure->figure)
+        spread = fmax(spread, measure->figure->spread.value);
+    if (!assessment->facts->topology.hypervisor || (is_of_gpu(result) && measure->benchmark->equal_in_peers))
+        return spread;
+    return fmax(spread, measure->benchmark->uses_memory ? GUEST_MEMORY_NOISE : GUEST_NOISE);
+}
+
+static void report_slow(struct hwf_assessment *assessment, const struct hwf_measure *measure,
+                        struct expected_speed expected, double excess)
+{
+    const struct hwf_result *result = measure->result;
+    double typical = hwf_measure_typical(measure);
+    bool is_critical =
+        excess > assessment->settings->slow_critical && (!assessment->facts->topology.hypervisor || is_of_gpu(result));
+
+    struct hwf_finding *finding = hwf_report(
+        assessment, HWF_SLOW, is_critical ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING, result->device,
+        hwf_json_number(expected.value), hwf_json_number(typical),
+        "%s of %s%s%s is %s, %.0f%% slower than the %s of %s, in %d measurements in a row", result->name,
+        result->device, result->peer ? " with " : "", result->peer ? result->peer : "",
+        hwf_format_figure(hwf_number(typical), result->unit).text,
+        100 * hwf_shortfall(result->unit, typical, expected.value),
+        hwf_format_figure(hwf_number(expected.value), result->unit).text, expected.source, HWF_CONFIRMING_SAMPLES);
+    if (finding)
+        hwf_text_set(&finding->benchmark, result->name);
+}
+
+static void request_recheck(struct hwf_assessment *assessment, const struct hwf_result *result)
+{
+    assessment->failed |= HWF_LIST_APPEND(assessment->rechecks, result) < 0;
+    /* With calibration off no second measurement will come, and the fleet's rules must not wait for one. */
+    if (assessment->facts->calibration.state == HWF_CALIBRATION_OFF ||
+        hwf_index_find(&assessment->unconfirmed_index, result->device, NULL) >= 0)
+        return;
+    hwf_index_set(&assessment->unconfirmed_index, result->device, NULL, 0);
+    assessment->failed |= hwf_strings_add(&assessment->unconfirmed, result->device) < 0;
+}
+
+/* Reports a part that was slow several times in a row, and asks for another measurement of one that may be. */
+static void judge_speed(struct hwf_assessment *assessment, const struct hwf_measure *measure,
+                        struct expected_speed expected)
+{
+    double allowance = expected.variation + allowance_for_noise(assessment, measure);
+    double limit = assessment->settings->slow_warning + allowance, min_shortfall = 1;
+    size_t slow_samples = 0;
+
+    /* Once slow, a part must come halfway back, so that one near the limit does not come and go. */
+    const struct hwf_finding *earlier = hwf_earlier(assessment, HWF_SLOW, measure->result->device);
+    bool was_slow = earlier && hwf_text_equal(earlier->benchmark, measure->result->name);
+    if (was_slow)
+        limit -= assessment->settings->slow_warning / 2;
+
+    for (; slow_samples < measure->recent_count; slow_samples++) {
+        double shortfall = hwf_shortfall(measure->result->unit, measure->recent[slow_samples], expected.value);
+        if (shortfall <= limit)
+            break;
+        min_shortfall = fmin(min_shortfall, shortfall);
+    }
+    if (slow_samples == HWF_CONFIRMING_SAMPLES) {
+        report_slow(assessment, measure, expected, min_shortfall - allowance);
+    } else if (slow_samples > 0) {
+        if (was_slow)
+            hwf_keep(assessment, HWF_SLOW, measure->result->device);
+        request_recheck(assessment, measure->result);
+    }
+}
+
+/* Cores are numbered anew when one goes offline, and a new cpuset changes what "node" measures. */
+static bool is_comparable(const struct hwf_measure *measure)
+{
+    const struct hwf_figure *figure = measure->figure;
+
+    if (!figure || !figure->value.known || hwf_cpu_count(figure->cpus) != hwf_cpu_count(measure->result->cpus))
+        return false;
+    return hwf_part_of(figure->device).type != HWF_PART_CORE || hwf_cpu_count(figure->cpus) == 0 ||
+           hwloc_bitmap_isequal(figure->cpus, measure->result->cpus);
+}
+
+void hwf_compare_speed(struct hwf_assessment *assessment)
+{
+    HWF_AUTO_MEASURES struct hwf_measures measures = {0};
+    HWF_AUTO_INDEX struct hwf_index measured = {0};
+    bool is_reference = assessment->expected == assessment->reference;
+
+    if (is_reference && !hwf_reference_fits(assessment->reference, assessment->facts))
+        return;
+    assessment->failed |=
+        hwf_measures_collect(&assessment->facts->calibration, &assessment->expected->figures, &measures) < 0;
+
+    HWF_EACH(measure, measures) {
+        hwf_index_set(&measured, measure->result->device, measure->result->name, 0);
+        /* Which cores are the favoured ones differs from chip to chip. */
+        if (!is_comparable(measure) || (is_reference && hwf_part_of(measure->result->device).type == HWF_PART_CORE))
+            continue;
+        struct expected_speed expected = {.value = measure->figure->value.value,
+                                          .variation = is_reference ? SILICON_VARIATION : 0,
+                                          .source = assessment->origin};
+        judge_speed(assessment, measure, expected);
+    }
+    if (!is_reference)
+        keep_unmeasured(assessment, HWF_SLOW, &measured);
+}
+
+struct member {
+    char group[256]; /* equal for measures that should give the same figure */
+    const struct hwf_part_class *class;
+    double speed;
+    const struct hwf_measure *measure;
+};
+
+static bool make_member(const struct hwf_facts *facts, const struct hwf_measure *measure, struct member *ret)
+{
+    const struct hwf_result *result = measure->result;
+    struct hwf_part part = hwf_part_of(result->device);
+    struct hwf_part_details details;
+
+    if (!measure->benchmark->equal_in_peers || result->peer || !hwf_part_find(part, facts, &details) ||
+        !*details.likeness)
+        return false;
+    *ret = (struct member){.class = part.class, .speed = hwf_measure_typical(measure), .measure = measure};
+    snprintf(ret->group, sizeof ret->group, "%s|%s|%d|%s|%s", part.class->prefix, result->name,
+             hwf_cpu_count(result->cpus), details.likeness, result->method ? result->method : "");
+    return true;
+}
+
+static int compare_members(const void *first, const void *second)
+{
+    const struct member *a = first, *b = second;
+    int order = strcmp(a->group, b->group);
+
+    return order != 0 ? order : (a->speed > b->speed) - (a->speed < b->speed);
+}
+
+static void judge_group(struct hwf_assessment *assessment, const struct member *members, size_t count)
+{
+    char source[64];
+    snprintf(source, sizeof source, "other %s of its kind", members->class->plural);
+
+    /* The median; of two, the faster. */
+    struct expected_speed expected = {
+        .value = members[count / 2].speed, .variation = SILICON_VARIATION, .source = source};
+    bool accepted = assessment->baseline && assessment->baseline->accepted;
+
+    for (size_t i = 0; i < count / 2; i++) {
+        const struct hwf_measure *measure = members[i].measure;
+
+        /* A part that an operator has accepted as it was need only stay so. */
+        if (accepted && is_comparable(measure) &&
+            measure->figure->measured_at.usec <= assessment->baseline->taken_at.usec)
+            continue;
+        judge_speed(assessment, measure, expected);
+    }
+}
+
+/* A core, memory node or GPU that is slower than others of its kind in the same machine. */
+void hwf_check_like_parts(struct hwf_assessment *assessment)
+{
+    HWF_AUTO_MEASURES struct hwf_measures measures = {0};
+    const struct hwf_figures *figures = assessment->baseline ? &assessment->baseline->figures : NULL;
+    size_t count = 0;
+
+    assessment->failed |= hwf_measures_collect(&assessment->facts->calibration, figures, &measures) < 0;
+    HWF_AUTO_FREE struct member *members = calloc(measures.count + 1, sizeof *members);
+    if (!members) {
+        assessment->failed = true;
+        return;
+    }
+    HWF_EACH(measure, measures)
+        count += make_member(assessment->facts, measure, &members[count]);
+    qsort(members, count, sizeof *members, compare_members);
+
+    for (size_t first = 0, next = 1; first < count; next++)
+        if (next == count || strcmp(members[first].group, members[next].group) != 0) {
+            judge_group(assessment, members + first, next - first);
+            first = next;
+        }
 }

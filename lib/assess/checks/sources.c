@@ -3,26 +3,6 @@
 #include "base/json.h"
 #include "base/text.h"
 
-static bool has_failed(const struct hwf_backend *backend)
-{
-    return backend->status == HWF_BACKEND_FAILED || backend->status == HWF_BACKEND_TIMEOUT;
-}
-
-bool hwf_gpu_may_be_hidden(const struct hwf_assessment *assessment, const struct hwf_gpu *gpu)
-{
-    const struct hwf_gpus *gpus = &assessment->facts->gpus;
-
-    if (!gpus->gpus.known)
-        return true;
-    /* The PCI tree shows a GPU whatever its driver does. */
-    if (gpu->pci_address && hwf_strings_contain(&assessment->expected->gpus_on_bus, gpu->pci_address))
-        return false;
-    HWF_EACH(backend, gpus->backends)
-        if (backend->status == HWF_BACKEND_PENDING || has_failed(backend))
-            return true;
-    return false;
-}
-
 static bool expects_gpus(const struct hwf_assessment *assessment)
 {
     return assessment->facts->gpus.gpus.count > 0 ||
@@ -36,18 +16,14 @@ void hwf_check_probes(struct hwf_assessment *assessment)
         const char *name = backend->name ? backend->name : "unknown";
         const char *status = hwf_backend_status_names[backend->status];
 
-        if (has_failed(backend))
-            hwf_report(assessment,
-                       (struct hwf_report){HWF_PROBE_FAILED, HWF_STATUS_UNKNOWN,
-                                           hwf_part_named(HWF_PART_PROBE, name).text, json_string("ok"),
-                                           json_string(status)},
-                       "the %s probe %s%s%s", name, backend->status == HWF_BACKEND_FAILED ? "failed" : "timed out",
-                       backend->detail ? ": " : "", backend->detail ? backend->detail : "");
+        if (hwf_backend_has_failed(backend))
+            hwf_report(assessment, HWF_PROBE_FAILED, HWF_STATUS_UNKNOWN, hwf_part_named(HWF_PART_PROBE, name).text,
+                       json_string("ok"), json_string(status), "the %s probe %s%s%s", name,
+                       backend->status == HWF_BACKEND_FAILED ? "failed" : "timed out", backend->detail ? ": " : "",
+                       backend->detail ? backend->detail : "");
         else if (backend->status == HWF_BACKEND_PENDING && expects_gpus(assessment))
-            hwf_report(assessment,
-                       (struct hwf_report){HWF_PROBE_PENDING, HWF_STATUS_UNKNOWN, "probe", json_string("ok"),
-                                           json_string(status)},
-                       "the GPUs cannot be judged until the %s probe has answered", name);
+            hwf_report(assessment, HWF_PROBE_PENDING, HWF_STATUS_UNKNOWN, "probe", json_string("ok"),
+                       json_string(status), "the GPUs cannot be judged until the %s probe has answered", name);
     }
 }
 
@@ -71,8 +47,6 @@ void hwf_check_reference(struct hwf_assessment *assessment)
         return;
 
     const char *expected = cpu_name(&assessment->reference->topology), *actual = cpu_name(&assessment->facts->topology);
-    hwf_report(assessment,
-               (struct hwf_report){HWF_REFERENCE_MISMATCH, HWF_STATUS_WARNING, "cpus", hwf_json_text(expected),
-                                   hwf_json_text(actual)},
-               "the CPU is %s, and the reference has %s", actual, expected);
+    hwf_report(assessment, HWF_REFERENCE_MISMATCH, HWF_STATUS_WARNING, "cpus", hwf_json_text(expected),
+               hwf_json_text(actual), "the CPU is %s, and the reference has %s", actual, expected);
 }

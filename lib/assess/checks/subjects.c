@@ -34,51 +34,43 @@ struct hwf_part_label hwf_describe_card(const struct hwf_device *card)
     return describe(noun, card->pci_address, card->model, card->slot);
 }
 
-struct silence {
-    char code[64];
-    const char *subject;
-};
-
-static struct silence parse_silence(const char *text)
+/* TEXT is CODE or CODE:SUBJECT. */
+static struct hwf_short_text silenced_code(const char *text)
 {
-    struct silence silence;
-    size_t length = strcspn(text, ":");
+    return hwf_format_short("%.*s", (int)strcspn(text, ":"), text);
+}
 
-    snprintf(silence.code, sizeof silence.code, "%.*s", (int)HWF_MIN(length, sizeof silence.code), text);
-    silence.subject = text[length] ? text + length + 1 : "*";
-    return silence;
+static const char *silenced_subject(const char *text)
+{
+    return strchr(text, ':') ? strchr(text, ':') + 1 : "*";
 }
 
 int hwf_silence_check(const char *text, struct hwf_error *error)
 {
     HWF_AUTO_BUFFER struct hwf_buffer codes = {0};
-    struct silence silence = parse_silence(text);
-    struct hwf_suggestion suggestion = {.word = silence.code};
+    struct hwf_short_text code = silenced_code(text);
+    struct hwf_suggestion suggestion = {.word = code.text};
 
-    if (!*silence.subject)
+    if (!*silenced_subject(text))
         return HWF_FAIL(error, -EINVAL, "'%.80s' lacks a subject; write it like slow:core:3, without spaces", text);
     for (size_t i = 0; i < HWF_CODES; i++) {
-        if (hwf_setting_names_match(hwf_codes[i].name, silence.code))
+        if (hwf_setting_names_match(hwf_codes[i].name, code.text))
             return 0;
         hwf_suggestion_offer(&suggestion, hwf_codes[i].name);
-        hwf_buffer_separate(&codes, ", ");
-        hwf_buffer_add(&codes, hwf_codes[i].name);
+        hwf_buffer_join(&codes, ", ", hwf_codes[i].name);
     }
     if (suggestion.best)
-        return HWF_FAIL(error, -EINVAL, "no finding has the code '%s'; did you mean '%s'?", silence.code,
-                        suggestion.best);
-    return HWF_FAIL(error, -EINVAL, "no finding has the code '%s'; the codes are %s", silence.code,
+        return HWF_FAIL(error, -EINVAL, "no finding has the code '%s'; did you mean '%s'?", code.text, suggestion.best);
+    return HWF_FAIL(error, -EINVAL, "no finding has the code '%s'; the codes are %s", code.text,
                     hwf_buffer_text(&codes));
 }
 
+/* The setting has a limit on its words, so this takes a bounded time for each finding. */
 bool hwf_is_silenced(const struct hwf_strings *silence, const struct hwf_finding *finding)
 {
-    HWF_EACH(text, *silence) {
-        struct silence one = parse_silence(*text);
-
-        if (hwf_setting_names_match(one.code, finding->code) &&
-            fnmatch(one.subject, finding->subject, FNM_CASEFOLD) == 0)
+    HWF_EACH(text, *silence)
+        if (fnmatch(silenced_subject(*text), finding->subject, FNM_CASEFOLD) == 0 &&
+            hwf_setting_names_match(silenced_code(*text).text, finding->code))
             return true;
-    }
     return false;
 }

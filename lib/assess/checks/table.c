@@ -52,7 +52,7 @@ const struct hwf_code_row hwf_codes[HWF_CODES] = {
 };
 
 static const struct check {
-    void (*run)(struct hwf_assessment *assessment);
+    hwf_check *run;
     bool compares; /* runs once with the baseline and once with the reference */
 } checks[] = {
     {hwf_compare_cpus, .compares = true},

@@ -66,8 +66,7 @@ static int read_governors(struct hwf_scan *scan)
     }
     hwf_strings_sort(&governors);
     HWF_EACH(governor, governors) {
-        hwf_buffer_separate(&joined, ",");
-        hwf_buffer_add(&joined, *governor);
+        hwf_buffer_join(&joined, ",", *governor);
     }
     hwf_text_set(&scan->facts->topology.cpu.governor, joined.data);
     return 0;

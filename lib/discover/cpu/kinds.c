@@ -211,8 +211,7 @@ static int name_by_designs(struct hwf_topology *topology)
             continue;
         if (hwf_strings_add(&named, kind->microarchitecture) < 0)
             return -ENOMEM;
-        hwf_buffer_separate(&model, " + ");
-        hwf_buffer_add(&model, kind->microarchitecture);
+        hwf_buffer_join(&model, " + ", kind->microarchitecture);
     }
     hwf_text_set(&topology->cpu.model, model.data);
     return 0;

@@ -149,8 +149,7 @@ static int add_rates(const struct hwf_facts *facts, json_t *document, struct hwf
         double giga = rate->known ? round(rate->value / 1e6) / 1e3 : 0;
 
         if (giga <= 0) {
-            hwf_buffer_separate(&missing, ", ");
-            hwf_buffer_add(&missing, rates[i].key);
+            hwf_buffer_join(&missing, ", ", rates[i].key);
         }
         json_t *member = json_pack("{s:{s:s, s:s}, s:o*}", "unit", "base", rates[i].unit, "prefix", "G", "value",
                                    giga > 0 ? json_real(giga) : NULL);

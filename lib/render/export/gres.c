@@ -18,8 +18,7 @@ static void write_file(const struct hwf_slurm_gpu *gpu, struct hwf_buffer *out, 
         hwf_buffer_printf(out, " File=%s", file);
         return;
     }
-    hwf_buffer_separate(fileless, ", ");
-    hwf_buffer_add(fileless, address_of(gpu));
+    hwf_buffer_join(fileless, ", ", address_of(gpu));
 }
 
 /* Slurm takes logical core indexes, and only those of one whole socket or of the whole node. */

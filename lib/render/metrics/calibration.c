@@ -9,7 +9,7 @@
 #define CORE_BENCHMARK "fp64_simd"
 
 /* Where a result is published: hwfacts_measured_PREFIXbenchmarkSUFFIX_unit{LABEL="VALUE"}. */
-struct place {
+struct naming {
     const char *prefix;
     const char *suffix;
     const char *where; /* for the help */
@@ -17,15 +17,15 @@ struct place {
     const char *value;
 };
 
-static void add_figure(struct hwf_metrics *metrics, const struct hwf_benchmark *benchmark, struct place place,
+static void add_figure(struct hwf_metrics *metrics, const struct hwf_benchmark *benchmark, struct naming naming,
                        struct hwf_number value)
 {
     HWF_AUTO_FREE char *name =
-        hwf_text_format("measured_%s%s%s_%s", place.prefix, benchmark->name, place.suffix, benchmark->unit);
-    HWF_AUTO_FREE char *help = hwf_text_format("%s%s. It is cached.", benchmark->description, place.where);
+        hwf_text_format("measured_%s%s%s_%s", naming.prefix, benchmark->name, naming.suffix, benchmark->unit);
+    HWF_AUTO_FREE char *help = hwf_text_format("%s%s. It is cached.", benchmark->description, naming.where);
 
     if (name && help)
-        hwf_metrics_number(metrics, name, help, value, place.label ? HWF_LABELS(place.label, place.value) : NULL);
+        hwf_metrics_number(metrics, name, help, value, naming.label ? HWF_LABELS(naming.label, naming.value) : NULL);
     else
         metrics->failed = true;
 }
@@ -53,12 +53,12 @@ static void add_pair(struct hwf_metrics *metrics, const struct hwf_calibration *
     const char *label = part.class->metric_label;
 
     /* The names of the host's pairs, such as numa_latency, already say what they are of. */
-    struct place place = {.prefix = label && !part.class->on_host ? part.class->metric_prefix : "",
-                          .suffix = "_worst",
-                          .where = label ? ", for the worst peer" : ", for the worst pair that was measured",
-                          .label = label,
-                          .value = part.name};
-    add_figure(metrics, benchmark, place, worst_pair(calibration, benchmark, label ? result->device : NULL));
+    struct naming naming = {.prefix = label && !part.class->on_host ? part.class->metric_prefix : "",
+                            .suffix = "_worst",
+                            .where = label ? ", for the worst peer" : ", for the worst pair that was measured",
+                            .label = label,
+                            .value = part.name};
+    add_figure(metrics, benchmark, naming, worst_pair(calibration, benchmark, label ? result->device : NULL));
 }
 
 static void add_result(struct hwf_metrics *metrics, const struct hwf_facts *facts,
@@ -66,20 +66,19 @@ static void add_result(struct hwf_metrics *metrics, const struct hwf_facts *fact
 {
     struct hwf_part part = hwf_part_of(result->device);
     const struct hwf_part_class *class = part.class;
-    struct place place = {class->metric_prefix, "", class->metric_help, class->metric_label, part.name};
-    char kind[24];
+    struct naming naming = {class->metric_prefix, "", class->metric_help, class->metric_label, part.name};
+    int64_t index = result->kind.known ? result->kind.value : hwf_device_kind(&facts->topology, result->device);
+    struct hwf_short_text kind = hwf_format_short("%lld", (long long)index);
 
-    snprintf(kind, sizeof kind, "%lld",
-             (long long)(result->kind.known ? result->kind.value : hwf_device_kind(&facts->topology, result->device)));
     if (part.type == HWF_PART_NODE && result->kind.known)
-        place = (struct place){"kind_", "", ", on all cores of one kind", "kind", kind};
+        naming = (struct naming){"kind_", "", ", on all cores of one kind", "kind", kind.text};
     else if (part.type == HWF_PART_CORE && (benchmark->scopes & HWF_SCOPE_LONE_CORE))
-        place = (struct place){"", "", "", "kind", kind};
-    if (place.prefix)
-        add_figure(metrics, benchmark, place, result->value);
+        naming = (struct naming){"", "", "", "kind", kind.text};
+    if (naming.prefix)
+        add_figure(metrics, benchmark, naming, result->value);
 }
 
-static void add_provenance(struct hwf_metrics *metrics, const struct hwf_result *result)
+static void add_method_and_time(struct hwf_metrics *metrics, const struct hwf_result *result)
 {
     struct hwf_part part = hwf_part_of(result->device);
     const char *gpu = part.type == HWF_PART_GPU ? part.name : NULL;
@@ -100,17 +99,16 @@ static void add_provenance(struct hwf_metrics *metrics, const struct hwf_result 
 static void add_slowest_cores(struct hwf_metrics *metrics, const struct hwf_facts *facts)
 {
     for (size_t i = 0; i < HWF_MAX(facts->topology.core_kinds.count, 1); i++) {
-        struct hwf_core_fold fold = hwf_fold_cores(facts, CORE_BENCHMARK, (int64_t)i);
-        char kind[24];
+        struct hwf_core_summary cores = hwf_summarize_cores(facts, CORE_BENCHMARK, (int64_t)i);
+        struct hwf_short_text kind = hwf_format_short("%zu", i);
 
-        if (fold.count < 2)
+        if (cores.count < 2)
             continue;
-        snprintf(kind, sizeof kind, "%zu", i);
         hwf_metrics_number(metrics, "measured_slowest_core_ratio",
                            "The FP64 rate of the slowest core over the median of its kind. It is cached.",
-                           hwf_number(fold.least / fold.median), HWF_LABELS("kind", kind));
+                           hwf_number(cores.min / cores.median), HWF_LABELS("kind", kind.text));
         hwf_metrics_integer(metrics, "measured_slowest_core_id", "The id of the core with the lowest FP64 rate.",
-                            hwf_integer(fold.least_core), HWF_LABELS("kind", kind));
+                            hwf_integer(cores.min_core), HWF_LABELS("kind", kind.text));
     }
 }
 
@@ -146,7 +144,7 @@ void hwf_metrics_calibration(struct hwf_metrics *metrics, const struct hwf_facts
             add_pair(metrics, calibration, benchmark, result);
         else
             add_result(metrics, facts, benchmark, result);
-        add_provenance(metrics, result);
+        add_method_and_time(metrics, result);
     }
     add_slowest_cores(metrics, facts);
 }

@@ -3,20 +3,22 @@
 #include "base/text.h"
 #include "render/metrics/metrics.h"
 
+static double value_or_nan(struct hwf_integer integer)
+{
+    return integer.known ? (double)integer.value : NAN;
+}
+
 static void add_ports(struct hwf_metrics *metrics, const struct hwf_device *device)
 {
-    char number[24];
 
     HWF_EACH(interface, device->interfaces)
         hwf_metrics_number(metrics, "network_speed_bytes_per_second", "The negotiated rate of an interface that is up.",
-                           hwf_number(interface->speed_bits_per_second.known
-                                          ? (double)interface->speed_bits_per_second.value / 8
-                                          : NAN),
+                           hwf_number(value_or_nan(interface->speed_bits_per_second) / 8),
                            HWF_LABELS("interface", interface->name, "pci_address", device->pci_address));
     HWF_EACH(port, device->infiniband_ports) {
-        snprintf(number, sizeof number, "%" PRId64, port->port);
+        struct hwf_short_text number = hwf_format_short("%" PRId64, port->port);
         const char *const *labels =
-            HWF_LABELS("device", port->device, "port", number, "pci_address", device->pci_address);
+            HWF_LABELS("device", port->device, "port", number.text, "pci_address", device->pci_address);
 
         if (port->state)
             hwf_metrics_flag(metrics, "infiniband_port_active", "Whether an InfiniBand or RoCE port carries traffic.",
@@ -31,18 +33,16 @@ static void add_device(struct hwf_metrics *metrics, const struct hwf_device *dev
 {
     const char *const *address = HWF_LABELS("pci_address", device->pci_address);
     HWF_AUTO_BUFFER struct hwf_buffer names = {0};
-    char node[24];
 
     HWF_EACH(name, device->names) {
-        hwf_buffer_separate(&names, ",");
-        hwf_buffer_add(&names, *name);
+        hwf_buffer_join(&names, ",", *name);
     }
-    snprintf(node, sizeof node, "%" PRId64, device->numa_node.value);
-    hwf_metrics_info(metrics, "device_info", "A card: what it is, where it sits, and what the kernel calls it.",
-                     HWF_LABELS("pci_address", device->pci_address, "kind", device->kind, "names", names.data, "vendor",
-                                device->vendor, "model", device->model, "slot", device->slot, "driver", device->driver,
-                                "firmware_version", device->firmware_version, "numa_node",
-                                device->numa_node.known ? node : NULL));
+    hwf_metrics_info(
+        metrics, "device_info", "A card: what it is, where it sits, and what the kernel calls it.",
+        HWF_LABELS("pci_address", device->pci_address, "kind", device->kind, "names", names.data, "vendor",
+                   device->vendor, "model", device->model, "slot", device->slot, "driver", device->driver,
+                   "firmware_version", device->firmware_version, "numa_node",
+                   device->numa_node.known ? hwf_format_short("%" PRId64, device->numa_node.value).text : NULL));
     add_ports(metrics, device);
     if (hwf_text_equal(device->kind, "display"))
         return;
@@ -50,11 +50,6 @@ static void add_device(struct hwf_metrics *metrics, const struct hwf_device *dev
                         device->pcie.generation, address);
     hwf_metrics_integer(metrics, "device_pcie_lanes", "Lanes in use.", device->pcie.width, address);
     hwf_metrics_integer(metrics, "device_pcie_max_lanes", "The device's own lanes.", device->pcie.max_width, address);
-}
-
-static double count_of(struct hwf_integer counter)
-{
-    return counter.known ? (double)counter.value : NAN;
 }
 
 static struct hwf_integer total_of(double sum)
@@ -80,8 +75,8 @@ static void add_memory_errors(struct hwf_metrics *metrics, const struct hwf_devi
     if (devices->ecc.count == 0)
         return;
     HWF_EACH(controller, devices->ecc) {
-        corrected += count_of(controller->corrected);
-        uncorrected += count_of(controller->uncorrected);
+        corrected += value_or_nan(controller->corrected);
+        uncorrected += value_or_nan(controller->uncorrected);
         HWF_EACH(module, controller->modules) {
             add_module_errors(metrics, module->name, "corrected", module->corrected);
             add_module_errors(metrics, module->name, "uncorrected", module->uncorrected);

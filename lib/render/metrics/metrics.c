@@ -42,8 +42,7 @@ static void add_sample(struct hwf_metrics *metrics, const char *name, const char
         if (!text)
             continue;
         json_object_set_new(pairs, labels[0], json_string(text));
-        hwf_buffer_separate(&key, ",");
-        hwf_buffer_printf(&key, "%s=\"", labels[0]);
+        hwf_buffer_joinf(&key, ",", "%s=\"", labels[0]);
         write_escaped(&key, text, true);
         hwf_buffer_add(&key, "\"");
     }

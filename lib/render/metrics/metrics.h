@@ -37,12 +37,8 @@ void hwf_metrics_write_text(const struct hwf_metrics *metrics, struct hwf_buffer
 json_t *hwf_metrics_to_json(const struct hwf_metrics *metrics);
 void hwf_metrics_clear(struct hwf_metrics *metrics);
 
-/* One file each. */
-void hwf_metrics_topology(struct hwf_metrics *metrics, const struct hwf_facts *facts);
-void hwf_metrics_gpus(struct hwf_metrics *metrics, const struct hwf_facts *facts);
-void hwf_metrics_opencl(struct hwf_metrics *metrics, const struct hwf_facts *facts);
-void hwf_metrics_pim(struct hwf_metrics *metrics, const struct hwf_facts *facts);
-void hwf_metrics_devices(struct hwf_metrics *metrics, const struct hwf_facts *facts);
-void hwf_metrics_calibration(struct hwf_metrics *metrics, const struct hwf_facts *facts);
-void hwf_metrics_health(struct hwf_metrics *metrics, const struct hwf_facts *facts);
-void hwf_metrics_capabilities(struct hwf_metrics *metrics, const struct hwf_facts *facts);
+/* Adds the metrics of one section. */
+typedef void hwf_metrics_function(struct hwf_metrics *metrics, const struct hwf_facts *facts);
+
+hwf_metrics_function hwf_metrics_topology, hwf_metrics_gpus, hwf_metrics_opencl, hwf_metrics_pim, hwf_metrics_devices,
+    hwf_metrics_calibration, hwf_metrics_health, hwf_metrics_capabilities;

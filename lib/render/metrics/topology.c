@@ -6,10 +6,7 @@
 
 static struct hwf_short_text label_of(int64_t number)
 {
-    struct hwf_short_text label;
-
-    snprintf(label.text, sizeof label.text, "%" PRId64, number);
-    return label;
+    return hwf_format_short("%" PRId64, number);
 }
 
 static struct hwf_integer weight_of(hwloc_const_bitmap_t cpus)

@@ -22,22 +22,22 @@ static bool is_usable(const struct hwf_result *result, const char *benchmark)
 
 static double highest(const struct hwf_facts *facts, const char *benchmark)
 {
-    double most = 0;
+    double max = 0;
 
     HWF_EACH(result, facts->calibration.results)
         if (is_usable(result, benchmark))
-            most = fmax(most, result->value.value);
-    return most;
+            max = fmax(max, result->value.value);
+    return max;
 }
 
-static void write_bar(struct hwf_buffer *out, struct hwf_number read, struct hwf_number latency, double most)
+static void write_bar(struct hwf_buffer *out, struct hwf_number read, struct hwf_number latency, double max)
 {
     hwf_html(out, "</th><td class='bar'><span style='width:%.1f%%'></span></td><td>%s</td><td>%s</td></tr>\n",
-             100 * read.value / most, hwf_format_figure(read, "bytes_per_second").text,
+             100 * read.value / max, hwf_format_figure(read, "bytes_per_second").text,
              hwf_format_figure(latency, "seconds").text);
 }
 
-static void write_level(struct hwf_buffer *out, const struct hwf_facts *facts, const struct level *level, double most)
+static void write_level(struct hwf_buffer *out, const struct hwf_facts *facts, const struct level *level, double max)
 {
     HWF_EACH(result, facts->calibration.results) {
         if (!is_usable(result, level->read))
@@ -46,26 +46,26 @@ static void write_level(struct hwf_buffer *out, const struct hwf_facts *facts, c
         hwf_html(out, "<tr><th>%s, one core", level->label);
         if (facts->topology.core_kinds.count > 1 && kind < facts->topology.core_kinds.count)
             hwf_html(out, " <span class='faint'>%s</span>", facts->topology.core_kinds.items[kind].microarchitecture);
-        write_bar(out, result->value, hwf_page_value(facts, level->latency, result->device), most);
+        write_bar(out, result->value, hwf_page_value(facts, level->latency, result->device), max);
     }
 }
 
 void hwf_page_caches(struct hwf_buffer *out, const struct hwf_facts *facts)
 {
     struct hwf_number memory = hwf_page_value(facts, "memory_read", "node");
-    double most = memory.value;
+    double max = memory.value;
 
     for (size_t i = 0; i < HWF_COUNT(levels); i++)
-        most = fmax(most, highest(facts, levels[i].read));
-    if (most <= 0)
+        max = fmax(max, highest(facts, levels[i].read));
+    if (max <= 0)
         return;
 
     hwf_html(out, "<section id='caches'><h2>Caches and memory</h2><table>\n"
                   "<tr class='faint'><td></td><td></td><td>read</td><td>latency</td></tr>\n");
     for (size_t i = 0; i < HWF_COUNT(levels); i++)
-        write_level(out, facts, &levels[i], most);
+        write_level(out, facts, &levels[i], max);
     hwf_html(out, "<tr><th>Memory, all cores");
-    write_bar(out, memory, hwf_page_value(facts, "memory_latency", "node"), most);
+    write_bar(out, memory, hwf_page_value(facts, "memory_latency", "node"), max);
     hwf_html(out, "</table></section>\n");
 }
 
@@ -81,12 +81,12 @@ static struct hwf_number between(const struct hwf_facts *facts, const char *pair
     return from == to ? hwf_page_value(facts, local, device.text) : (struct hwf_number){0};
 }
 
-static void write_cell(struct hwf_buffer *out, const struct hwf_facts *facts, int from, int to, double most)
+static void write_cell(struct hwf_buffer *out, const struct hwf_facts *facts, int from, int to, double max)
 {
     struct hwf_number read = between(facts, "numa_bandwidth", "memory_read", from, to);
     struct hwf_number latency = between(facts, "numa_latency", "memory_latency", from, to);
 
-    hwf_html(out, "<td style='--heat:%.2f'>", fmin(read.value / most, 1));
+    hwf_html(out, "<td style='--heat:%.2f'>", fmin(read.value / max, 1));
     if (read.known)
         hwf_html(out, "%.0f", read.value / 1e9);
     if (latency.known)
@@ -96,9 +96,9 @@ static void write_cell(struct hwf_buffer *out, const struct hwf_facts *facts, in
 
 void hwf_page_numa(struct hwf_buffer *out, const struct hwf_facts *facts)
 {
-    double most = highest(facts, "numa_bandwidth");
+    double max = highest(facts, "numa_bandwidth");
 
-    if (most <= 0 || facts->topology.numa_nodes.count < 2)
+    if (max <= 0 || facts->topology.numa_nodes.count < 2)
         return;
     hwf_html(out,
              "<section id='numa'><h2>Between NUMA nodes</h2><div class='scroll'><table class='matrix'>\n<tr><td></td>");
@@ -109,7 +109,7 @@ void hwf_page_numa(struct hwf_buffer *out, const struct hwf_facts *facts)
             continue;
         hwf_html(out, "</tr>\n<tr><th>%d</th>", (int)from->id);
         HWF_EACH(to, facts->topology.numa_nodes)
-            write_cell(out, facts, (int)from->id, (int)to->id, most);
+            write_cell(out, facts, (int)from->id, (int)to->id, max);
     }
     hwf_html(out, "</tr></table></div><p class='faint'>GB/s and latency, as the cores of a row read the memory of a "
                   "column.</p></section>\n");

@@ -19,19 +19,19 @@ static bool is_shown(const struct hwf_facts *facts, const struct hwf_series *ser
 /* Samples are evenly spaced, since the old ones are thinned out. The scale keeps noise from looking like a cliff. */
 static void draw_chart(struct hwf_buffer *out, const struct hwf_series *series)
 {
-    double most = 0, least = INFINITY;
+    double max = 0, min = INFINITY;
     double step = (WIDTH - 2 * MARGIN) / HWF_MAX(series->samples.count - 1, 1);
     HWF_AUTO_BUFFER struct hwf_buffer line = {0}, dots = {0};
 
     HWF_EACH(sample, series->samples) {
-        most = fmax(most, sample->value.value);
-        least = fmin(least, sample->value.value);
+        max = fmax(max, sample->value.value);
+        min = fmin(min, sample->value.value);
     }
-    double span = fmax(most - least, 0.25 * most);
+    double span = fmax(max - min, 0.25 * max);
     for (size_t i = 0; i < series->samples.count && span > 0; i++) {
         const struct hwf_sample *sample = &series->samples.items[i];
         double x = WIDTH - MARGIN - step * (series->samples.count - 1 - i);
-        double y = HEIGHT / 2 - (HEIGHT - 2 * MARGIN) * (sample->value.value - (most + least) / 2) / span;
+        double y = HEIGHT / 2 - (HEIGHT - 2 * MARGIN) * (sample->value.value - (max + min) / 2) / span;
 
         hwf_html(&line, "%.1f,%.1f ", x, y);
         hwf_html(&dots, "<circle cx='%.1f' cy='%.1f' r='2.5'><title>%s, %s</title></circle>", x, y,

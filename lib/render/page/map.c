@@ -1,6 +1,7 @@
 /* Packages hold NUMA nodes, and those hold their cores and the devices that are nearest to them. */
 #include "base/cleanup.h"
 #include "base/cpus.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "model/part.h"
 #include "render/page/parts.h"
@@ -10,7 +11,8 @@
 struct map {
     struct hwf_buffer *out;
     const struct hwf_facts *facts;
-    hwloc_bitmap_t drawn; /* indexes of the NUMA nodes that have had their box */
+    struct hwf_index *findings; /* by subject */
+    hwloc_bitmap_t drawn;       /* indexes of the NUMA nodes that have had their box */
 };
 
 static bool same(struct hwf_integer a, struct hwf_integer b)
@@ -18,28 +20,27 @@ static bool same(struct hwf_integer a, struct hwf_integer b)
     return a.known == b.known && (!a.known || a.value == b.value);
 }
 
-/* The class of a part's box: the severity of its worst finding. A subject reads "TYPE:NAME". */
-static const char *trouble_of(const struct map *map, const char *type, const char *name)
+/* The class of a part's box: the severity of its worst finding. */
+static const char *severity_of(const struct map *map, struct hwf_part_text part)
 {
-    HWF_EACH(finding, map->facts->health.findings) {
-        const char *rest = hwf_text_after(finding->subject, type);
-        if (name && hwf_text_equal(hwf_text_after(rest, ":"), name))
-            return hwf_status_names[finding->severity];
-    }
-    return "";
+    ssize_t position = hwf_index_find(map->findings, part.text, NULL);
+
+    return position < 0 ? "" : hwf_status_names[map->facts->health.findings.items[position].severity];
 }
 
 static void draw_core(const struct map *map, const struct hwf_core *core)
 {
     HWF_AUTO_FREE char *cpus = hwf_cpus_format(core->cpus), *id = hwf_text_format("%d", (int)core->id);
-    struct hwf_number rate = hwf_page_value(map->facts, "fp64_simd", hwf_part_numbered(HWF_PART_CORE, core->id).text);
+    struct hwf_part_text part = hwf_part_numbered(HWF_PART_CORE, core->id);
+    struct hwf_number rate = hwf_page_value(map->facts, "fp64_simd", part.text);
 
     hwf_html(map->out, "<span class='core kind%d %s' title='core %s, CPUs %s%s%s'>%s</span>",
-             (int)(core->kind.value % KIND_COLORS), trouble_of(map, "core", id), id, cpus, rate.known ? ", FP64 " : "",
+             (int)(core->kind.value % KIND_COLORS), severity_of(map, part), id, cpus, rate.known ? ", FP64 " : "",
              rate.known ? hwf_format_si(rate.value, "flop/s").text : "", id);
 }
 
-static void draw_place(const struct map *map, const char *address, const char *slot, const struct hwf_pcie_link *link)
+static void draw_location(const struct map *map, const char *address, const char *slot,
+                          const struct hwf_pcie_link *link)
 {
     hwf_html(map->out, "<small>%s%s%s", address, slot ? " · slot " : "", slot);
     if (link->width.known)
@@ -49,19 +50,19 @@ static void draw_place(const struct map *map, const char *address, const char *s
 
 static void draw_gpu(const struct map *map, const struct hwf_gpu *gpu)
 {
-    hwf_html(map->out, "<div class='device gpu %s'><b>GPU</b> %s %s", trouble_of(map, "gpu", gpu->pci_address),
-             gpu->model ? gpu->model : gpu->pci_id,
+    hwf_html(map->out, "<div class='device gpu %s'><b>GPU</b> %s %s",
+             severity_of(map, hwf_part_named(HWF_PART_GPU, gpu->pci_address)), gpu->model ? gpu->model : gpu->pci_id,
              gpu->memory_bytes.known ? hwf_format_bytes(gpu->memory_bytes.value).text : "");
-    draw_place(map, gpu->pci_address, gpu->slot, &gpu->pcie);
+    draw_location(map, gpu->pci_address, gpu->slot, &gpu->pcie);
 }
 
 static void draw_card(const struct map *map, const struct hwf_device *card)
 {
-    hwf_html(map->out, "<div class='device %s'><b>", trouble_of(map, "pci", card->pci_address));
+    hwf_html(map->out, "<div class='device %s'><b>", severity_of(map, hwf_part_named(HWF_PART_PCI, card->pci_address)));
     HWF_EACH(name, card->names)
         hwf_html(map->out, "%s ", *name);
     hwf_html(map->out, "%s</b> %s", card->names.count > 0 ? "" : card->kind, card->model ? card->model : card->pci_id);
-    draw_place(map, card->pci_address, card->slot, &card->pcie);
+    draw_location(map, card->pci_address, card->slot, &card->pcie);
 }
 
 static const struct hwf_numa_node *numa_node_of(const struct map *map, struct hwf_integer id)
@@ -105,7 +106,7 @@ static void draw_node(const struct map *map, struct hwf_integer package, const s
     bool first = node && !hwloc_bitmap_isset(map->drawn, index);
     HWF_AUTO_FREE char *id = node ? hwf_text_format("%d", (int)node->id) : NULL;
 
-    hwf_html(map->out, "<div class='numa %s'>", trouble_of(map, "numa", id));
+    hwf_html(map->out, "<div class='numa %s'>", severity_of(map, hwf_part_named(HWF_PART_NUMA, id)));
     if (node)
         hwf_html(map->out, "<h4>NUMA %s <span class='faint'>%s %s</span></h4>", id,
                  first && node->memory_bytes.known ? hwf_format_bytes(node->memory_bytes.value).text : "",
@@ -149,9 +150,9 @@ static void draw_the_rest(const struct map *map)
 
     for (size_t i = 0; i < topology->numa_nodes.count; i++)
         if (!hwloc_bitmap_isset(map->drawn, i))
-            draw_node(&(struct map){&nodes, map->facts, map->drawn}, (struct hwf_integer){0},
+            draw_node(&(struct map){&nodes, map->facts, map->findings, map->drawn}, (struct hwf_integer){0},
                       &topology->numa_nodes.items[i]);
-    draw_devices(&(struct map){&devices, map->facts, map->drawn}, NULL);
+    draw_devices(&(struct map){&devices, map->facts, map->findings, map->drawn}, NULL);
 
     if (nodes.length > 0)
         hwf_buffer_printf(map->out, "<div class='package rest'><h3>Memory without CPUs</h3>%s</div>\n", nodes.data);
@@ -179,12 +180,15 @@ static void write_legend(const struct map *map)
 void hwf_page_map(struct hwf_buffer *out, const struct hwf_facts *facts)
 {
     HWF_AUTO_BITMAP hwloc_bitmap_t drawn = hwloc_bitmap_alloc();
-    const struct map map = {out, facts, drawn};
+    HWF_AUTO_INDEX struct hwf_index findings = {0};
+    const struct map map = {.out = out, .facts = facts, .findings = &findings, .drawn = drawn};
 
     if (!drawn) {
         out->failed = true;
         return;
     }
+    for (size_t i = facts->health.findings.count; i-- > 0;)
+        hwf_index_set(&findings, facts->health.findings.items[i].subject, NULL, i);
     hwf_html(out, "<section id='map' class='wide'><h2>Map</h2><div class='packages'>\n");
     HWF_EACH(package, facts->topology.packages)
         draw_package(&map, hwf_integer(package->id));

@@ -93,7 +93,7 @@ static void write_footer(struct hwf_buffer *out)
 
 void hwf_render_page(const struct hwf_facts *facts, struct hwf_buffer *out)
 {
-    static void (*const parts[])(struct hwf_buffer *, const struct hwf_facts *) = {
+    static hwf_page_part *const parts[] = {
         write_findings, write_summary,   hwf_page_map,     hwf_page_roofline,
         hwf_page_numa,  hwf_page_caches, hwf_page_history,
     };

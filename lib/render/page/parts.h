@@ -16,8 +16,6 @@ struct hwf_short_text hwf_page_time(struct hwf_time time);
 /* The value of a usable result with neither peer nor kind. */
 struct hwf_number hwf_page_value(const struct hwf_facts *facts, const char *benchmark, const char *device);
 
-void hwf_page_map(struct hwf_buffer *out, const struct hwf_facts *facts);
-void hwf_page_roofline(struct hwf_buffer *out, const struct hwf_facts *facts);
-void hwf_page_caches(struct hwf_buffer *out, const struct hwf_facts *facts);
-void hwf_page_numa(struct hwf_buffer *out, const struct hwf_facts *facts);
-void hwf_page_history(struct hwf_buffer *out, const struct hwf_facts *facts);
+typedef void hwf_page_part(struct hwf_buffer *out, const struct hwf_facts *facts);
+
+hwf_page_part hwf_page_map, hwf_page_roofline, hwf_page_caches, hwf_page_numa, hwf_page_history;

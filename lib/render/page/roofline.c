@@ -60,11 +60,11 @@ static void draw_axes(struct hwf_buffer *out, struct range range)
 
 static void draw_roof(struct hwf_buffer *out, struct range range, const struct roof *roof, size_t color)
 {
-    double least = exp2(MIN_EXPONENT), most = exp2(MAX_EXPONENT);
-    double ridge = fmax(least, fmin(most, roof->flops.value / roof->bytes.value));
+    double min = exp2(MIN_EXPONENT), max = exp2(MAX_EXPONENT);
+    double ridge = fmax(min, fmin(max, roof->flops.value / roof->bytes.value));
 
     hwf_html(out, "<path class='line series%zu' d='M%.1f %.1fL%.1f %.1fH%.1f'/>\n", color, LEFT,
-             y_of(range, height_at(roof, least)), x_of(ridge), y_of(range, height_at(roof, ridge)), RIGHT);
+             y_of(range, height_at(roof, min)), x_of(ridge), y_of(range, height_at(roof, ridge)), RIGHT);
 }
 
 static bool is_known(const struct roof *roof)

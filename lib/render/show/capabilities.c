@@ -14,18 +14,15 @@ void hwf_show_capabilities(struct hwf_screen *screen, const struct hwf_facts *fa
         HWF_AUTO_FREE char *text = hwf_capability_format(capability, value);
 
         if (json_is_null(value)) {
-            hwf_buffer_separate(&unknown, " ");
-            hwf_buffer_add(&unknown, capability->name);
+            hwf_buffer_join(&unknown, " ", capability->name);
         } else if (json_is_array(value) && !features) {
             features = HWF_TAKE(text);
         } else {
-            hwf_table_text(&table, capability->name);
-            hwf_table_text(&table, capability->aliases[0]);
-            hwf_table_text(&table, text);
+            HWF_CELLS(&table, capability->name, capability->aliases[0], text);
         }
     }
-    hwf_screen_table(screen, &table);
+    hwf_screen_table(screen, NULL, &table);
     hwf_screen_line(screen, HWF_TONE_PLAIN, "%s", "");
-    hwf_screen_field(screen, "feature", "%s", features ? features : "");
+    hwf_screen_text(screen, "feature", features);
     hwf_screen_toned_field(screen, HWF_TONE_FAINT, "no value", "%s", hwf_buffer_text(&unknown));
 }

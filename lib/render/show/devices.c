@@ -2,7 +2,6 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
-#include "render/show/phrase.h"
 #include "render/show/show.h"
 
 static const struct {
@@ -38,30 +37,30 @@ static void add_model(struct hwf_buffer *line, const struct hwf_device *device)
     const char *model = device->model ? device->model : device->pci_id;
 
     if (vendor && !(model && strcasestr(model, vendor)))
-        hwf_phrase_text(line, " ", "", vendor);
-    hwf_phrase_text(line, " ", "", model ? model : device->driver);
+        hwf_buffer_join(line, " ", vendor);
+    hwf_buffer_join(line, " ", model ? model : device->driver);
 }
 
 static void add_link(struct hwf_buffer *line, const struct hwf_pcie_link *link)
 {
     if (link->generation.known)
-        hwf_phrase_add(line, " ", "Gen%" PRId64, link->generation.value);
+        hwf_buffer_joinf(line, " ", "Gen%" PRId64, link->generation.value);
     if (link->width.known)
-        hwf_phrase_add(line, " ", "x%" PRId64, link->width.value);
+        hwf_buffer_joinf(line, " ", "x%" PRId64, link->width.value);
     if (line->length > 0 && link->max_generation.known && link->max_width.known &&
         (link->generation.value < link->max_generation.value || link->width.value < link->max_width.value))
-        hwf_phrase_add(line, " ", "of Gen%" PRId64 " x%" PRId64, link->max_generation.value, link->max_width.value);
+        hwf_buffer_joinf(line, " ", "of Gen%" PRId64 " x%" PRId64, link->max_generation.value, link->max_width.value);
     if (line->length == 0 && link->bytes_per_second.known)
         hwf_buffer_add(line, hwf_format_si((double)link->bytes_per_second.value, "B/s").text);
 }
 
 static void add_state(struct hwf_buffer *line, const char *state, struct hwf_integer bits_per_second)
 {
-    hwf_phrase_text(line, ", ", "", state);
+    hwf_buffer_join(line, ", ", state);
     if (state && bits_per_second.value >= 1000000000)
-        hwf_phrase_add(line, " ", "%g Gb/s", (double)bits_per_second.value / 1e9);
+        hwf_buffer_joinf(line, " ", "%g Gb/s", (double)bits_per_second.value / 1e9);
     else if (state && bits_per_second.known)
-        hwf_phrase_add(line, " ", "%g Mb/s", (double)bits_per_second.value / 1e6);
+        hwf_buffer_joinf(line, " ", "%g Mb/s", (double)bits_per_second.value / 1e6);
 }
 
 /* An RDMA port's state says more than that of the interface above it. */
@@ -74,29 +73,18 @@ static void add_states(struct hwf_buffer *line, const struct hwf_device *device)
             add_state(line, interface->state, interface->speed_bits_per_second);
 }
 
-static void add_names(struct hwf_buffer *line, const struct hwf_device *device)
-{
-    HWF_EACH(name, device->names)
-        hwf_phrase_text(line, " ", "", *name);
-}
-
 static void add_row(struct hwf_table *table, const struct hwf_device *device)
 {
-    HWF_AUTO_BUFFER struct hwf_buffer cell = {0};
+    HWF_AUTO_BUFFER struct hwf_buffer names = {0}, states = {0}, link = {0}, model = {0};
 
-    add_names(&cell, device);
-    hwf_phrase_cell(table, &cell);
-    add_states(&cell, device);
-    hwf_phrase_cell(table, &cell);
-    hwf_table_text(table, device->slot ? device->slot : device->label);
-    hwf_table_text(table, device->pci_address);
-    hwf_table_integer(table, device->numa_node);
-    add_link(&cell, &device->pcie);
-    hwf_phrase_cell(table, &cell);
-    hwf_table_text(table, device->driver);
-    hwf_table_text(table, device->firmware_version);
-    add_model(&cell, device);
-    hwf_phrase_cell(table, &cell);
+    HWF_EACH(name, device->names)
+        hwf_buffer_join(&names, " ", *name);
+    add_states(&states, device);
+    add_link(&link, &device->pcie);
+    add_model(&model, device);
+    HWF_CELLS(table, names.data, states.data, device->slot ? device->slot : device->label, device->pci_address,
+              hwf_integer_text(device->numa_node).text, link.data, device->driver, device->firmware_version,
+              model.data);
 }
 
 static void show_cards(struct hwf_screen *screen, const struct hwf_devices *devices, size_t kind)
@@ -107,28 +95,21 @@ static void show_cards(struct hwf_screen *screen, const struct hwf_devices *devi
     HWF_EACH(device, devices->devices)
         if (hwf_text_equal(device->kind, kinds[kind].kind))
             add_row(&table, device);
-    if (table.cells.count > 0)
-        hwf_screen_heading(screen, "%s", kinds[kind].heading);
-    hwf_screen_table(screen, &table);
+    hwf_screen_table(screen, kinds[kind].heading, &table);
 }
 
 static void show_dimms(struct hwf_screen *screen, const struct hwf_devices *devices)
 {
     struct hwf_table table = HWF_TABLE("Socket", ">Size", "Type", ">MT/s", "Maker", "Part");
 
-    if (devices->dimms.count > 0)
-        hwf_screen_heading(screen, "Memory modules");
     HWF_EACH(dimm, devices->dimms) {
         struct hwf_integer speed = dimm->transfers_per_second;
 
-        hwf_table_text(&table, dimm->locator);
-        hwf_table_bytes(&table, dimm->size_bytes);
-        hwf_table_text(&table, dimm->type);
-        hwf_table_integer(&table, (struct hwf_integer){speed.known, speed.value / 1000000});
-        hwf_table_text(&table, dimm->manufacturer);
-        hwf_table_text(&table, dimm->part_number);
+        speed.value /= 1000000;
+        HWF_CELLS(&table, dimm->locator, hwf_bytes_text(dimm->size_bytes).text, dimm->type,
+                  hwf_integer_text(speed).text, dimm->manufacturer, dimm->part_number);
     }
-    hwf_screen_table(screen, &table);
+    hwf_screen_table(screen, "Memory modules", &table);
 }
 
 static void show_errors_of(struct hwf_screen *screen, const char *name, struct hwf_integer corrected,
@@ -174,10 +155,10 @@ static void show_system(struct hwf_screen *screen, const struct hwf_system *syst
 
         /* Some models begin with their maker's name. */
         if (!parts[0] || !hwf_text_after(parts[1], parts[0]))
-            hwf_phrase_text(&line, "", "", parts[0]);
-        hwf_phrase_text(&line, " ", "", parts[1]);
-        hwf_phrase_text(&line, ", ", "", parts[2]);
-        hwf_phrase_field(screen, HWF_TONE_PLAIN, rows[i].label, &line);
+            hwf_buffer_join(&line, "", parts[0]);
+        hwf_buffer_join(&line, " ", parts[1]);
+        hwf_buffer_join(&line, ", ", parts[2]);
+        hwf_screen_flush(screen, HWF_TONE_PLAIN, rows[i].label, &line);
     }
 }
 
@@ -217,14 +198,14 @@ static void add_names_with_states(struct hwf_buffer *line, const struct hwf_devi
 
         add_states(&states, device);
         if (pending.length > 0 && !hwf_text_equal(pending.data, states.data))
-            hwf_phrase_add(line, " ", "(%s)", pending.data);
+            hwf_buffer_joinf(line, " ", "(%s)", pending.data);
         hwf_buffer_clear(&pending);
-        hwf_phrase_text(&pending, "", "", states.data);
-        hwf_phrase_text(line, separator, "", device->names.items[0]);
+        hwf_buffer_join(&pending, "", states.data);
+        hwf_buffer_join(line, separator, device->names.items[0]);
         separator = ", ";
     }
     if (pending.length > 0)
-        hwf_phrase_add(line, " ", "(%s)", pending.data);
+        hwf_buffer_joinf(line, " ", "(%s)", pending.data);
 }
 
 /* One line for all that are like FIRST; none unless it is the first of them. Returns whether there was a line. */
@@ -240,10 +221,10 @@ static bool show_model(struct hwf_screen *screen, const struct hwf_devices *devi
         count += same_model(device, first);
     }
     if (count > 1)
-        hwf_phrase_add(&line, "", "%zu x", count);
+        hwf_buffer_joinf(&line, "", "%zu x", count);
     add_model(&line, first);
     add_names_with_states(&line, devices, first);
-    hwf_phrase_field(screen, HWF_TONE_PLAIN, label, &line);
+    hwf_screen_flush(screen, HWF_TONE_PLAIN, label, &line);
     return true;
 }
 

@@ -1,6 +1,6 @@
-#include "render/show/fleet.h"
-
+#include "base/cleanup.h"
 #include "base/text.h"
+#include "render/show/show.h"
 
 static void add_remarks(struct hwf_buffer *remarks, const struct hwf_fleet *fleet, const struct hwf_fleet_class *class)
 {
@@ -22,12 +22,10 @@ static void show_classes(struct hwf_screen *screen, const struct hwf_fleet *flee
         HWF_AUTO_BUFFER struct hwf_buffer remarks = {0};
 
         add_remarks(&remarks, fleet, class);
-        hwf_table_text(&table, class->class);
-        hwf_table_integer(&table, class->nodes);
-        hwf_table_text(&table, remarks.data);
+        HWF_CELLS(&table, class->class, hwf_integer_text(class->nodes).text, remarks.data);
     }
     hwf_screen_heading(screen, "Classes");
-    hwf_screen_table(screen, &table);
+    hwf_screen_table(screen, NULL, &table);
 }
 
 static void show_outliers(struct hwf_screen *screen, const struct hwf_fleet *fleet)
@@ -35,15 +33,15 @@ static void show_outliers(struct hwf_screen *screen, const struct hwf_fleet *fle
     struct hwf_table table = HWF_TABLE("node", "part", "what", ">of its class", "class");
 
     HWF_EACH(outlier, fleet->outliers) {
-        hwf_table_text(&table, outlier->instance);
-        hwf_table_text(&table, outlier->part);
-        hwf_table_cell(&table, "%s %s", hwf_text_equal(outlier->kind, "speed") ? "slow" : "short of",
-                       outlier->aspect ? outlier->aspect : "");
-        hwf_table_cell(&table, "%.0f%%", outlier->ratio.value * 100);
-        hwf_table_text(&table, outlier->class);
+        HWF_AUTO_FREE char *what =
+            hwf_text_format("%s %s", hwf_text_equal(outlier->kind, "speed") ? "slow" : "short of",
+                            outlier->aspect ? outlier->aspect : "");
+
+        HWF_CELLS(&table, outlier->instance, outlier->part, what,
+                  hwf_format_short("%.0f%%", outlier->ratio.value * 100).text, outlier->class);
     }
     hwf_screen_heading(screen, "Outliers");
-    hwf_screen_table(screen, &table);
+    hwf_screen_table(screen, NULL, &table);
     if (fleet->outliers.count == 0)
         hwf_screen_line(screen, HWF_TONE_GOOD, "None.");
 }
@@ -52,14 +50,10 @@ static void show_findings(struct hwf_screen *screen, const struct hwf_fleet *fle
 {
     struct hwf_table table = HWF_TABLE("node", "part", "finding", "severity");
 
-    HWF_EACH(finding, fleet->findings) {
-        hwf_table_text(&table, finding->instance);
-        hwf_table_text(&table, finding->subject);
-        hwf_table_text(&table, finding->code);
-        hwf_table_text(&table, finding->severity);
-    }
+    HWF_EACH(finding, fleet->findings)
+        HWF_CELLS(&table, finding->instance, finding->subject, finding->code, finding->severity);
     hwf_screen_heading(screen, "Findings of the nodes themselves");
-    hwf_screen_table(screen, &table);
+    hwf_screen_table(screen, NULL, &table);
     if (fleet->findings.count == 0)
         hwf_screen_line(screen, HWF_TONE_GOOD, "None.");
 }

@@ -19,11 +19,11 @@ static void show_finding(struct hwf_screen *screen, const struct hwf_finding *fi
     hwf_screen_toned_field(screen, silenced ? HWF_TONE_FAINT : tone_of(finding->severity),
                            silenced ? "silenced" : hwf_status_names[finding->severity], "%s:%s",
                            or_empty(finding->code), or_empty(finding->subject));
-    hwf_screen_field(screen, "", "%s", or_empty(finding->message));
+    hwf_screen_text(screen, "", finding->message);
     if (finding->since.known)
         hwf_screen_field(screen, "Since", "%.19sZ", hwf_format_time(finding->since).text);
     if (!silenced)
-        hwf_screen_field(screen, "What to do", "%s", or_empty(finding->action));
+        hwf_screen_text(screen, "What to do", finding->action);
 }
 
 void hwf_show_health(struct hwf_screen *screen, const struct hwf_facts *facts)
@@ -32,7 +32,7 @@ void hwf_show_health(struct hwf_screen *screen, const struct hwf_facts *facts)
 
     hwf_screen_heading(screen, "Health");
     hwf_screen_toned_field(screen, tone_of(health->status), "Status", "%s", hwf_status_names[health->status]);
-    hwf_screen_field(screen, "Class", "%s", or_empty(health->class));
+    hwf_screen_text(screen, "Class", health->class);
     if (health->unconfirmed.count > 0)
         hwf_screen_field(screen, "Unconfirmed", "%s%s gave a low result, and will be measured again",
                          health->unconfirmed.items[0], health->unconfirmed.count > 1 ? ", among others," : "");
@@ -46,11 +46,11 @@ void hwf_brief_health(struct hwf_screen *screen, const struct hwf_facts *facts)
 {
     const struct hwf_health *health = &facts->health;
 
-    hwf_screen_field(screen, "Class", "%s", or_empty(health->class));
+    hwf_screen_text(screen, "Class", health->class);
     hwf_screen_toned_field(screen, tone_of(health->status), "Health", "%s%s", hwf_status_names[health->status],
                            health->silenced.count > 0 ? ", with silenced findings" : "");
     for (size_t i = 0; i < health->findings.count && i < MAX_BRIEF_FINDINGS; i++)
-        hwf_screen_field(screen, "", "%s", or_empty(health->findings.items[i].message));
+        hwf_screen_text(screen, "", health->findings.items[i].message);
     if (health->findings.count > MAX_BRIEF_FINDINGS)
         hwf_screen_field(screen, "", "and %zu more: see 'hwfacts show health'",
                          health->findings.count - MAX_BRIEF_FINDINGS);

@@ -1,8 +1,7 @@
-#include "render/show/reduction.h"
-
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "render/show/show.h"
 
 static bool is_node(const struct hwf_reduction *reduction)
 {
@@ -15,7 +14,7 @@ static void show_setup(struct hwf_screen *screen, const struct hwf_reduction *re
     int64_t bytes = reduction->elements * hwf_element_bytes(reduction->element_type);
 
     hwf_screen_heading(screen, "Sum on %s", reduction->device);
-    hwf_screen_field(screen, "Device", "%s", reduction->model ? reduction->model : "");
+    hwf_screen_text(screen, "Device", reduction->model);
     hwf_screen_field(screen, "Array", "%" PRId64 " x %s, %s", reduction->elements,
                      hwf_element_type_names[reduction->element_type], hwf_format_bytes(bytes).text);
     hwf_screen_field(screen, "Units", "%" PRId64 " %s%s, %s scaling; the host has %" PRId64 " thread%s",
@@ -48,11 +47,10 @@ static void add_times(struct hwf_table *table, const struct hwf_reduction *reduc
 {
     for (const struct hwf_field *phase = hwf_phases_record.fields; phase->key; phase++)
         if (repetition != &reduction->median && runs_once(reduction, phase->key))
-            hwf_table_text(table, "once");
+            HWF_CELLS(table, "once");
         else
-            hwf_table_si(table, number_in(&repetition->seconds, phase), "s");
-    hwf_table_integer(table, repetition->dpu_cycles);
-    hwf_table_si(table, repetition->energy_joules, "J");
+            HWF_CELLS(table, hwf_si_text(number_in(&repetition->seconds, phase), "s").text);
+    HWF_CELLS(table, hwf_integer_text(repetition->dpu_cycles).text, hwf_si_text(repetition->energy_joules, "J").text);
 }
 
 static void show_times(struct hwf_screen *screen, const struct hwf_reduction *reduction)
@@ -60,14 +58,13 @@ static void show_times(struct hwf_screen *screen, const struct hwf_reduction *re
     struct hwf_table table = HWF_TABLE("repetition", ">alloc", ">load", ">host", ">write", ">kernel", ">read", ">free",
                                        ">DPU cycles", ">energy");
 
-    hwf_screen_heading(screen, "Times");
     HWF_EACH(repetition, reduction->repetitions) {
-        hwf_table_cell(&table, "%td", repetition - reduction->repetitions.items + 1);
+        HWF_CELLS(&table, hwf_format_short("%td", repetition - reduction->repetitions.items + 1).text);
         add_times(&table, reduction, repetition);
     }
-    hwf_table_text(&table, "median");
+    HWF_CELLS(&table, "median");
     add_times(&table, reduction, &reduction->median);
-    hwf_screen_table(screen, &table);
+    hwf_screen_table(screen, "Times", &table);
 }
 
 static void show_rates(struct hwf_screen *screen, const struct hwf_repetition *median)
@@ -75,27 +72,21 @@ static void show_rates(struct hwf_screen *screen, const struct hwf_repetition *m
     static const char *const labels[] = {"host", "kernel", "write + kernel + read", "with load", "with alloc", "total"};
     struct hwf_table table = HWF_TABLE("over", ">bytes", ">elements");
 
-    hwf_screen_heading(screen, "Rates");
-    for (size_t i = 0; i < HWF_COUNT(labels); i++) {
-        hwf_table_text(&table, labels[i]);
-        hwf_table_si(&table, number_in(&median->bytes_per_second, &hwf_rates_record.fields[i]), "B/s");
-        hwf_table_si(&table, number_in(&median->elements_per_second, &hwf_rates_record.fields[i]), "/s");
-    }
-    hwf_screen_table(screen, &table);
+    for (size_t i = 0; i < HWF_COUNT(labels); i++)
+        HWF_CELLS(&table, labels[i],
+                  hwf_si_text(number_in(&median->bytes_per_second, &hwf_rates_record.fields[i]), "B/s").text,
+                  hwf_si_text(number_in(&median->elements_per_second, &hwf_rates_record.fields[i]), "/s").text);
+    hwf_screen_table(screen, "Rates", &table);
 }
 
 static void show_dpus(struct hwf_screen *screen, const struct hwf_pim_run *run)
 {
     struct hwf_table table = HWF_TABLE(">rank", ">NUMA node", ">working DPUs");
 
-    if (run->ranks.count > 0)
-        hwf_screen_heading(screen, "Ranks");
-    HWF_EACH(rank, run->ranks) {
-        hwf_table_integer(&table, hwf_integer(rank->id));
-        hwf_table_integer(&table, rank->numa_node);
-        hwf_table_integer(&table, hwf_integer(rank->working_dpus));
-    }
-    hwf_screen_table(screen, &table);
+    HWF_EACH(rank, run->ranks)
+        HWF_CELLS(&table, hwf_integer_text(hwf_integer(rank->id)).text, hwf_integer_text(rank->numa_node).text,
+                  hwf_integer_text(hwf_integer(rank->working_dpus)).text);
+    hwf_screen_table(screen, "Ranks", &table);
 
     if (run->logs.count > 0)
         hwf_screen_heading(screen, "Logs");
@@ -105,12 +96,9 @@ static void show_dpus(struct hwf_screen *screen, const struct hwf_pim_run *run)
 
 static struct hwf_short_text compare_with_host(double speedup)
 {
-    struct hwf_short_text words;
     double times = speedup >= 1 ? speedup : 1 / speedup;
 
-    snprintf(words.text, sizeof words.text, "%.*f times as %s as the host", times < 10 ? 2 : 0, times,
-             speedup >= 1 ? "fast" : "slow");
-    return words;
+    return hwf_format_short("%.*f times as %s as the host", times < 10 ? 2 : 0, times, speedup >= 1 ? "fast" : "slow");
 }
 
 static void show_verdict(struct hwf_screen *screen, const struct hwf_offload *offload)

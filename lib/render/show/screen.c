@@ -4,28 +4,12 @@
 #include <uniwidth.h>
 
 #include "base/cleanup.h"
-#include "base/cpus.h"
 #include "base/text.h"
 
 #define INDENT 2
 #define LABEL_WIDTH 14
 #define MAX_COLUMNS 24
 #define UNKNOWN "-"
-
-/* Declares TEXT, the printable form of the variable arguments, or NULL without memory. */
-#define FORMAT_TEXT(text, format) \
-    va_list arguments; \
-    va_start(arguments, format); \
-    HWF_AUTO_FREE char *text = format_printable(format, arguments); /* NOLINT(bugprone-macro-parentheses) */ \
-    va_end(arguments)
-
-HWF_PRINTF(1, 0) static char *format_printable(const char *format, va_list arguments)
-{
-    HWF_AUTO_BUFFER struct hwf_buffer raw = {0};
-
-    hwf_buffer_vprintf(&raw, format, arguments);
-    return hwf_text_printable(hwf_buffer_text(&raw));
-}
 
 static int width_of(const char *text, size_t length)
 {
@@ -49,11 +33,12 @@ static void write_wrapped(struct hwf_screen *screen, enum hwf_tone tone, const c
 
     do {
         size_t length = strcspn(text, " ");
-        while (text[length]) {
-            size_t longer = length + 1 + strcspn(text + length + 1, " ");
-            if (width_of(text, longer) > room)
+        for (int width = width_of(text, length); text[length];) {
+            size_t more = 1 + strcspn(text + length + 1, " ");
+            width += width_of(text + length, more);
+            if (width > room)
                 break;
-            length = longer;
+            length += more;
         }
         write_toned(screen, tone, text, length);
         text += length + strspn(text + length, " ");
@@ -76,7 +61,7 @@ static void write_field(struct hwf_screen *screen, enum hwf_tone tone, const cha
 
 void hwf_screen_heading(struct hwf_screen *screen, const char *format, ...)
 {
-    FORMAT_TEXT(text, format);
+    HWF_PRINTABLE_ARGUMENTS(text, format);
     if (!text)
         return;
     hwf_buffer_separate(&screen->text, "\n");
@@ -85,60 +70,42 @@ void hwf_screen_heading(struct hwf_screen *screen, const char *format, ...)
 
 void hwf_screen_field(struct hwf_screen *screen, const char *label, const char *format, ...)
 {
-    FORMAT_TEXT(text, format);
+    HWF_PRINTABLE_ARGUMENTS(text, format);
     write_field(screen, HWF_TONE_PLAIN, label, text);
 }
 
 void hwf_screen_toned_field(struct hwf_screen *screen, enum hwf_tone tone, const char *label, const char *format, ...)
 {
-    FORMAT_TEXT(text, format);
+    HWF_PRINTABLE_ARGUMENTS(text, format);
     write_field(screen, tone, label, text);
+}
+
+void hwf_screen_text(struct hwf_screen *screen, const char *label, const char *text)
+{
+    hwf_screen_field(screen, label, "%s", text ? text : "");
+}
+
+void hwf_screen_flush(struct hwf_screen *screen, enum hwf_tone tone, const char *label, struct hwf_buffer *line)
+{
+    hwf_screen_toned_field(screen, tone, label, "%s", hwf_buffer_text(line));
+    hwf_buffer_clear(line);
 }
 
 void hwf_screen_line(struct hwf_screen *screen, enum hwf_tone tone, const char *format, ...)
 {
-    FORMAT_TEXT(text, format);
+    HWF_PRINTABLE_ARGUMENTS(text, format);
     if (!text)
         return;
     hwf_buffer_printf(&screen->text, "%*s", *text ? INDENT : 0, "");
     write_wrapped(screen, tone, text, INDENT);
 }
 
-void hwf_table_cell(struct hwf_table *table, const char *format, ...)
+void hwf_table_add(struct hwf_table *table, const char *const *texts, size_t count)
 {
-    FORMAT_TEXT(text, format);
-    if (!text || hwf_strings_add(&table->cells, *text ? text : UNKNOWN) < 0)
-        table->failed = true;
-}
-
-void hwf_table_text(struct hwf_table *table, const char *text)
-{
-    hwf_table_cell(table, "%s", text ? text : "");
-}
-
-void hwf_table_integer(struct hwf_table *table, struct hwf_integer value)
-{
-    if (value.known)
-        hwf_table_cell(table, "%lld", (long long)value.value);
-    else
-        hwf_table_text(table, NULL);
-}
-
-void hwf_table_bytes(struct hwf_table *table, struct hwf_integer bytes)
-{
-    hwf_table_text(table, bytes.known ? hwf_format_bytes(bytes.value).text : NULL);
-}
-
-void hwf_table_si(struct hwf_table *table, struct hwf_number value, const char *unit)
-{
-    hwf_table_text(table, value.known ? hwf_format_si(value.value, unit).text : NULL);
-}
-
-void hwf_table_cpus(struct hwf_table *table, hwloc_const_bitmap_t cpus)
-{
-    HWF_AUTO_FREE char *text = hwf_cpus_format(cpus);
-
-    hwf_table_text(table, text && !*text ? "none" : text);
+    for (size_t i = 0; i < count; i++) {
+        HWF_AUTO_FREE char *text = hwf_text_printable(texts[i] && *texts[i] ? texts[i] : UNKNOWN);
+        table->failed |= !text || hwf_strings_add(&table->cells, text) < 0;
+    }
 }
 
 /* A column of width 0 is left out. */
@@ -162,7 +129,7 @@ static void write_row(struct hwf_screen *screen, const struct hwf_table *table, 
     hwf_buffer_add(&screen->text, "\n");
 }
 
-void hwf_screen_table(struct hwf_screen *screen, struct hwf_table *table)
+void hwf_screen_table(struct hwf_screen *screen, const char *title, struct hwf_table *table)
 {
     int widths[MAX_COLUMNS] = {0};
     size_t columns = 1;
@@ -178,10 +145,32 @@ void hwf_screen_table(struct hwf_screen *screen, struct hwf_table *table)
             widths[i % columns] = width;
     }
 
+    if (table->cells.count > 0 && title)
+        hwf_screen_heading(screen, "%s", title);
     if (table->cells.count > 0)
         write_row(screen, table, table->headings, widths, columns);
     for (size_t i = 0; i + columns <= table->cells.count; i += columns)
         write_row(screen, table, (const char *const *)table->cells.items + i, widths, columns);
     screen->text.failed |= table->failed;
     hwf_strings_clear(&table->cells);
+}
+
+struct hwf_short_text hwf_integer_text(struct hwf_integer value)
+{
+    return value.known ? hwf_format_short("%lld", (long long)value.value) : (struct hwf_short_text){0};
+}
+
+struct hwf_short_text hwf_bytes_text(struct hwf_integer bytes)
+{
+    return bytes.known ? hwf_format_bytes(bytes.value) : (struct hwf_short_text){0};
+}
+
+struct hwf_short_text hwf_si_text(struct hwf_number value, const char *unit)
+{
+    return value.known ? hwf_format_si(value.value, unit) : (struct hwf_short_text){0};
+}
+
+struct hwf_short_text hwf_hertz_text(struct hwf_integer hertz)
+{
+    return hwf_si_text((struct hwf_number){.known = hertz.known, .value = hertz.value}, "Hz");
 }

@@ -30,6 +30,10 @@ HWF_PRINTF(2, 3) void hwf_screen_heading(struct hwf_screen *screen, const char *
 HWF_PRINTF(3, 4) void hwf_screen_field(struct hwf_screen *screen, const char *label, const char *format, ...);
 HWF_PRINTF(4, 5)
 void hwf_screen_toned_field(struct hwf_screen *screen, enum hwf_tone tone, const char *label, const char *format, ...);
+/* A field of plain TEXT, which may be NULL. */
+void hwf_screen_text(struct hwf_screen *screen, const char *label, const char *text);
+/* A field of LINE, which it empties for the next. */
+void hwf_screen_flush(struct hwf_screen *screen, enum hwf_tone tone, const char *label, struct hwf_buffer *line);
 /* An indented line of its own. */
 HWF_PRINTF(3, 4) void hwf_screen_line(struct hwf_screen *screen, enum hwf_tone tone, const char *format, ...);
 
@@ -42,13 +46,16 @@ struct hwf_table {
 
 #define HWF_TABLE(...) ((struct hwf_table){.headings = (const char *const[]){__VA_ARGS__, NULL}})
 
-HWF_PRINTF(2, 3) void hwf_table_cell(struct hwf_table *table, const char *format, ...);
-/* These show an unknown value as "-". */
-void hwf_table_text(struct hwf_table *table, const char *text);
-void hwf_table_integer(struct hwf_table *table, struct hwf_integer value);
-void hwf_table_bytes(struct hwf_table *table, struct hwf_integer bytes);
-void hwf_table_si(struct hwf_table *table, struct hwf_number value, const char *unit);
-void hwf_table_cpus(struct hwf_table *table, hwloc_const_bitmap_t cpus);
+/* Adds a cell for each text. One that is NULL or empty is unknown, and shows as "-". */
+#define HWF_CELLS(table, ...) \
+    hwf_table_add(table, (const char *[]){__VA_ARGS__}, HWF_COUNT(((const char *[]){__VA_ARGS__})))
+void hwf_table_add(struct hwf_table *table, const char *const *texts, size_t count);
 
-/* Writes the table, unless it has no rows, and releases it. */
-void hwf_screen_table(struct hwf_screen *screen, struct hwf_table *table);
+/* Writes the table and releases it. Without rows it writes nothing, not even TITLE, which may be NULL. */
+void hwf_screen_table(struct hwf_screen *screen, const char *title, struct hwf_table *table);
+
+/* For cells and items: these are empty where the value is unknown. */
+struct hwf_short_text hwf_integer_text(struct hwf_integer value);
+struct hwf_short_text hwf_bytes_text(struct hwf_integer bytes);
+struct hwf_short_text hwf_si_text(struct hwf_number value, const char *unit);
+struct hwf_short_text hwf_hertz_text(struct hwf_integer hertz);

@@ -3,7 +3,6 @@
 #include "base/cleanup.h"
 #include "base/cpus.h"
 #include "base/text.h"
-#include "render/show/phrase.h"
 #include "render/show/show.h"
 
 /* A wider table of distances fits no terminal. */
@@ -11,22 +10,28 @@
 #define MIN_CPUS_OF_A_STRIDE 5
 
 /* Caches of one level, type and size. */
-struct cache_run {
+struct cache_group {
     const struct hwf_cache *first;
     int64_t count;
     bool sources_differ;
     hwloc_bitmap_t cpus;
 };
 
-struct cache_runs {
-    HWF_LIST_MEMBERS(struct cache_run);
+struct cache_groups {
+    HWF_LIST_MEMBERS(struct cache_group);
 };
 
-static void cache_runs_clear(struct cache_runs *runs)
+static void add_count(struct hwf_buffer *line, struct hwf_integer count, const char *noun)
 {
-    HWF_EACH(run, *runs)
-        hwloc_bitmap_free(run->cpus);
-    free(runs->items);
+    if (count.known)
+        hwf_buffer_joinf(line, ", ", "%" PRId64 " %s%s", count.value, noun, count.value == 1 ? "" : "s");
+}
+
+static void cache_groups_clear(struct cache_groups *groups)
+{
+    HWF_EACH(group, *groups)
+        hwloc_bitmap_free(group->cpus);
+    free(groups->items);
 }
 
 static bool look_alike(const struct hwf_cache *a, const struct hwf_cache *b)
@@ -34,35 +39,32 @@ static bool look_alike(const struct hwf_cache *a, const struct hwf_cache *b)
     return a->level == b->level && hwf_text_equal(a->type, b->type) && a->size_bytes.value == b->size_bytes.value;
 }
 
-static struct cache_runs find_cache_runs(const struct hwf_topology *topology)
+static struct cache_groups group_caches(const struct hwf_topology *topology)
 {
-    struct cache_runs runs = {0};
+    struct cache_groups groups = {0};
 
     HWF_EACH(cache, topology->caches) {
-        struct cache_run *run = NULL;
-        HWF_EACH(other, runs)
+        struct cache_group *group = NULL;
+        HWF_EACH(other, groups)
             if (look_alike(other->first, cache))
-                run = other;
-        if (!run && (run = HWF_LIST_ADD(runs)))
-            *run = (struct cache_run){.first = cache, .cpus = hwloc_bitmap_alloc()};
-        if (!run)
+                group = other;
+        if (!group && (group = HWF_LIST_ADD(groups)))
+            *group = (struct cache_group){.first = cache, .cpus = hwloc_bitmap_alloc()};
+        if (!group)
             break;
-        run->count++;
-        run->sources_differ |= !hwf_text_equal(run->first->source, cache->source);
-        if (run->cpus && cache->cpus)
-            hwloc_bitmap_or(run->cpus, run->cpus, cache->cpus);
+        group->count++;
+        group->sources_differ |= !hwf_text_equal(group->first->source, cache->source);
+        if (group->cpus && cache->cpus)
+            hwloc_bitmap_or(group->cpus, group->cpus, cache->cpus);
     }
-    return runs;
+    return groups;
 }
 
 static struct hwf_short_text cache_name(const struct hwf_cache *cache)
 {
-    struct hwf_short_text name;
     const char *letter = hwf_text_equal(cache->type, "instruction") ? "i" : "";
 
-    snprintf(name.text, sizeof name.text, "L%" PRId64 "%s", cache->level,
-             hwf_text_equal(cache->type, "data") ? "d" : letter);
-    return name;
+    return hwf_format_short("L%" PRId64 "%s", cache->level, hwf_text_equal(cache->type, "data") ? "d" : letter);
 }
 
 /* As taskset takes it. Many servers deal their CPUs out to the sockets in turn, which reads like "0-78:2". */
@@ -75,7 +77,7 @@ static void add_cpus(struct hwf_buffer *line, const char *separator, const char 
         while (step > 0 && hwloc_bitmap_next(cpus, last) == last + step)
             last += step;
 
-        hwf_phrase_add(&list, ",", "%d", cpu);
+        hwf_buffer_joinf(&list, ",", "%d", cpu);
         if (step == 1)
             hwf_buffer_printf(&list, "-%d", last);
         else if (step > 1 && (last - cpu) / step + 1 >= MIN_CPUS_OF_A_STRIDE)
@@ -84,7 +86,8 @@ static void add_cpus(struct hwf_buffer *line, const char *separator, const char 
             last = cpu;
         cpu = last;
     }
-    hwf_phrase_text(line, separator, prefix, list.data);
+    if (list.data)
+        hwf_buffer_joinf(line, separator, "%s%s", prefix, list.data);
 }
 
 static void show_machine(struct hwf_screen *screen, const struct hwf_facts *facts)
@@ -94,13 +97,15 @@ static void show_machine(struct hwf_screen *screen, const struct hwf_facts *fact
     HWF_AUTO_BUFFER struct hwf_buffer line = {0};
 
     if (!system->vendor || !hwf_text_after(system->product, system->vendor))
-        hwf_phrase_text(&line, " ", "", system->vendor);
-    hwf_phrase_text(&line, " ", "", system->product);
-    hwf_phrase_text(&line, ", ", "", topology->architecture);
-    hwf_phrase_text(&line, ", ", "guest of ",
-                    hwf_text_equal(topology->hypervisor, "other") ? "a hypervisor" : topology->hypervisor);
-    hwf_phrase_text(&line, ", ", "Linux ", system->kernel);
-    hwf_phrase_field(screen, HWF_TONE_PLAIN, "Machine", &line);
+        hwf_buffer_join(&line, " ", system->vendor);
+    hwf_buffer_join(&line, " ", system->product);
+    hwf_buffer_join(&line, ", ", topology->architecture);
+    if (topology->hypervisor)
+        hwf_buffer_joinf(&line, ", ", "guest of %s",
+                         hwf_text_equal(topology->hypervisor, "other") ? "a hypervisor" : topology->hypervisor);
+    if (system->kernel)
+        hwf_buffer_joinf(&line, ", ", "Linux %s", system->kernel);
+    hwf_screen_flush(screen, HWF_TONE_PLAIN, "Machine", &line);
 }
 
 static void show_cpu(struct hwf_screen *screen, const struct hwf_topology *topology)
@@ -113,14 +118,14 @@ static void show_cpu(struct hwf_screen *screen, const struct hwf_topology *topol
     /* An x86 CPU's name has its maker's in it, and so has a device tree's "amlogic,sm1". */
     bool is_x86 = hwf_text_equal(topology->architecture, "x86_64") || hwf_text_equal(topology->architecture, "i686");
     if (!name || !(is_x86 || strchr(name, ',')))
-        hwf_phrase_text(&line, " ", "", hwf_text_after(cpu->vendor, "IBM") ? "IBM" : cpu->vendor);
+        hwf_buffer_join(&line, " ", hwf_text_after(cpu->vendor, "IBM") ? "IBM" : cpu->vendor);
     /* Old CPUs pad their names with runs of spaces. */
     if (name)
         hwf_strings_split(&words, name, " ");
     HWF_EACH(word, words)
-        hwf_phrase_text(&line, " ", "", *word);
-    hwf_phrase_text(&line, ", ", "", cpu->x86_64_level);
-    hwf_phrase_field(screen, HWF_TONE_STRONG, "CPU", &line);
+        hwf_buffer_join(&line, " ", *word);
+    hwf_buffer_join(&line, ", ", cpu->x86_64_level);
+    hwf_screen_flush(screen, HWF_TONE_STRONG, "CPU", &line);
 }
 
 static void show_counts(struct hwf_screen *screen, const struct hwf_topology *topology)
@@ -128,15 +133,15 @@ static void show_counts(struct hwf_screen *screen, const struct hwf_topology *to
     HWF_AUTO_BUFFER struct hwf_buffer line = {0};
     bool named = topology->cpu.model || topology->cpu.vendor || topology->cpu.soc;
 
-    hwf_phrase_count(&line, topology->counts.packages, "package");
+    add_count(&line, topology->counts.packages, "package");
     if (topology->dies.known)
-        hwf_phrase_count(&line, hwf_integer((int64_t)topology->dies.count), "die");
-    hwf_phrase_count(&line, topology->counts.cores, "core");
-    hwf_phrase_count(&line, topology->counts.threads, "thread");
+        add_count(&line, hwf_integer((int64_t)topology->dies.count), "die");
+    add_count(&line, topology->counts.cores, "core");
+    add_count(&line, topology->counts.threads, "thread");
     add_cpus(&line, "; ", "isolated: ", topology->isolated_cpus);
-    hwf_phrase_field(screen, HWF_TONE_PLAIN, named ? "" : "CPU", &line);
+    hwf_screen_flush(screen, HWF_TONE_PLAIN, named ? "" : "CPU", &line);
     add_cpus(&line, "", "offline: ", topology->offline_cpus);
-    hwf_phrase_field(screen, HWF_TONE_WARNING, "", &line);
+    hwf_screen_flush(screen, HWF_TONE_WARNING, "", &line);
 }
 
 static int64_t count_cores(const struct hwf_topology *topology, int64_t kind)
@@ -158,46 +163,46 @@ static void show_kinds(struct hwf_screen *screen, const struct hwf_topology *top
         if (!several && !kind->microarchitecture && !kind->max_frequency_hz.known)
             return;
 
-        hwf_phrase_add(&line, "", "%" PRId64 " x %s", count_cores(topology, index),
-                       kind->microarchitecture ? kind->microarchitecture : "unnamed core");
+        hwf_buffer_joinf(&line, "", "%" PRId64 " x %s", count_cores(topology, index),
+                         kind->microarchitecture ? kind->microarchitecture : "unnamed core");
         if (kind->core_type)
-            hwf_phrase_add(&line, " ", "(%s)", kind->core_type);
+            hwf_buffer_joinf(&line, " ", "(%s)", kind->core_type);
         if (kind->max_frequency_hz.known)
-            hwf_phrase_text(&line, " ", "up to ", hwf_format_si((double)kind->max_frequency_hz.value, "Hz").text);
+            hwf_buffer_joinf(&line, " ", "up to %s", hwf_hertz_text(kind->max_frequency_hz).text);
         add_cpus(&line, ", ", kind->cpus && hwloc_bitmap_weight(kind->cpus) == 1 ? "on CPU " : "on CPUs ",
                  several ? kind->cpus : NULL);
-        hwf_phrase_field(screen, HWF_TONE_PLAIN, index == 0 ? "Cores" : "", &line);
+        hwf_screen_flush(screen, HWF_TONE_PLAIN, index == 0 ? "Cores" : "", &line);
     }
 }
 
-static bool has_all_sizes(const struct cache_runs *runs, int64_t level)
+static bool has_all_sizes(const struct cache_groups *groups, int64_t level)
 {
-    HWF_EACH(run, *runs)
-        if (run->first->level == level && !run->first->size_bytes.known &&
-            !hwf_text_equal(run->first->type, "instruction"))
+    HWF_EACH(group, *groups)
+        if (group->first->level == level && !group->first->size_bytes.known &&
+            !hwf_text_equal(group->first->type, "instruction"))
             return false;
     return true;
 }
 
 static void show_brief_caches(struct hwf_screen *screen, const struct hwf_topology *topology)
 {
-    HWF_CLEANUP(cache_runs_clear) struct cache_runs runs = find_cache_runs(topology);
+    HWF_CLEANUP(cache_groups_clear) struct cache_groups groups = group_caches(topology);
     HWF_AUTO_BUFFER struct hwf_buffer line = {0};
     const struct hwf_cache *previous = NULL;
 
-    HWF_EACH(run, runs) {
-        if (hwf_text_equal(run->first->type, "instruction") || !has_all_sizes(&runs, run->first->level))
+    HWF_EACH(group, groups) {
+        if (hwf_text_equal(group->first->type, "instruction") || !has_all_sizes(&groups, group->first->level))
             continue;
-        if (previous && previous->level == run->first->level)
+        if (previous && previous->level == group->first->level)
             hwf_buffer_add(&line, " +");
         else
-            hwf_phrase_text(&line, ", ", "", cache_name(run->first).text);
-        if (run->count > 1)
-            hwf_phrase_add(&line, " ", "%" PRId64 " x", run->count);
-        hwf_phrase_text(&line, " ", "", hwf_format_bytes(run->first->size_bytes.value).text);
-        previous = run->first;
+            hwf_buffer_join(&line, ", ", cache_name(group->first).text);
+        if (group->count > 1)
+            hwf_buffer_joinf(&line, " ", "%" PRId64 " x", group->count);
+        hwf_buffer_join(&line, " ", hwf_format_bytes(group->first->size_bytes.value).text);
+        previous = group->first;
     }
-    hwf_phrase_field(screen, HWF_TONE_PLAIN, "Caches", &line);
+    hwf_screen_flush(screen, HWF_TONE_PLAIN, "Caches", &line);
 }
 
 static void show_memory(struct hwf_screen *screen, const struct hwf_topology *topology)
@@ -206,23 +211,23 @@ static void show_memory(struct hwf_screen *screen, const struct hwf_topology *to
     HWF_AUTO_BUFFER struct hwf_buffer line = {0};
 
     if (topology->installed_memory_bytes.known)
-        hwf_phrase_add(&line, ", ", "%s installed", hwf_format_bytes(topology->installed_memory_bytes.value).text);
+        hwf_buffer_joinf(&line, ", ", "%s installed", hwf_format_bytes(topology->installed_memory_bytes.value).text);
     if (topology->memory_bytes.known)
-        hwf_phrase_add(&line, ", ", "%s usable", hwf_format_bytes(topology->memory_bytes.value).text);
+        hwf_buffer_joinf(&line, ", ", "%s usable", hwf_format_bytes(topology->memory_bytes.value).text);
     if (line.length == 0 && topology->counts.numa_nodes.value > 1)
         hwf_buffer_add(&line, "size unknown");
     if (topology->counts.numa_nodes.value > 1)
-        hwf_phrase_count(&line, topology->counts.numa_nodes, "NUMA node");
+        add_count(&line, topology->counts.numa_nodes, "NUMA node");
     for (size_t i = 0; i < HWF_COUNT(kinds); i++) {
         int64_t bytes = 0, nodes = 0;
         HWF_EACH(node, topology->numa_nodes)
             if (hwf_text_equal(node->memory_kind, kinds[i][0]))
                 nodes += !__builtin_add_overflow(bytes, node->memory_bytes.value, &bytes);
         if (nodes > 0)
-            hwf_phrase_add(&line, "; ", "%" PRId64 " of them %s (%s)", nodes, kinds[i][1],
-                           hwf_format_bytes(bytes).text);
+            hwf_buffer_joinf(&line, "; ", "%" PRId64 " of them %s (%s)", nodes, kinds[i][1],
+                             hwf_format_bytes(bytes).text);
     }
-    hwf_phrase_field(screen, HWF_TONE_PLAIN, "Memory", &line);
+    hwf_screen_flush(screen, HWF_TONE_PLAIN, "Memory", &line);
 }
 
 void hwf_brief_topology(struct hwf_screen *screen, const struct hwf_facts *facts)
@@ -235,68 +240,58 @@ void hwf_brief_topology(struct hwf_screen *screen, const struct hwf_facts *facts
     show_memory(screen, &facts->topology);
 }
 
-static void add_sharers(struct hwf_buffer *cell, const struct hwf_topology *topology, const struct cache_run *run)
+static void add_sharers(struct hwf_buffer *cell, const struct hwf_topology *topology, const struct cache_group *group)
 {
     int64_t cores = 0;
 
     HWF_EACH(core, topology->cores)
-        cores += run->cpus && core->cpus && hwloc_bitmap_intersects(core->cpus, run->cpus);
-    if (cores > 0 && cores % run->count == 0)
-        hwf_phrase_count(cell, hwf_integer(cores / run->count), "core");
+        cores += group->cpus && core->cpus && hwloc_bitmap_intersects(core->cpus, group->cpus);
+    if (cores > 0 && cores % group->count == 0)
+        add_count(cell, hwf_integer(cores / group->count), "core");
     else if (cores > 0)
-        hwf_buffer_printf(cell, "%.1f cores on average", (double)cores / (double)run->count);
+        hwf_buffer_printf(cell, "%.1f cores on average", (double)cores / (double)group->count);
 }
 
 static void show_cache_table(struct hwf_screen *screen, const struct hwf_topology *topology)
 {
-    HWF_CLEANUP(cache_runs_clear) struct cache_runs runs = find_cache_runs(topology);
+    HWF_CLEANUP(cache_groups_clear) struct cache_groups groups = group_caches(topology);
     struct hwf_table table = HWF_TABLE("Cache", ">Size", ">Count", ">Line", "Each serves", "Source", "CPUs");
-    HWF_AUTO_BUFFER struct hwf_buffer cell = {0};
 
-    if (runs.count > 0)
-        hwf_screen_heading(screen, "Caches");
-    HWF_EACH(run, runs) {
-        hwf_table_text(&table, cache_name(run->first).text);
-        hwf_table_bytes(&table, run->first->size_bytes);
-        hwf_table_integer(&table, hwf_integer(run->count));
-        hwf_table_bytes(&table, run->first->line_bytes);
-        add_sharers(&cell, topology, run);
-        hwf_phrase_cell(&table, &cell);
-        hwf_table_text(&table, run->sources_differ ? "several" : run->first->source);
-        add_cpus(&cell, "", "", run->cpus);
-        hwf_phrase_cell(&table, &cell);
+    HWF_EACH(group, groups) {
+        HWF_AUTO_BUFFER struct hwf_buffer sharers = {0}, cpus = {0};
+
+        add_sharers(&sharers, topology, group);
+        add_cpus(&cpus, "", "", group->cpus);
+        HWF_CELLS(&table, cache_name(group->first).text, hwf_bytes_text(group->first->size_bytes).text,
+                  hwf_integer_text(hwf_integer(group->count)).text, hwf_bytes_text(group->first->line_bytes).text,
+                  sharers.data, group->sources_differ ? "several" : group->first->source, cpus.data);
     }
-    hwf_screen_table(screen, &table);
+    hwf_screen_table(screen, "Caches", &table);
 }
 
 static void show_node_table(struct hwf_screen *screen, const struct hwf_topology *topology)
 {
     struct hwf_table table = HWF_TABLE(">Node", ">Memory", "Kind", ">Cached by", "Huge pages", "Distances", "CPUs");
-    HWF_AUTO_BUFFER struct hwf_buffer cell = {0};
 
-    if (topology->numa_nodes.count > 0)
-        hwf_screen_heading(screen, "NUMA nodes");
     HWF_EACH(node, topology->numa_nodes) {
-        hwf_table_integer(&table, hwf_integer(node->id));
-        hwf_table_bytes(&table, node->memory_bytes);
-        hwf_table_text(&table, node->memory_kind);
-        hwf_table_bytes(&table, node->memory_side_cache_bytes);
+        HWF_AUTO_BUFFER struct hwf_buffer huge_pages = {0}, distances = {0}, cpus = {0};
+
         HWF_EACH(pages, node->huge_pages)
             if (pages->count.value > 0)
-                hwf_phrase_add(&cell, ", ", "%" PRId64 " x %s", pages->count.value,
-                               hwf_format_bytes(pages->size_bytes.value).text);
-        hwf_phrase_cell(&table, &cell);
+                hwf_buffer_joinf(&huge_pages, ", ", "%" PRId64 " x %s", pages->count.value,
+                                 hwf_format_bytes(pages->size_bytes.value).text);
         if (node->distances.count > 1 && node->distances.count <= MAX_DISTANCES_SHOWN)
             HWF_EACH(distance, node->distances)
-                hwf_phrase_add(&cell, " ", "%2" PRId64, *distance);
-        hwf_phrase_cell(&table, &cell);
-        add_cpus(&cell, "", "", node->cpus);
+                hwf_buffer_joinf(&distances, " ", "%2" PRId64, *distance);
+        add_cpus(&cpus, "", "", node->cpus);
         if (node->cpus && hwloc_bitmap_iszero(node->cpus))
-            hwf_buffer_add(&cell, "none");
-        add_cpus(&cell, "; ", "near ", node->nearest_cpus);
-        hwf_phrase_cell(&table, &cell);
+            hwf_buffer_add(&cpus, "none");
+        add_cpus(&cpus, "; ", "near ", node->nearest_cpus);
+        HWF_CELLS(&table, hwf_integer_text(hwf_integer(node->id)).text, hwf_bytes_text(node->memory_bytes).text,
+                  node->memory_kind, hwf_bytes_text(node->memory_side_cache_bytes).text, huge_pages.data,
+                  distances.data, cpus.data);
     }
-    hwf_screen_table(screen, &table);
+    hwf_screen_table(screen, "NUMA nodes", &table);
 }
 
 static void show_groups(struct hwf_screen *screen, const char *label, const struct hwf_cpu_groups *groups)
@@ -306,7 +301,7 @@ static void show_groups(struct hwf_screen *screen, const char *label, const stru
     if (groups->count > 1)
         HWF_EACH(group, *groups)
             add_cpus(&line, " | ", "", group->cpus);
-    hwf_phrase_field(screen, HWF_TONE_PLAIN, label, &line);
+    hwf_screen_flush(screen, HWF_TONE_PLAIN, label, &line);
 }
 
 void hwf_show_topology(struct hwf_screen *screen, const struct hwf_facts *facts)
@@ -317,16 +312,15 @@ void hwf_show_topology(struct hwf_screen *screen, const struct hwf_facts *facts)
     hwf_screen_heading(screen, "Topology%s%s", topology->hostname ? " of " : "",
                        topology->hostname ? topology->hostname : "");
     hwf_brief_topology(screen, facts);
-    hwf_phrase_text(&line, "", "transparent huge pages: ", topology->transparent_huge_pages);
-    hwf_phrase_field(screen, HWF_TONE_PLAIN, "", &line);
-    hwf_phrase_text(&line, "", "", topology->cpu.governor);
-    hwf_phrase_field(screen, HWF_TONE_PLAIN, "Governor", &line);
+    if (topology->transparent_huge_pages)
+        hwf_screen_field(screen, "", "transparent huge pages: %s", topology->transparent_huge_pages);
+    hwf_screen_text(screen, "Governor", topology->cpu.governor);
     show_groups(screen, "Packages", &topology->packages);
     show_groups(screen, "Dies", &topology->dies);
     show_groups(screen, "Clusters", &topology->clusters);
     HWF_EACH(feature, topology->cpu.features)
-        hwf_phrase_text(&line, " ", "", *feature);
-    hwf_phrase_field(screen, HWF_TONE_FAINT, "Features", &line);
+        hwf_buffer_join(&line, " ", *feature);
+    hwf_screen_flush(screen, HWF_TONE_FAINT, "Features", &line);
     show_cache_table(screen, topology);
     show_node_table(screen, topology);
 }

@@ -1,6 +1,10 @@
 /* Parts that go missing, and what GPUs and memory say of themselves. */
 #include "watch.h"
 
+#include "assess/checks/check.h"
+#include "assess/inventory.h"
+#include "assess/parts.h"
+
 static void an_offline_cpu_is_named_and_clears_when_it_is_back(void **state)
 {
     WATCH *watch = watch_started();
@@ -266,6 +270,84 @@ static void gpus_that_the_first_probe_failed_to_see_join_the_baseline_and_the_cl
     assert_contains(watch->facts.health.class, "1xnvidia-20b0");
 }
 
+/* Sized so that a search through all pairs would take minutes. */
+#define MANY 60000
+
+static json_t *many_gpus(int first)
+{
+    json_t *gpus = json_array();
+
+    for (int i = first; i < first + MANY; i++)
+        json_array_append_new(
+            gpus, json_literal("{'pci_address': '%04x:01:00.0', 'pci_id': '1002:%x', 'uuid': 'GPU-%d'}", i, i, i));
+    return gpus;
+}
+
+static void read_baseline(json_t *gpus, struct hwf_baseline *ret)
+{
+    HWF_AUTO_JSON json_t *document = json_pack("{s:{s:o}}", "gpus", "gpus", gpus);
+
+    assert_int_equal(hwf_record_from_json(&hwf_baseline_record, document, ret, NULL), 0);
+}
+
+static void very_many_gpus_are_paired_and_compared(void **state)
+{
+    HWF_AUTO_BASELINE struct hwf_baseline was = {0}, is = {0};
+    HWF_AUTO_INVENTORY struct hwf_inventory old = {0}, new = {0};
+
+    read_baseline(many_gpus(0), &was);
+    read_baseline(many_gpus(MANY / 2), &is);
+    HWF_AUTO_FREE ssize_t *partners = hwf_pair_gpus(&was.gpus, &is.gpus);
+    for (int i = 0; i < MANY; i++)
+        assert_int_equal(partners[i], i < MANY / 2 ? -1 : i - MANY / 2);
+
+    assert_int_equal(hwf_inventory_of(&was, &old), 0);
+    assert_int_equal(hwf_inventory_of(&is, &new), 0);
+    HWF_AUTO_JSON json_t *differences = hwf_inventory_compare(&old, &new);
+    assert_int_equal(json_array_size(differences), MANY);
+}
+
+static void very_many_missing_gpus_are_reported_and_kept(void **state)
+{
+    WATCH *watch = watch_started();
+    HWF_AUTO_BASELINE struct hwf_baseline reference = {0};
+    const struct hwf_findings none = {0};
+    HWF_CLEANUP(hwf_assessment_clear)
+    struct hwf_assessment first = {.settings = &watch->settings,
+                                   .facts = &watch->facts,
+                                   .readings = &watch->readings,
+                                   .reference = &reference,
+                                   .earlier = &none,
+                                   .now = watch->now};
+    HWF_CLEANUP(hwf_assessment_clear) struct hwf_assessment second = first;
+
+    read_baseline(many_gpus(1), &reference);
+    assert_int_equal(hwf_assessment_run(&first), 0);
+    assert_int_equal(first.found.count, MANY);
+
+    watch->facts.gpus.backends.items[0].status = HWF_BACKEND_PENDING;
+    second.earlier = &first.found;
+    second.now.usec += HWF_HOUR;
+    assert_int_equal(hwf_assessment_run(&second), 0);
+    assert_int_equal(second.found.count, MANY + 1);
+    assert_int_equal(second.found.items[MANY - 1].since.usec, first.now.usec);
+    assert_string_equal(second.found.items[MANY].code, "probe_pending");
+}
+
+static void gpus_of_one_model_are_paired_in_order_after_those_at_their_address(void **state)
+{
+    HWF_AUTO_BASELINE struct hwf_baseline was = {0}, is = {0};
+
+    read_baseline(json_literal("[{'pci_address': 'a', 'pci_id': 'x'}, {'pci_address': 'b', 'pci_id': 'x'},"
+                               " {'pci_address': 'c', 'pci_id': 'x'}, {'pci_address': 'd', 'pci_id': 'x'}, {}]"),
+                  &was);
+    read_baseline(json_literal("[{'pci_address': 'b', 'pci_id': 'x'}, {'pci_address': 'e', 'pci_id': 'x'}, {},"
+                               " {'pci_address': 'f', 'pci_id': 'x'}]"),
+                  &is);
+    HWF_AUTO_FREE ssize_t *partners = hwf_pair_gpus(&was.gpus, &is.gpus);
+    assert_memory_equal(partners, ((ssize_t[]){1, 0, 3, -1, -1}), 5 * sizeof *partners);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -288,6 +370,9 @@ int main(void)
         cmocka_unit_test(a_gpu_that_fell_off_the_bus_is_missing_until_its_driver_describes_it_again),
         cmocka_unit_test(a_cpu_that_is_often_too_hot_is_a_warning_and_one_that_was_for_moments_is_quiet),
         cmocka_unit_test(gpus_that_the_first_probe_failed_to_see_join_the_baseline_and_the_class),
+        cmocka_unit_test(very_many_gpus_are_paired_and_compared),
+        cmocka_unit_test(very_many_missing_gpus_are_reported_and_kept),
+        cmocka_unit_test(gpus_of_one_model_are_paired_in_order_after_those_at_their_address),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,13 +6,9 @@ static void tables_align_and_leave_out_unknown_columns(void **state)
     struct hwf_table table = HWF_TABLE("name", "slot", ">size");
     struct hwf_screen screen = {0};
 
-    hwf_table_text(&table, "größe");
-    hwf_table_text(&table, NULL);
-    hwf_table_bytes(&table, hwf_integer(32 * HWF_MIB));
-    hwf_table_text(&table, "b");
-    hwf_table_text(&table, NULL);
-    hwf_table_bytes(&table, (struct hwf_integer){0});
-    hwf_screen_table(&screen, &table);
+    HWF_CELLS(&table, "größe", NULL, hwf_bytes_text(hwf_integer(32 * HWF_MIB)).text);
+    HWF_CELLS(&table, "b", "", hwf_bytes_text((struct hwf_integer){0}).text);
+    hwf_screen_table(&screen, NULL, &table);
     HWF_AUTO_FREE char *text = hwf_buffer_take(&screen.text);
     assert_string_equal(text, "  name     size\n  größe  32 MiB\n  b           -\n");
 }

@@ -11,8 +11,7 @@ static const struct hwf_counts eight_cores = {.cores = {true, 8}};
 struct samples {
     HWF_LIST(struct hwf_sample) items;
 };
-static const struct hwf_field samples_fields[] = {HWF_RECORDS(samples, items, hwf_sample, ""), {0}};
-static HWF_DEFINE_RECORD(samples, "Samples", samples_fields);
+HWF_DEFINE_RECORD(samples, "Samples") = {HWF_RECORDS(samples, items, hwf_sample, ""), {0}};
 static const struct hwf_state_format log_format = {"samples", 1, &samples_record, .appended = true, .max_bytes = 4096};
 
 /* One process with one state file. */

@@ -1,3 +1,4 @@
+/* GPUs, OpenCL devices and processing-in-memory modules. */
 #include "base/text.h"
 #include "render/metrics/metrics.h"
 
@@ -25,7 +26,7 @@ static void add_links(struct hwf_metrics *metrics, const struct hwf_gpu *gpu, co
     hwf_metrics_flag(metrics, "gpu_busy", "Whether the GPU was working when its link was read.", gpu->busy, labels);
 }
 
-static void add_troubles(struct hwf_metrics *metrics, const struct hwf_gpu *gpu, const char *const *labels)
+static void add_faults(struct hwf_metrics *metrics, const struct hwf_gpu *gpu, const char *const *labels)
 {
     static const char errors_help[] = "Memory errors since the driver was loaded.";
     const char *address = gpu->pci_address;
@@ -57,7 +58,7 @@ static void add_gpu(struct hwf_metrics *metrics, const struct hwf_gpu *gpu)
     hwf_metrics_integer(metrics, "gpu_numa_node", "The NUMA node nearest to the GPU.", gpu->numa_node, labels);
     add_capacity(metrics, gpu, labels);
     add_links(metrics, gpu, labels);
-    add_troubles(metrics, gpu, labels);
+    add_faults(metrics, gpu, labels);
 }
 
 void hwf_metrics_gpus(struct hwf_metrics *metrics, const struct hwf_facts *facts)
@@ -75,4 +76,35 @@ void hwf_metrics_gpus(struct hwf_metrics *metrics, const struct hwf_facts *facts
                          "When the library gave the answer that is in use.", backend->observed_at,
                          HWF_LABELS("backend", backend->name));
     }
+}
+
+void hwf_metrics_opencl(struct hwf_metrics *metrics, const struct hwf_facts *facts)
+{
+    int64_t count = 0;
+
+    HWF_EACH(platform, facts->opencl.platforms)
+        HWF_EACH(device, platform->devices) {
+            struct hwf_short_text id = hwf_opencl_device_id(platform, device);
+
+            hwf_metrics_info(metrics, "opencl_device_info", "An OpenCL device.",
+                             HWF_LABELS("device", id.text, "platform", platform->name, "name", device->name, "type",
+                                        device->type, "driver_version", device->driver_version, "pci_address",
+                                        device->pci_address));
+            count++;
+        }
+    if (facts->opencl.platforms.known)
+        hwf_metrics_integer(metrics, "opencl_devices", "OpenCL devices of all platforms.", hwf_integer(count), NULL);
+}
+
+/* A machine has up to 40 ranks, all alike, so each rank's facts stay in JSON. */
+void hwf_metrics_pim(struct hwf_metrics *metrics, const struct hwf_facts *facts)
+{
+    const struct hwf_pim *pim = &facts->pim;
+
+    hwf_metrics_integer(metrics, "pim_ranks", "UPMEM ranks.", pim->counts.ranks, NULL);
+    if (pim->ranks.count == 0)
+        return;
+    hwf_metrics_integer(metrics, "pim_dpu_slots", "Places for a DPU, working or not.", pim->counts.dpu_slots, NULL);
+    hwf_metrics_integer(metrics, "pim_working_dpus", "DPUs that work.", pim->counts.working_dpus, NULL);
+    hwf_metrics_integer(metrics, "pim_memory_bytes", "The memory of all DPU slots.", hwf_pim_memory_bytes(pim), NULL);
 }
