@@ -92,7 +92,7 @@ static int fill_field(const struct hwf_field *field, void *to, const void *from)
         return (*(hwloc_bitmap_t *)to = hwloc_bitmap_dup(*(const hwloc_bitmap_t *)from)) ? 0 : -ENOMEM;
     case HWF_FIELD_JSON:
         if (!*(json_t **)to)
-            *(json_t **)to = json_incref(*(json_t *const *)from);
+            *(json_t **)to = json_deep_copy(*(json_t *const *)from); /* a copy may go to another thread */
         return 0;
     case HWF_FIELD_INTEGER:
         return fill_plain(to, from, sizeof(struct hwf_integer), sizeof(bool));
