@@ -15,6 +15,16 @@ const struct hwf_setting hwf_health_settings_table[] = {
     {"silence", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, silence), NULL,
      "Findings that do not count, each as CODE or CODE:SUBJECT, where the subject may hold * and ?.",
      .check = hwf_silence_check},
+    {"warning", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, warning), NULL,
+     "Findings that are only warnings, written as for silence.", .check = hwf_silence_check},
+    {"critical", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, critical), NULL,
+     "Findings that are critical, written as for silence.", .check = hwf_silence_check},
+    {"fabric", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, fabric), NULL,
+     "Ethernet ports that jobs depend on, each by its name, its RDMA device or its PCI address, with * and ?."},
+    {"resume", HWF_SETTING_FLAG, offsetof(struct hwf_health_settings, resume), "yes",
+     "Whether a node that hwfacts drained is resumed once it is shown to work."},
+    {"boot-time", HWF_SETTING_DURATION, offsetof(struct hwf_health_settings, boot_time_usec), "5min",
+     "How long after a boot drivers, libraries and links may take to come up."},
     {"memory-tolerance", HWF_SETTING_PERCENT, offsetof(struct hwf_health_settings, memory_tolerance), "2%",
      "By how much usable memory may shrink from one boot to the next."},
     {"slow-warning", HWF_SETTING_PERCENT, offsetof(struct hwf_health_settings, slow_warning), "10%",
@@ -153,6 +163,7 @@ static int fill_health(struct hwf_assessment *assessment, struct hwf_health *hea
             status = hwf_status_worse(status, finding->severity);
     }
     health->status = status;
+    health->may_resume = assessment->settings->resume;
     return health->class ? 0 : -ENOMEM;
 }
 
@@ -226,6 +237,14 @@ int hwf_health_checker_accepted(const struct hwf_health_checker *checker, struct
     const struct hwf_state_file *file = &checker->baseline.file;
 
     return file->replace_code < 0 ? HWF_FAIL(error, file->replace_code, "%s", file->replace_error.message) : 0;
+}
+
+const struct hwf_baseline *hwf_health_checker_reference(const struct hwf_health_checker *checker,
+                                                        const struct hwf_facts *facts)
+{
+    bool is_there = checker->setup.settings->reference && checker->has_reference;
+
+    return is_there && hwf_reference_fits(&checker->reference, facts) ? &checker->reference : NULL;
 }
 
 const struct hwf_baseline *hwf_health_checker_baseline(const struct hwf_health_checker *checker)

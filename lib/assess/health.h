@@ -42,5 +42,9 @@ void hwf_health_checker_accept(struct hwf_health_checker *checker, const struct 
 /* How the last acceptance went, once the sources are no longer busy. */
 int hwf_health_checker_accepted(const struct hwf_health_checker *checker, struct hwf_error *error);
 
+/* The reference in force, where it is of this model of machine; else NULL. */
+const struct hwf_baseline *hwf_health_checker_reference(const struct hwf_health_checker *checker,
+                                                        const struct hwf_facts *facts);
+
 /* NULL where there is none yet. */
 const struct hwf_baseline *hwf_health_checker_baseline(const struct hwf_health_checker *checker);

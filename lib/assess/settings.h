@@ -10,6 +10,11 @@ struct hwf_health_settings {
     char *class;
     char *reference;
     struct hwf_strings silence;
+    struct hwf_strings warning;
+    struct hwf_strings critical;
+    struct hwf_strings fabric;
+    bool resume;
+    int64_t boot_time_usec;
     double memory_tolerance;
     double slow_warning;
     double slow_critical;

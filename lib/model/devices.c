@@ -39,6 +39,9 @@ HWF_DEFINE_RECORD(hwf_device, "Device") = {
     HWF_FIELD(hwf_device, model, "The model's name."),
     HWF_FIELD(hwf_device, slot, "The slot's name, as the firmware gives it."),
     HWF_FIELD(hwf_device, label, "The firmware's name for a device on the main board."),
+    HWF_FIELD(hwf_device, fingerprint, "A digest of its GUID, permanent address or serial number."),
+    HWF_FIELD(hwf_device, fabric, "infiniband, omnipath, slingshot or efa; null for Ethernet and all else."),
+    HWF_FIELD(hwf_device, bound, "Whether it has a kernel driver."),
     HWF_FIELD(hwf_device, driver, "The kernel driver."),
     HWF_FIELD(hwf_device, firmware_version, "The device's firmware."),
     HWF_FIELD(hwf_device, names, "What the kernel calls it: eth0, mlx5_0, nvme0."),
@@ -57,6 +60,7 @@ HWF_DEFINE_RECORD(hwf_dimm, "Dimm") = {
     HWF_FIELD(hwf_dimm, transfers_per_second, "Its configured speed."),
     HWF_FIELD(hwf_dimm, manufacturer, "Who made it."),
     HWF_FIELD(hwf_dimm, part_number, "What to order."),
+    HWF_FIELD(hwf_dimm, fingerprint, "A digest of its serial number."),
     HWF_FIELD(hwf_dimm, source, "Who says so: udev, edac or hwloc_xml."),
     {0},
 };

@@ -42,6 +42,9 @@ struct hwf_device {
     char *model;
     char *slot;
     char *label;
+    char *fingerprint;
+    char *fabric;
+    struct hwf_flag bound;
     char *driver;
     char *firmware_version;
     struct hwf_strings names;
@@ -60,6 +63,7 @@ struct hwf_dimm {
     struct hwf_integer transfers_per_second;
     char *manufacturer;
     char *part_number;
+    char *fingerprint;
     char *source;
 };
 HWF_DECLARE_RECORD(hwf_dimm);

@@ -20,9 +20,14 @@ HWF_DEFINE_RECORD(hwf_gpu_ecc, "GpuEcc") = {
     HWF_FIELD(hwf_gpu_ecc, enabled, "Whether ECC is on."),
     HWF_FIELD(hwf_gpu_ecc, corrected, "Corrected errors since the driver was loaded."),
     HWF_FIELD(hwf_gpu_ecc, uncorrected, "Uncorrected errors since the driver was loaded."),
+    HWF_FIELD(hwf_gpu_ecc, deferred, "Uncorrected errors in data that nothing has used yet, since the same time."),
+    HWF_FIELD(hwf_gpu_ecc, lifetime_corrected, "Corrected errors in the life of the GPU."),
+    HWF_FIELD(hwf_gpu_ecc, lifetime_uncorrected, "Uncorrected errors in the life of the GPU."),
+    HWF_FIELD(hwf_gpu_ecc, retired_pages, "Memory pages that were taken out of use."),
     HWF_FIELD(hwf_gpu_ecc, remapped_rows, "Memory rows that were replaced."),
-    HWF_FIELD(hwf_gpu_ecc, remap_pending, "Whether a replacement waits for a reset."),
-    HWF_FIELD(hwf_gpu_ecc, remap_failed, "Whether a replacement failed."),
+    HWF_FIELD(hwf_gpu_ecc, remap_pending, "Whether a row or a page waits for a reset to be taken out of use."),
+    HWF_FIELD(hwf_gpu_ecc, remap_failed, "Whether taking a row or a page out of use failed."),
+    HWF_FIELD(hwf_gpu_ecc, worn_out, "Whether its errors have passed the vendor's limit for a replacement."),
     {0},
 };
 
@@ -38,6 +43,7 @@ HWF_DEFINE_RECORD(hwf_gpu, "Gpu") = {
     HWF_FIELD(hwf_gpu, numa_node, "The nearest NUMA node."),
     HWF_FIELD(hwf_gpu, cpus, "The nearest CPUs."),
     HWF_FIELD(hwf_gpu, nearest_network_card, "The PCI address of the nearest network card."),
+    HWF_FIELD(hwf_gpu, bound, "Whether it has a kernel driver."),
     HWF_FIELD(hwf_gpu, driver, "The kernel driver."),
     HWF_FIELD(hwf_gpu, driver_version, "Its version."),
     HWF_FIELD(hwf_gpu, firmware_version, "The video BIOS."),
@@ -51,7 +57,14 @@ HWF_DEFINE_RECORD(hwf_gpu, "Gpu") = {
     HWF_FIELD(hwf_gpu, max_grid_size_x, "The most blocks in the first dimension."),
     HWF_FIELD(hwf_gpu, shared_memory_per_block_bytes, "Shared memory that a block has by default."),
     HWF_FIELD(hwf_gpu, power_limit_watts, "The enforced power limit."),
+    HWF_FIELD(hwf_gpu, persistence_mode, "Whether NVIDIA's driver keeps it initialised while nothing uses it."),
+    HWF_FIELD(hwf_gpu, virtualization, "none, passthrough, vgpu, host_vgpu or host_vsga."),
+    HWF_FIELD(hwf_gpu, listed, "Whether its vendor's library lists it; null until the library has answered."),
     HWF_FIELD(hwf_gpu, fault, "lost or reset_required, where its library says so."),
+    HWF_FIELD(hwf_gpu, recovery_action,
+              "What NVIDIA's driver asks for: none, reset, reboot, drain_p2p, drain_and_reset or recover_imex_domain."),
+    HWF_FIELD(hwf_gpu, fabric_state,
+              "Its place in an NVLink fabric: not_started, in_progress, ready, limited or failed."),
     HWF_FIELD(hwf_gpu, suspended, "Whether it is powered down. It is then left asleep, and some facts are unknown."),
     HWF_FIELD(hwf_gpu, busy, "Whether it was working when its link was read."),
     HWF_FIELD(hwf_gpu, throttle_reasons,
@@ -76,9 +89,26 @@ HWF_DEFINE_RECORD(hwf_backend, "Backend") = {
     {0},
 };
 
+const char *const hwf_error_cause_names[] = {"unclear", "node", NULL};
+
+HWF_DEFINE_RECORD(hwf_library_error, "LibraryError") = {
+    HWF_FIELD(hwf_library_error, backend, "nvml, cuda, hip or opencl."),
+    HWF_FIELD(hwf_library_error, pci_address, "The GPU; null where the whole library failed."),
+    HWF_FIELD(hwf_library_error, operation, "describe or measure."),
+    HWF_FIELD(hwf_library_error, code, "The vendor's number for it; null for a hang or a crash."),
+    HWF_FIELD(hwf_library_error, name,
+              "The vendor's name for it, like CUDA_ERROR_SYSTEM_NOT_READY; or timeout or crash."),
+    HWF_FIELD(hwf_library_error, message, "What happened, in words."),
+    HWF_ENUM(hwf_library_error, cause, hwf_error_cause_names, "node where the code says that jobs would fail too."),
+    HWF_FIELD(hwf_library_error, count, "How often the operation has failed in a row."),
+    HWF_FIELD(hwf_library_error, occurred_at, "When it last failed."),
+    {0},
+};
+
 HWF_DEFINE_RECORD(hwf_gpus, "Gpus") = {
     HWF_RECORDS(hwf_gpus, gpus, hwf_gpu, "One for each physical PCI device, ascending by address."),
     HWF_RECORDS(hwf_gpus, backends, hwf_backend, "The vendor libraries."),
+    HWF_RECORDS(hwf_gpus, errors, hwf_library_error, "Operations that failed, and have not succeeded since."),
     {0},
 };
 

@@ -24,9 +24,14 @@ struct hwf_gpu_ecc {
     struct hwf_flag enabled;
     struct hwf_integer corrected;
     struct hwf_integer uncorrected;
+    struct hwf_integer deferred;
+    struct hwf_integer lifetime_corrected;
+    struct hwf_integer lifetime_uncorrected;
+    struct hwf_integer retired_pages;
     struct hwf_integer remapped_rows;
     struct hwf_flag remap_pending;
     struct hwf_flag remap_failed;
+    struct hwf_flag worn_out;
 };
 HWF_DECLARE_RECORD(hwf_gpu_ecc);
 
@@ -45,6 +50,7 @@ struct hwf_gpu {
     struct hwf_integer numa_node;
     hwloc_bitmap_t cpus;
     char *nearest_network_card;
+    struct hwf_flag bound;
     char *driver;
     char *driver_version;
     char *firmware_version;
@@ -58,7 +64,12 @@ struct hwf_gpu {
     struct hwf_integer max_grid_size_x;
     struct hwf_integer shared_memory_per_block_bytes;
     struct hwf_number power_limit_watts;
+    struct hwf_flag persistence_mode;
+    char *virtualization;
+    struct hwf_flag listed;
     char *fault;
+    char *recovery_action;
+    char *fabric_state;
     struct hwf_flag suspended;
     struct hwf_flag busy;
     struct hwf_strings throttle_reasons;
@@ -102,9 +113,33 @@ HWF_DECLARE_RECORD(hwf_backend);
 
 bool hwf_backend_has_failed(const struct hwf_backend *backend);
 
+enum hwf_error_cause {
+    HWF_CAUSE_UNCLEAR,
+    HWF_CAUSE_NODE,
+};
+extern const char *const hwf_error_cause_names[];
+
+struct hwf_library_error {
+    char *backend;
+    char *pci_address;
+    char *operation;
+    struct hwf_integer code;
+    char *name;
+    char *message;
+    enum hwf_error_cause cause;
+    int64_t count;
+    struct hwf_time occurred_at;
+};
+HWF_DECLARE_RECORD(hwf_library_error);
+
+struct hwf_library_errors {
+    HWF_LIST_MEMBERS(struct hwf_library_error);
+};
+
 struct hwf_gpus {
     HWF_LIST(struct hwf_gpu) gpus;
     HWF_LIST(struct hwf_backend) backends;
+    struct hwf_library_errors errors;
 };
 HWF_DECLARE_RECORD(hwf_gpus);
 

@@ -24,5 +24,9 @@ HWF_DEFINE_RECORD(hwf_health, "Health") = {
     HWF_RECORDS(hwf_health, findings, hwf_finding, "What is wrong now, the worst first."),
     HWF_RECORDS(hwf_health, silenced, hwf_finding, "Findings that the operator has silenced."),
     HWF_FIELD(hwf_health, unconfirmed, "Parts whose last result was low, and which are to be measured again."),
+    HWF_FIELD(hwf_health, remembered,
+              "Each CODE:SUBJECT that has been critical since the state was made; * once a baseline was accepted."),
+    HWF_FIELD(hwf_health, booting, "Whether drivers and links still have time to come up."),
+    HWF_FIELD(hwf_health, may_resume, "Whether the configuration lets a drained node be resumed automatically."),
     {0},
 };

@@ -34,5 +34,8 @@ struct hwf_health {
     struct hwf_findings findings;
     struct hwf_findings silenced;
     struct hwf_strings unconfirmed;
+    struct hwf_strings remembered;
+    bool booting;
+    bool may_resume;
 };
 HWF_DECLARE_RECORD(hwf_health);

@@ -71,6 +71,26 @@ HWF_DEFINE_RECORD(hwf_core_kind, "CoreKind") = {
     {0},
 };
 
+HWF_DEFINE_RECORD(hwf_host_settings, "HostSettings") = {
+    HWF_FIELD(hwf_host_settings, governor, "The frequency governor; several are joined by commas."),
+    HWF_FIELD(hwf_host_settings, energy_performance_preference, "Such as performance; several are joined by commas."),
+    HWF_FIELD(hwf_host_settings, energy_performance_bias, "Intel's, from 0 for speed to 15; the highest of any CPU."),
+    HWF_FIELD(hwf_host_settings, frequency_limit_hz, "The lowest limit on the clock of a core of the fastest kind."),
+    HWF_FIELD(hwf_host_settings, turbo, "Whether cores may run above their base clock."),
+    HWF_FIELD(hwf_host_settings, uncore_frequency_limit_hz, "The lowest limit on the clock of Intel's uncore."),
+    HWF_FIELD(hwf_host_settings, power_limit_watts, "The lowest long-term power limit of a package."),
+    HWF_FIELD(hwf_host_settings, wake_latency_seconds, "Of the deepest sleep state that is enabled."),
+    HWF_FIELD(hwf_host_settings, smt, "Whether cores run more than one thread."),
+    HWF_FIELD(hwf_host_settings, mitigations, "False where those against the CPU's vulnerabilities are switched off."),
+    HWF_FIELD(hwf_host_settings, numa_nodes_per_package, "NUMA nodes with CPUs in a package, as NPS or SNC set them."),
+    HWF_FIELD(hwf_host_settings, memory_transfers_per_second, "The configured speed of the slowest memory module."),
+    HWF_FIELD(hwf_host_settings, transparent_huge_pages, "always, madvise or never."),
+    HWF_FIELD(hwf_host_settings, numa_balancing, "Whether the kernel moves pages between NUMA nodes by itself."),
+    HWF_FIELD(hwf_host_settings, iommu, "off, passthrough or translating, for the GPUs and cards of the host."),
+    HWF_FIELD(hwf_host_settings, clock_source, "Such as tsc. hpet and acpi_pm are slow."),
+    {0},
+};
+
 HWF_DEFINE_RECORD(hwf_topology, "Topology") = {
     HWF_FIELD(hwf_topology, hostname, "The machine's name."),
     HWF_FIELD(hwf_topology, architecture, "As uname -m prints it."),
@@ -80,6 +100,7 @@ HWF_DEFINE_RECORD(hwf_topology, "Topology") = {
     HWF_FIELD(hwf_topology, memory_bytes, "Memory that the kernel can use."),
     HWF_FIELD(hwf_topology, installed_memory_bytes, "The sum of the memory modules."),
     HWF_FIELD(hwf_topology, transparent_huge_pages, "always, madvise or never."),
+    HWF_RECORD(hwf_topology, settings, hwf_host_settings, "The settings that cost speed."),
     HWF_FIELD(hwf_topology, offline_cpus, "CPUs that are present but not online."),
     HWF_FIELD(hwf_topology, isolated_cpus, "CPUs that the scheduler leaves alone."),
     HWF_RECORDS(hwf_topology, packages, hwf_cpu_group, "Ascending by id."),

@@ -78,6 +78,27 @@ struct hwf_core_kind {
 };
 HWF_DECLARE_RECORD(hwf_core_kind);
 
+/* What an administrator can set, in the firmware or in the kernel, that costs speed. */
+struct hwf_host_settings {
+    char *governor;
+    char *energy_performance_preference;
+    struct hwf_integer energy_performance_bias;
+    struct hwf_integer frequency_limit_hz;
+    struct hwf_flag turbo;
+    struct hwf_integer uncore_frequency_limit_hz;
+    struct hwf_number power_limit_watts;
+    struct hwf_number wake_latency_seconds;
+    struct hwf_flag smt;
+    struct hwf_flag mitigations;
+    struct hwf_integer numa_nodes_per_package;
+    struct hwf_integer memory_transfers_per_second;
+    char *transparent_huge_pages;
+    struct hwf_flag numa_balancing;
+    char *iommu;
+    char *clock_source;
+};
+HWF_DECLARE_RECORD(hwf_host_settings);
+
 struct hwf_topology {
     char *hostname;
     char *architecture;
@@ -87,6 +108,7 @@ struct hwf_topology {
     struct hwf_integer memory_bytes;
     struct hwf_integer installed_memory_bytes;
     char *transparent_huge_pages;
+    struct hwf_host_settings settings;
     hwloc_bitmap_t offline_cpus;
     hwloc_bitmap_t isolated_cpus;
     struct hwf_cpu_groups packages;
