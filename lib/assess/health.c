@@ -21,7 +21,7 @@ const struct hwf_setting hwf_health_settings_table[] = {
      "Findings that are critical, written as for silence.", .check = hwf_silence_check},
     {"fabric", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, fabric), NULL,
      "Ethernet ports that jobs depend on, each by its name, its RDMA device or its PCI address, with * and ?."},
-    {"resume", HWF_SETTING_FLAG, offsetof(struct hwf_health_settings, resume), "yes",
+    {"resume", HWF_SETTING_SWITCH, offsetof(struct hwf_health_settings, resume), "yes",
      "Whether a node that hwfacts drained is resumed once it is shown to work."},
     {"boot-time", HWF_SETTING_DURATION, offsetof(struct hwf_health_settings, boot_time_usec), "5min",
      "How long after a boot drivers, libraries and links may take to come up."},

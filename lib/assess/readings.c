@@ -103,6 +103,7 @@ int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts
 
     if (uptime && !hwf_parse_decimal(uptime, &ret->uptime_seconds))
         ret->uptime_seconds = 0;
+    ret->boot_id = hwf_root_text(root, "proc/sys/kernel/random/boot_id");
     ret->smt_is_off = hwf_text_equal(smt, "off") || hwf_text_equal(smt, "forceoff");
     ret->pci_addresses = hwf_root_list(root, "sys/bus/pci/devices");
     HWF_EACH(package, facts->topology.packages) {
@@ -120,6 +121,7 @@ void hwf_readings_clear(struct hwf_readings *readings)
 {
     hwf_identity_clear(&readings->identity);
     hwf_strings_clear(&readings->pci_addresses);
+    free(readings->boot_id);
     free(readings->throttled_msec.items);
     *readings = (struct hwf_readings){0};
 }

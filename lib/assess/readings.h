@@ -23,6 +23,7 @@ bool hwf_identity_matches(const struct hwf_identity *a, const struct hwf_identit
 struct hwf_readings {
     struct hwf_identity identity;
     struct hwf_strings pci_addresses; /* all that the PCI tree shows */
+    char *boot_id;
     bool smt_is_off;
     double uptime_seconds;              /* 0 where it is unknown, as in most recordings */
     struct hwf_integers throttled_msec; /* since the boot, for each package of the topology */

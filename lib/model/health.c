@@ -1,6 +1,8 @@
 #include "model/health.h"
 
 const char *const hwf_status_names[] = {"unknown", "ok", "warning", "critical", NULL};
+const char *const hwf_remedy_names[] = {"none",    "restart_job", "reset",     "reboot",
+                                        "inspect", "replace",     "configure", NULL};
 
 HWF_DEFINE_RECORD(hwf_finding, "Finding") = {
     HWF_FIELD(hwf_finding, code, "What kind of fault it is."),
@@ -13,7 +15,12 @@ HWF_DEFINE_RECORD(hwf_finding, "Finding") = {
     HWF_FIELD(hwf_finding, expected, "What it should be."),
     HWF_FIELD(hwf_finding, actual, "What it is."),
     HWF_FIELD(hwf_finding, action, "What to do."),
+    HWF_ENUM(hwf_finding, remedy, hwf_remedy_names, "The same in one word, for programs."),
     HWF_FIELD(hwf_finding, since, "When it was first seen."),
+    HWF_FIELD(hwf_finding, basis, "baseline or reference, where it comes from comparing with one."),
+    HWF_FIELD(hwf_finding, part_id, "The UUID or fingerprint of the part, by which it is told from its replacement."),
+    HWF_FIELD(hwf_finding, occurrence, "Changes when the fault happens anew."),
+    HWF_FIELD(hwf_finding, cleared_at, "When an operator cleared it."),
     {0},
 };
 

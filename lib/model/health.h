@@ -11,6 +11,18 @@ enum hwf_status {
 };
 extern const char *const hwf_status_names[];
 
+/* What ends a fault, from the least to the most that it takes. A setting is apart from that order. */
+enum hwf_remedy {
+    HWF_REMEDY_NONE,
+    HWF_REMEDY_RESTART_JOB,
+    HWF_REMEDY_RESET,
+    HWF_REMEDY_REBOOT,
+    HWF_REMEDY_INSPECT,
+    HWF_REMEDY_REPLACE,
+    HWF_REMEDY_CONFIGURE,
+};
+extern const char *const hwf_remedy_names[];
+
 struct hwf_finding {
     char *code;
     enum hwf_status severity;
@@ -20,7 +32,12 @@ struct hwf_finding {
     json_t *expected;
     json_t *actual;
     char *action;
+    enum hwf_remedy remedy;
     struct hwf_time since;
+    char *basis;
+    char *part_id;
+    char *occurrence;
+    struct hwf_time cleared_at;
 };
 HWF_DECLARE_RECORD(hwf_finding);
 

@@ -5,6 +5,7 @@
 #include "assess/baseline.h"
 #include "assess/settings.h"
 #include "base/json.h"
+#include "model/events.h"
 #include "model/part.h"
 
 /* Findings of one severity are listed in this order: a missing GPU before the links that its peers lost with it. */
@@ -13,6 +14,7 @@ enum hwf_code {
     HWF_MEMORY_SHRUNK,
     HWF_GPU_MISSING,
     HWF_DEVICE_MISSING,
+    HWF_HARDWARE_ERROR,
     HWF_PCIE_LINK_DEGRADED,
     HWF_INFINIBAND_PORT_DEGRADED,
     HWF_NETWORK_PORT_DEGRADED,
@@ -21,9 +23,12 @@ enum hwf_code {
     HWF_ECC_DISABLED,
     HWF_ROW_REMAP_FAILED,
     HWF_GPU_RESET_NEEDED,
+    HWF_LINK_FLAPPING,
+    HWF_ERROR_RATE,
     HWF_THROTTLED,
     HWF_WRONG_RESULT,
     HWF_SLOW,
+    HWF_SETTING_CHANGED,
     HWF_MEASUREMENTS_STALE,
     HWF_REFERENCE_MISMATCH,
     HWF_PROBE_FAILED,
@@ -42,6 +47,7 @@ struct hwf_assessment {
     const struct hwf_baseline *baseline;  /* may be NULL */
     const struct hwf_baseline *reference; /* may be NULL */
     const struct hwf_findings *earlier;
+    const struct hwf_events *events; /* the log, oldest first; may be NULL */
     struct hwf_time now;
 
     /* While a comparing check runs: the baseline or the reference, and which of them it is, in words. */

@@ -32,6 +32,10 @@ const struct hwf_code_row hwf_codes[HWF_CODES] = {
                           "the part, and run 'hwfacts calibrate'."},
     [HWF_SLOW] = {"slow", "Check the cooling, power limits, the frequency governor and the firmware's settings, then "
                           "run 'hwfacts calibrate'." OR_ACCEPT},
+    [HWF_SETTING_CHANGED] = {"setting_changed", "Set it back in the firmware or the kernel." OR_ACCEPT},
+    [HWF_HARDWARE_ERROR] = {"hardware_error", "See the errors with 'hwfacts events', and follow their remedy."},
+    [HWF_LINK_FLAPPING] = {"link_flapping", "Reseat or replace the cable, and check the switch port."},
+    [HWF_ERROR_RATE] = {"error_rate", "See the errors with 'hwfacts events', and reseat or replace the part."},
     [HWF_MEASUREMENTS_STALE] = {"measurements_stale", "See in 'hwfacts show calibration' what it waits for, or run "
                                                       "'hwfacts calibrate' between two jobs."},
     [HWF_REFERENCE_MISMATCH] = {"reference_mismatch",
