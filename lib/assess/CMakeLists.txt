@@ -1,1 +1,1 @@
-hwf_library(assess hwf_calibrate hwf_match hwf_store)
+hwf_library(assess hwf_calibrate hwf_events hwf_match hwf_store)

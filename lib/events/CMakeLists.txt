@@ -1,0 +1,1 @@
+hwf_library(events hwf_discover hwf_store)
