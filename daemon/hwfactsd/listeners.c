@@ -9,6 +9,9 @@
 #include "base/text.h"
 #include "node/address.h"
 
+/* The FileDescriptorName= of the socket unit that opens /dev/kmsg. */
+#define KERNEL_LOG_NAME "kmsg"
+
 HWF_DEFINE_CLEANUP(struct addrinfo *, freeaddrinfo)
 
 /* Takes *FD. */
@@ -24,11 +27,17 @@ static int add(struct listeners *listeners, int *fd, bool is_unix, const char *o
 
 static int adopt_activated(struct listeners *listeners, struct hwf_error *error)
 {
-    int count = sd_listen_fds(true);
+    HWF_AUTO_STRINGS struct hwf_strings names = {0};
+    int count = sd_listen_fds_with_names(true, &names.items);
 
+    names.count = names.capacity = HWF_MAX(count, 0);
     for (int i = 0; i < count; i++) {
         int fd = SD_LISTEN_FDS_START + i;
 
+        if (strcmp(names.items[i], KERNEL_LOG_NAME) == 0) {
+            listeners->kernel_log_fd = fd;
+            continue;
+        }
         if (sd_is_socket(fd, AF_UNSPEC, SOCK_STREAM, true) <= 0 || fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
             return HWF_FAIL(error, -EINVAL,
                             "systemd passed descriptor %d, which is no listening stream socket; the socket unit needs "
@@ -177,6 +186,8 @@ void listeners_clear(struct listeners *listeners)
         free(listener->own_path);
         close(listener->fd);
     }
+    if (listeners->kernel_log_fd > 0)
+        close(listeners->kernel_log_fd);
     free(listeners->items);
     *listeners = (struct listeners){0};
 }

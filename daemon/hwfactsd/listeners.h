@@ -12,6 +12,7 @@ struct listener {
 
 struct listeners {
     HWF_LIST_MEMBERS(struct listener);
+    int kernel_log_fd; /* /dev/kmsg, where systemd passed it beside them; else 0 */
 };
 
 /* Fills zeroed RET, which the caller clears in any case. CONTROL_DIRECTORY, for the default socket, may be NULL. */

@@ -4,6 +4,7 @@
 #include "assess/settings.h"
 #include "base/cleanup.h"
 #include "calibrate/settings.h"
+#include "events/settings.h"
 #include "probe/backends.h"
 #include "render/export/export.h"
 
@@ -22,6 +23,7 @@ struct hwf_node_settings {
     char *state_directory;
     int64_t refresh_usec;
     int64_t file_timeout_usec;
+    bool serial_numbers;
 };
 
 struct hwf_file_settings {
@@ -35,6 +37,7 @@ struct hwf_config {
     struct hwf_calibration_settings calibration;
     struct hwf_probe_settings probe;
     struct hwf_health_settings health;
+    struct hwf_event_settings events;
     struct hwf_export_settings export;
     struct hwf_file_settings files;
     struct hwf_strings read_from; /* the files that were read */

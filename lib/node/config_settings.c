@@ -46,6 +46,8 @@ static const struct hwf_setting node_table[] = {
     {"file-timeout", HWF_SETTING_DURATION, offsetof(struct hwf_node_settings, file_timeout_usec), "5s",
      "How long reading or writing one file may take before /health names it and the daemon goes on without it.",
      .minimum = "100ms", .maximum = "1h"},
+    {"serial-numbers", HWF_SETTING_SWITCH, offsetof(struct hwf_node_settings, serial_numbers), "no",
+     "Whether the serial numbers of the chassis, memory modules, drives and cards are among the facts."},
     {0},
 };
 
@@ -63,6 +65,7 @@ const struct hwf_config_section hwf_config_sections[] = {
     {"calibration", hwf_calibration_settings_table, offsetof(struct hwf_config, calibration)},
     {"probe", hwf_probe_settings_table, offsetof(struct hwf_config, probe)},
     {"health", hwf_health_settings_table, offsetof(struct hwf_config, health)},
+    {"events", hwf_event_settings_table, offsetof(struct hwf_config, events)},
     {"export", hwf_export_settings_table, offsetof(struct hwf_config, export)},
     {"files", files_table, offsetof(struct hwf_config, files)},
     {0},
