@@ -1,0 +1,92 @@
+#include "events/counters/table.h"
+
+#include "base/text.h"
+
+#define MINUTE 60
+#define HOUR 3600
+#define DAY 86400
+
+/* One restart of a switch takes a link down once or twice, and reaches a whole rack. */
+#define FLAP \
+    .what = "link drops", .kind = HWF_COUNTER_FLAP, .window_seconds = DAY, .warning = 3, .critical = 5, .total = 20
+#define RATE(window, limit) .kind = HWF_COUNTER_RATE, .window_seconds = (window), .warning = (limit)
+
+#define INFINIBAND(counter, width) \
+    .name = (counter), .place = HWF_AT_RDMA_PORT, .file = "counters/" counter, .source = "infiniband", \
+    .code = (counter), .remedy = HWF_REMEDY_INSPECT, .full = (1 << (width)) - 1, .kept_by_card = true
+#define ETHERNET(counter) \
+    .name = (counter), .place = HWF_AT_INTERFACE, .file = "statistics/" counter, .source = "ethernet", \
+    .code = (counter), .remedy = HWF_REMEDY_INSPECT
+#define AER(counter, class) \
+    .name = (counter), .place = HWF_AT_PCI_FUNCTION, .file = (counter), .source = "aer", .code = (class), \
+    .family = (class), .since_boot = true
+
+/* One error for each 10^12 bits, which is all that PCI Express allows a link. */
+#define PCIE_BIT_ERRORS RATE(MINUTE, 16), .scales_with_link = true, .remedy = HWF_REMEDY_INSPECT
+#define AER_CORRECTED .what = "corrected PCIe errors", PCIE_BIT_ERRORS, .total = 10000
+#define AER_NONFATAL .what = "uncorrected PCIe errors", .severity = HWF_EVENT_WARNING, .remedy = HWF_REMEDY_INSPECT
+#define AER_FATAL .what = "fatal PCIe errors", .severity = HWF_EVENT_CRITICAL, .remedy = HWF_REMEDY_REBOOT
+#define EDAC_CORRECTED \
+    .source = "edac", .code = "corrected", .what = "corrected memory errors", RATE(DAY, 200), .total = 10000, \
+    .remedy = HWF_REMEDY_REPLACE, .since_boot = true, .family = "edac"
+
+const struct hwf_counter hwf_counter_table[] = {
+    /* Each of these files asks the card's firmware. The limits of the errors are NVSentinel's. */
+    {INFINIBAND("link_downed", 8), FLAP, .family = "drops"},
+    {INFINIBAND("symbol_error", 16), .what = "symbol errors", RATE(HOUR, 121), .critical = 121},
+    {INFINIBAND("local_link_integrity_errors", 4), .what = "link integrity errors", RATE(DAY, 1), .critical = 1},
+    {INFINIBAND("excessive_buffer_overrun_errors", 4), .what = "buffer overruns", RATE(DAY, 1), .critical = 1},
+    {INFINIBAND("link_error_recovery", 8), .what = "link recoveries", RATE(MINUTE, 6)},
+    {INFINIBAND("port_rcv_errors", 16), .what = "damaged packets", RATE(MINUTE, 601)},
+    {INFINIBAND("port_xmit_discards", 16), .what = "discarded packets", RATE(MINUTE, 6001)},
+    /* Soft-RoCE has no counters/. Time-outs and retries in hw_counters/ are left out: a job that dies causes them. */
+    {"hw_counters/link_downed", HWF_AT_RDMA_PORT, "hw_counters/link_downed", "infiniband", "link_downed", FLAP,
+     .remedy = HWF_REMEDY_INSPECT, .family = "drops"},
+    {"rx_icrc_encapsulated", HWF_AT_RDMA_PORT, "hw_counters/rx_icrc_encapsulated", "infiniband", "rx_icrc_encapsulated",
+     "damaged RoCE packets", RATE(MINUTE, 601), .remedy = HWF_REMEDY_INSPECT},
+
+    /* A RoCE port's drops are also those of its interface. */
+    {"carrier_changes", HWF_AT_INTERFACE, "carrier_changes", "ethernet", "carrier_changes", FLAP,
+     .remedy = HWF_REMEDY_INSPECT, .per_error = 2, .family = "drops", .is_sum = true},
+    {ETHERNET("rx_crc_errors"), .what = "frames with a wrong checksum", RATE(MINUTE, 60), .family = "received"},
+    {ETHERNET("rx_errors"), .what = "receive errors", RATE(MINUTE, 601), .family = "received", .is_sum = true},
+    {ETHERNET("tx_errors"), .what = "transmit errors", RATE(MINUTE, 601)},
+
+    {AER("aer_dev_correctable", "corrected"), AER_CORRECTED},
+    {AER("aer_dev_nonfatal", "nonfatal"), AER_NONFATAL},
+    {AER("aer_dev_fatal", "fatal"), AER_FATAL},
+    /* An error that makes a device unreachable is counted only here. */
+    {AER("aer_rootport_total_err_cor", "corrected"), AER_CORRECTED, .is_sum = true},
+    {AER("aer_rootport_total_err_nonfatal", "nonfatal"), AER_NONFATAL, .is_sum = true},
+    {AER("aer_rootport_total_err_fatal", "fatal"), AER_FATAL, .is_sum = true},
+    {"pcie_replays", HWF_AT_GPU, NULL, "pcie", "replays", "PCIe replays", PCIE_BIT_ERRORS},
+
+    {"dimm_ce_count", HWF_AT_MODULE, EDAC_CORRECTED},
+    {"ce_count", HWF_AT_MEMORY_CONTROLLER, EDAC_CORRECTED, .is_sum = true},
+    {"HardwareCorrupted", HWF_AT_MEMINFO, NULL, "memory_failure", "poisoned_page", "pages taken out of use",
+     .severity = HWF_EVENT_WARNING, .remedy = HWF_REMEDY_INSPECT, .since_boot = true},
+
+    {"state", HWF_AT_NVME_STATE, NULL, "nvme", "dead", "given up by its driver", HWF_COUNTER_STATE, HWF_EVENT_CRITICAL,
+     HWF_REMEDY_REBOOT},
+    {"temp1_alarm", HWF_AT_NVME_SENSOR, NULL, "nvme", "temperature", "outside its range of temperature",
+     HWF_COUNTER_STATE, HWF_EVENT_WARNING, HWF_REMEDY_INSPECT},
+    {0},
+};
+
+const struct hwf_counter *hwf_counter_named(const char *name)
+{
+    for (const struct hwf_counter *counter = hwf_counter_table; counter->name; counter++)
+        if (hwf_text_equal(counter->name, name))
+            return counter;
+    return NULL;
+}
+
+enum hwf_counter_kind hwf_counter_kind_of(const struct hwf_event *event)
+{
+    if (hwf_text_equal(event->code, HWF_COUNTER_FULL_CODE))
+        return HWF_COUNTER_RATE;
+    for (const struct hwf_counter *counter = hwf_counter_table; counter->name; counter++)
+        if (hwf_text_equal(counter->source, event->source) && hwf_text_equal(counter->code, event->code))
+            return counter->kind;
+    return HWF_COUNTER_NONE;
+}
