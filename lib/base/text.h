@@ -7,6 +7,10 @@
 
 #include "base/macros.h"
 
+#define HWF_DIGITS "0123456789"
+#define HWF_LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
+#define HWF_ALPHANUMERIC HWF_DIGITS HWF_LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
 /* NULL equals NULL alone. */
 bool hwf_text_equal(const char *a, const char *b);
 /* What follows PREFIX in TEXT; NULL where TEXT is NULL or starts otherwise. */

@@ -6,10 +6,6 @@
 #include "match/capabilities.h"
 #include "render/export/export.h"
 
-#define HWF_DIGITS "0123456789"
-#define HWF_LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
-#define HWF_ALPHANUMERIC HWF_DIGITS HWF_LOWER_CASE "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-
 typedef int hwf_export_writer(const struct hwf_export_input *input, struct hwf_buffer *out, struct hwf_strings *notes,
                               struct hwf_error *error);
 

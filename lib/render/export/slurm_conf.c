@@ -5,9 +5,9 @@
 #include <limits.h>
 
 #include "base/file.h"
+#include "base/hostlist.h"
 #include "base/units.h"
 #include "render/export/formats.h"
-#include "render/export/hostlist.h"
 
 /* Of all files together, with defaults and host lists written out: a short line can stand for 65,536 nodes. */
 #define MAX_BYTES (64 * HWF_MIB)

@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/hostlist.h"
 #include "base/json.h"
 #include "match/values.h"
 #include "render/export/formats.h"
-#include "render/export/hostlist.h"
 #include "render/export/slurm_node.h"
 
 struct comparison {
