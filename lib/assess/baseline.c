@@ -2,6 +2,7 @@
 
 #include "assess/class.h"
 #include "assess/links.h"
+#include "base/text.h"
 
 HWF_DEFINE_RECORD(hwf_baseline, "Baseline") = {
     HWF_FIELD(hwf_baseline, class, "The class that the machine had, whatever the configuration pins."),
@@ -14,6 +15,13 @@ HWF_DEFINE_RECORD(hwf_baseline, "Baseline") = {
     HWF_RECORD(hwf_baseline, devices, hwf_devices, "Its cards, memory modules and firmware."),
     HWF_RECORD(hwf_baseline, pim, hwf_pim, "Its processing-in-memory modules."),
     HWF_RECORDS(hwf_baseline, figures, hwf_figure, "What it could do. Each joins when it is first measured."),
+    HWF_FIELD(hwf_baseline, working_libraries, "The vendor libraries that have answered beside a GPU."),
+    HWF_FIELD(hwf_baseline, crash_kernel_bytes, "The memory that was reserved for a crash kernel."),
+    HWF_FIELD(hwf_baseline, boot_id, "The boot in which it was taken."),
+    HWF_FIELD(hwf_baseline, uptime_seconds, "How old that boot was."),
+    HWF_FIELD(hwf_baseline, added, "The parts that joined it later."),
+    HWF_FIELD(hwf_baseline, gpu_addresses, "Where each of its GPUs was last seen; empty for one that has not moved."),
+    HWF_FIELD(hwf_baseline, card_addresses, "The same for its cards."),
     {0},
 };
 
@@ -39,17 +47,23 @@ static void forget_fine_structure(struct hwf_topology *topology)
     FORGET(topology->caches, hwf_cache_clear);
 }
 
+void hwf_gpu_forget_the_moment(struct hwf_gpu *gpu)
+{
+    hwf_link_forget_idle_speed(&gpu->pcie, hwf_gpu_load(gpu));
+    hwf_strings_clear(&gpu->throttle_reasons);
+    free(HWF_TAKE(gpu->recovery_action));
+    gpu->busy = (struct hwf_flag){0};
+    gpu->ecc = (struct hwf_gpu_ecc){.enabled = gpu->ecc.enabled};
+}
+
 static void forget_the_moment(struct hwf_baseline *baseline)
 {
-    HWF_EACH(gpu, baseline->gpus.gpus) {
-        hwf_link_forget_idle_speed(&gpu->pcie, hwf_gpu_load(gpu));
-        hwf_strings_clear(&gpu->throttle_reasons);
-        gpu->busy = (struct hwf_flag){0};
-        gpu->ecc = (struct hwf_gpu_ecc){.enabled = gpu->ecc.enabled};
-    }
+    HWF_EACH(gpu, baseline->gpus.gpus)
+        hwf_gpu_forget_the_moment(gpu);
     HWF_EACH(card, baseline->devices.devices)
         hwf_link_forget_idle_speed(&card->pcie, hwf_card_load(card));
     FORGET(baseline->gpus.backends, hwf_backend_clear);
+    FORGET(baseline->gpus.errors, hwf_library_error_clear);
     FORGET(baseline->devices.ecc, hwf_memory_errors_clear);
 }
 
@@ -66,7 +80,14 @@ static int list_gpus_on_bus(const struct hwf_gpus *gpus, const struct hwf_readin
 int hwf_baseline_take(const struct hwf_facts *facts, const struct hwf_readings *readings, bool accepted,
                       struct hwf_time now, struct hwf_baseline *ret)
 {
-    *ret = (struct hwf_baseline){.class = hwf_class_of(facts), .taken_at = now, .accepted = accepted};
+    *ret = (struct hwf_baseline){
+        .class = hwf_class_of(facts),
+        .taken_at = now,
+        .accepted = accepted,
+        .crash_kernel_bytes = hwf_integer(readings->crash_kernel_bytes),
+        .boot_id = hwf_text_fact(readings->boot_id),
+        .uptime_seconds = hwf_number(readings->uptime_seconds > 0 ? readings->uptime_seconds : NAN),
+    };
 
     if (!ret->class || hwf_record_fill(&hwf_identity_record, &ret->machine, &readings->identity) < 0 ||
         hwf_record_fill(&hwf_topology_record, &ret->topology, &facts->topology) < 0 ||
@@ -74,11 +95,23 @@ int hwf_baseline_take(const struct hwf_facts *facts, const struct hwf_readings *
         list_gpus_on_bus(&facts->gpus, readings, &ret->gpus_on_bus) < 0 ||
         hwf_record_fill(&hwf_devices_record, &ret->devices, &facts->devices) < 0 ||
         hwf_record_fill(&hwf_pim_record, &ret->pim, &facts->pim) < 0 ||
-        hwf_figures_join(&ret->figures, &facts->calibration, accepted ? HWF_FIGURE_RECENT : HWF_FIGURE_FIRST) < 0) {
+        hwf_figures_join(&ret->figures, NULL, &facts->calibration, accepted ? HWF_FIGURE_RECENT : HWF_FIGURE_FIRST) <
+            0) {
         hwf_baseline_clear(ret);
         return -ENOMEM;
     }
     forget_fine_structure(&ret->topology);
     forget_the_moment(ret);
     return 0;
+}
+
+bool hwf_baseline_is_of_this_boot(const struct hwf_baseline *baseline, const struct hwf_readings *readings)
+{
+    return baseline->uptime_seconds.known && readings->uptime_seconds >= baseline->uptime_seconds.value &&
+           hwf_text_equal(baseline->boot_id, readings->boot_id);
+}
+
+bool hwf_baseline_has_added(const struct hwf_baseline *baseline, enum hwf_part_type type, const char *address)
+{
+    return hwf_strings_contain(&baseline->added, hwf_part_named(type, address).text);
 }

@@ -24,12 +24,21 @@ int hwf_baseline_file_update(struct hwf_baseline_file *file, const struct hwf_fa
 {
     int r = 0;
 
-    if (file->state == HWF_BASELINE_OF_ANOTHER && hwf_identity_matches(&file->value.machine, &readings->identity))
-        file->state = HWF_BASELINE_OWN;
+    /* At every look, since a clone may get its name, and a machine its cards, well after the start. */
+    if (file->state >= HWF_BASELINE_OF_ANOTHER) {
+        struct hwf_flag is_own = hwf_identity_matches(&file->value.machine, &readings->identity);
+
+        if (is_own.value ||
+            (file->value.boot_id && hwf_baseline_is_of_this_boot(&file->value, readings) && !is_own.known))
+            file->state = HWF_BASELINE_OWN;
+        else
+            file->state = is_own.known ? HWF_BASELINE_OF_ANOTHER : HWF_BASELINE_UNSURE;
+    }
     if (file->state == HWF_BASELINE_OWN) {
-        r = hwf_baseline_join(&file->value, facts, now);
+        r = hwf_baseline_join(&file->value, facts, readings, now);
     } else if (file->state == HWF_BASELINE_NONE && settled) {
-        if (hwf_baseline_take(facts, readings, false, now, &file->value) < 0)
+        if (hwf_baseline_take(facts, readings, false, now, &file->value) < 0 ||
+            hwf_baseline_join(&file->value, facts, readings, now) < 0)
             return -ENOMEM;
         file->state = HWF_BASELINE_OWN;
         if (file->file.store)

@@ -11,7 +11,8 @@ struct hwf_baseline_file {
         HWF_BASELINE_NOT_READ,
         HWF_BASELINE_NONE,
         HWF_BASELINE_UNUSABLE,   /* PROBLEM says why */
-        HWF_BASELINE_OF_ANOTHER, /* or not yet shown to be of this machine */
+        HWF_BASELINE_OF_ANOTHER, /* or not yet compared with this machine */
+        HWF_BASELINE_UNSURE,     /* the machine has yet to get a name or a network card */
         HWF_BASELINE_OWN,
     } state;
     struct hwf_error problem;

@@ -352,7 +352,8 @@ static bool is_fast_again(const struct question *question)
     HWF_AUTO_MEASURES struct hwf_measures measures = {0};
     bool compared = false;
 
-    if (hwf_measures_collect(&question->facts->calibration, reference ? &reference->figures : NULL, &measures) < 0)
+    if (hwf_measures_collect(&question->facts->calibration, reference ? &reference->figures : NULL, NULL, &measures) <
+        0)
         return false;
     HWF_EACH(measure, measures) {
         const struct hwf_result *result = measure->result;

@@ -35,6 +35,13 @@ static struct key make_key(const char *name, const char *device, const char *pee
 /* Results, series and figures name their subject by the same members. */
 #define KEY_OF(item) make_key((item)->name, (item)->device, (item)->peer, (item)->kind, (item)->method).text
 
+static char *renamed(const json_t *subjects, char *subject)
+{
+    const char *name = subject ? json_string_value(json_object_get(subjects, subject)) : NULL;
+
+    return name ? (char *)name : subject;
+}
+
 static void add_sample(struct hwf_measure *measure, struct hwf_sample sample)
 {
     if (!sample.value.known || sample.value.value <= 0)
@@ -60,7 +67,7 @@ static struct hwf_measure measure_of(const struct hwf_result *result, const stru
 }
 
 int hwf_measures_collect(const struct hwf_calibration *calibration, const struct hwf_figures *figures,
-                         struct hwf_measures *ret)
+                         const json_t *subjects, struct hwf_measures *ret)
 {
     /* A large node has a thousand of each, and is judged at every change: too many for a linear search. */
     HWF_AUTO_INDEX struct hwf_index series_index = {0}, figure_index = {0};
@@ -72,7 +79,11 @@ int hwf_measures_collect(const struct hwf_calibration *calibration, const struct
 
     HWF_EACH(result, calibration->results) {
         ssize_t series = hwf_index_find(&series_index, KEY_OF(result), NULL);
-        ssize_t figure = hwf_index_find(&figure_index, KEY_OF(result), NULL);
+        ssize_t figure = hwf_index_find(&figure_index,
+                                        make_key(result->name, renamed(subjects, result->device),
+                                                 renamed(subjects, result->peer), result->kind, result->method)
+                                            .text,
+                                        NULL);
         struct hwf_measure measure = measure_of(result, series >= 0 ? &calibration->history.items[series] : NULL);
 
         if (!measure.benchmark || !measure.benchmark->watched || measure.recent_count == 0 || !result->device ||
@@ -113,14 +124,15 @@ int hwf_cpu_count(hwloc_const_bitmap_t cpus)
     return cpus ? hwloc_bitmap_weight(cpus) : 0;
 }
 
-static int set_figure(struct hwf_figure *figure, const struct hwf_measure *measure, enum hwf_figure_choice choice)
+static int set_figure(struct hwf_figure *figure, const json_t *subjects, const struct hwf_measure *measure,
+                      enum hwf_figure_choice choice)
 {
     const struct hwf_result *result = measure->result;
     bool first = choice == HWF_FIGURE_FIRST;
     const struct hwf_figure borrowed = {
         .name = result->name,
-        .device = result->device,
-        .peer = result->peer,
+        .device = renamed(subjects, result->device),
+        .peer = renamed(subjects, result->peer),
         .kind = result->kind,
         .cpus = result->cpus,
         .method = result->method,
@@ -134,13 +146,13 @@ static int set_figure(struct hwf_figure *figure, const struct hwf_measure *measu
     return hwf_record_fill(&hwf_figure_record, figure, &borrowed);
 }
 
-int hwf_figures_join(struct hwf_figures *figures, const struct hwf_calibration *calibration,
+int hwf_figures_join(struct hwf_figures *figures, const json_t *subjects, const struct hwf_calibration *calibration,
                      enum hwf_figure_choice choice)
 {
     HWF_AUTO_MEASURES struct hwf_measures measures = {0};
     bool changed = false;
 
-    if (hwf_measures_collect(calibration, figures, &measures) < 0)
+    if (hwf_measures_collect(calibration, figures, subjects, &measures) < 0)
         return -ENOMEM;
     figures->known = true;
 
@@ -148,7 +160,7 @@ int hwf_figures_join(struct hwf_figures *figures, const struct hwf_calibration *
     HWF_EACH(measure, measures)
         if (measure->figure && hwf_result_is_usable(measure->result) &&
             hwf_cpu_count(measure->result->cpus) > hwf_cpu_count(measure->figure->cpus)) {
-            if (set_figure(&figures->items[measure->figure - figures->items], measure, HWF_FIGURE_RECENT) < 0)
+            if (set_figure(&figures->items[measure->figure - figures->items], subjects, measure, HWF_FIGURE_RECENT) < 0)
                 return -ENOMEM;
             changed = true;
         }
@@ -157,7 +169,7 @@ int hwf_figures_join(struct hwf_figures *figures, const struct hwf_calibration *
         if (measure->figure || (choice == HWF_FIGURE_FIRST && !hwf_result_is_usable(measure->result)))
             continue;
         struct hwf_figure *figure = HWF_LIST_ADD(*figures);
-        if (!figure || set_figure(figure, measure, choice) < 0)
+        if (!figure || set_figure(figure, subjects, measure, choice) < 0)
             return -ENOMEM;
         changed = true;
     }

@@ -40,9 +40,9 @@ struct hwf_measures {
     HWF_LIST_MEMBERS(struct hwf_measure);
 };
 
-/* Fills zeroed RET. FIGURES may be NULL. */
+/* Fills zeroed RET. SUBJECTS gives the name that a part has in FIGURES, where that differs. Both may be NULL. */
 int hwf_measures_collect(const struct hwf_calibration *calibration, const struct hwf_figures *figures,
-                         struct hwf_measures *ret);
+                         const json_t *subjects, struct hwf_measures *ret);
 void hwf_measures_clear(struct hwf_measures *measures);
 #define HWF_AUTO_MEASURES __attribute__((cleanup(hwf_measures_clear)))
 
@@ -59,5 +59,5 @@ enum hwf_figure_choice {
 };
 
 /* Adds the figures that are not there yet, or were measured with fewer CPUs. Returns 1 where there were any. */
-int hwf_figures_join(struct hwf_figures *figures, const struct hwf_calibration *calibration,
+int hwf_figures_join(struct hwf_figures *figures, const json_t *subjects, const struct hwf_calibration *calibration,
                      enum hwf_figure_choice choice);

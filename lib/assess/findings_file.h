@@ -7,6 +7,8 @@
 struct hwf_findings_state {
     struct hwf_time baseline_taken_at;
     struct hwf_findings findings;
+    struct hwf_strings remembered;
+    json_t *error_counts;
 };
 HWF_DECLARE_RECORD(hwf_findings_state);
 extern const struct hwf_state_format hwf_findings_format;
@@ -22,8 +24,12 @@ struct hwf_findings_file {
 void hwf_findings_file_load(struct hwf_findings_file *file, struct hwf_findings_state *read, int code,
                             const struct hwf_error *error);
 
-/* Drops findings from the time of another baseline. BASELINE may be NULL. */
+/* Drops the findings that the acceptance of BASELINE ends. BASELINE may be NULL. */
 void hwf_findings_file_follow(struct hwf_findings_file *file, const struct hwf_baseline *baseline);
 
-/* Takes FINDINGS over, logs what is new or has cleared, and has them written where they differ. */
-int hwf_findings_file_replace(struct hwf_findings_file *file, struct hwf_findings *findings);
+/* Takes over what ASSESSMENT found, logs what is new or has cleared, and has it written where it differs. */
+int hwf_findings_file_replace(struct hwf_findings_file *file, struct hwf_assessment *assessment);
+
+/* Marks the findings that match PATTERN as cleared, and returns how many. */
+int hwf_findings_file_clear(struct hwf_findings_file *file, const char *pattern, struct hwf_time now,
+                            struct hwf_error *error);

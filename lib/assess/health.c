@@ -1,5 +1,7 @@
 #include "assess/health.h"
 
+#include <syslog.h>
+
 #include "assess/baseline_file.h"
 #include "assess/class.h"
 #include "assess/findings_file.h"
@@ -14,11 +16,11 @@ const struct hwf_setting hwf_health_settings_table[] = {
      "A file from 'hwfacts baseline export' on a good node, with which this node is compared too."},
     {"silence", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, silence), NULL,
      "Findings that do not count, each as CODE or CODE:SUBJECT, where the subject may hold * and ?.",
-     .check = hwf_silence_check},
+     .check = hwf_pattern_check},
     {"warning", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, warning), NULL,
-     "Findings that are only warnings, written as for silence.", .check = hwf_silence_check},
+     "Findings that are only warnings, written as for silence.", .check = hwf_pattern_check},
     {"critical", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, critical), NULL,
-     "Findings that are critical, written as for silence.", .check = hwf_silence_check},
+     "Findings that are critical, written as for silence.", .check = hwf_pattern_check},
     {"fabric", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, fabric), NULL,
      "Ethernet ports that jobs depend on, each by its name, its RDMA device or its PCI address, with * and ?."},
     {"resume", HWF_SETTING_SWITCH, offsetof(struct hwf_health_settings, resume), "yes",
@@ -136,7 +138,7 @@ static char *choose_class(const struct hwf_assessment *assessment)
     const struct hwf_baseline *reference = assessment->reference, *baseline = assessment->baseline;
     const char *choices[] = {
         assessment->settings->class,
-        reference && hwf_reference_fits(reference, assessment->facts) ? reference->class : NULL,
+        reference ? reference->class : NULL,
         baseline ? baseline->class : NULL,
     };
 
@@ -146,25 +148,35 @@ static char *choose_class(const struct hwf_assessment *assessment)
     return hwf_class_of(assessment->facts);
 }
 
-static int fill_health(struct hwf_assessment *assessment, struct hwf_health *health)
+/* While the machine may still turn out to be a clone, what would be critical neither drains it nor lets it resume. */
+static int list_findings(const struct hwf_assessment *assessment, bool is_unsure, struct hwf_health *health)
 {
-    enum hwf_status status = HWF_STATUS_OK;
+    health->status = HWF_STATUS_OK;
+    health->findings.known = health->silenced.known = true;
+    HWF_EACH(found, assessment->found) {
+        struct hwf_finding finding = *found;
+        bool counts = !finding.cleared_at.known && !hwf_is_silenced(&assessment->settings->silence, &finding);
 
-    health->class = choose_class(assessment);
-    health->unconfirmed = assessment->unconfirmed;
-    assessment->unconfirmed = (struct hwf_strings){0};
-    health->findings.known = health->silenced.known = health->unconfirmed.known = true;
-    HWF_EACH(finding, assessment->found) {
-        bool is_silenced = hwf_is_silenced(&assessment->settings->silence, finding);
-
-        if (hwf_findings_add(is_silenced ? &health->silenced : &health->findings, finding) < 0)
+        finding.severity = hwf_configured_severity(assessment->settings, &finding);
+        if (is_unsure && finding.severity == HWF_STATUS_CRITICAL)
+            finding.severity = HWF_STATUS_UNKNOWN;
+        if (hwf_findings_add(counts ? &health->findings : &health->silenced, &finding) < 0)
             return -ENOMEM;
-        if (!is_silenced)
-            status = hwf_status_worse(status, finding->severity);
+        if (counts)
+            health->status = hwf_status_worse(health->status, finding.severity);
     }
-    health->status = status;
+    hwf_findings_sort(&health->findings);
+    return 0;
+}
+
+static int fill_health(struct hwf_assessment *assessment, bool is_unsure, struct hwf_health *health)
+{
+    health->class = choose_class(assessment);
+    HWF_SWAP(health->unconfirmed, assessment->unconfirmed);
+    health->unconfirmed.known = health->remembered.known = true;
+    health->booting = assessment->booting;
     health->may_resume = assessment->settings->resume;
-    return health->class ? 0 : -ENOMEM;
+    return health->class ? list_findings(assessment, is_unsure, health) : -ENOMEM;
 }
 
 static void report_inputs(const struct hwf_health_checker *checker, struct hwf_assessment *assessment)
@@ -172,6 +184,8 @@ static void report_inputs(const struct hwf_health_checker *checker, struct hwf_a
     struct hwf_hang hang;
 
     hwf_baseline_file_report(&checker->baseline, assessment);
+    if (checker->setup.settings->reference && checker->has_reference)
+        hwf_report_misfit(assessment, &checker->reference);
     if (checker->setup.settings->reference && *checker->reference_problem.message)
         hwf_report(assessment, HWF_REFERENCE_UNREADABLE, HWF_STATUS_UNKNOWN, "reference", json_string("readable"),
                    json_string("unreadable"), "%s", checker->reference_problem.message);
@@ -185,36 +199,58 @@ int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_fact
                              const struct hwf_readings *readings, bool settled, struct hwf_time now)
 {
     static const struct hwf_findings none;
+    const struct hwf_findings_state *state = &checker->findings.value;
 
     int r = hwf_baseline_file_update(&checker->baseline, facts, readings, settled, now);
     if (r < 0)
         return r;
+
+    /* A clone has inherited the findings of the other machine too. */
+    bool is_clone = checker->baseline.state == HWF_BASELINE_OF_ANOTHER;
+    bool is_unsure = checker->baseline.state == HWF_BASELINE_UNSURE;
+    bool is_own = checker->baseline.state == HWF_BASELINE_OWN;
+    hwf_findings_file_follow(&checker->findings, is_own ? &checker->baseline.value : NULL);
 
     HWF_CLEANUP(hwf_assessment_clear)
     struct hwf_assessment assessment = {
         .settings = checker->setup.settings,
         .facts = facts,
         .readings = readings,
-        .baseline = checker->baseline.state == HWF_BASELINE_OWN ? &checker->baseline.value : NULL,
-        .reference = checker->setup.settings->reference && checker->has_reference ? &checker->reference : NULL,
-        .earlier = &checker->findings.value.findings,
+        .baseline = is_own || is_unsure ? &checker->baseline.value : NULL,
+        .reference = hwf_health_checker_reference(checker, facts),
+        .reference_is_away = checker->setup.settings->reference && !checker->has_reference,
+        .earlier = is_clone ? &none : &state->findings,
+        .error_counts = json_is_object(state->error_counts) ? json_deep_copy(state->error_counts) : NULL,
         .now = now,
     };
-    hwf_findings_file_follow(&checker->findings, assessment.baseline);
     report_inputs(checker, &assessment);
-
-    /* A clone has inherited the findings of the other machine too. */
-    if (checker->baseline.state == HWF_BASELINE_OF_ANOTHER)
-        assessment.earlier = &none;
-    if (hwf_assessment_run(&assessment) < 0 || fill_health(&assessment, &facts->health) < 0)
+    if (hwf_assessment_run(&assessment) < 0 || fill_health(&assessment, is_unsure, &facts->health) < 0)
         return -ENOMEM;
     HWF_EACH(result, assessment.rechecks)
         checker->setup.recheck(checker->setup.userdata, *result);
 
-    /* What was found without the baseline must not replace what was found with it. */
-    return checker->baseline.state == HWF_BASELINE_NOT_READ
-               ? 0
-               : hwf_findings_file_replace(&checker->findings, &assessment.found);
+    /* What was found without the baseline, or on another machine, must not replace what was found with it. */
+    if (is_clone || is_unsure || checker->baseline.state == HWF_BASELINE_NOT_READ)
+        return 0;
+    r = hwf_findings_file_replace(&checker->findings, &assessment);
+    HWF_EACH(name, state->remembered)
+        r = r < 0 ? r : hwf_strings_add(&facts->health.remembered, *name);
+    return r;
+}
+
+int hwf_health_checker_clear(struct hwf_health_checker *checker, const char *pattern, struct hwf_time now,
+                             struct hwf_error *error)
+{
+    int r = hwf_pattern_check(pattern, error);
+
+    if (r < 0)
+        return r;
+    if (checker->baseline.state == HWF_BASELINE_OF_ANOTHER || checker->baseline.state == HWF_BASELINE_UNSURE)
+        return HWF_FAIL(error, -EINVAL, "the state may be another machine's; run 'hwfacts baseline accept' first");
+    r = hwf_findings_file_clear(&checker->findings, pattern, now, error);
+    if (r > 0)
+        hwf_log(checker->setup.log, LOG_INFO, "an operator cleared %s", pattern);
+    return r;
 }
 
 void hwf_health_checker_accept(struct hwf_health_checker *checker, const struct hwf_facts *facts,
@@ -223,9 +259,11 @@ void hwf_health_checker_accept(struct hwf_health_checker *checker, const struct 
     HWF_AUTO_BASELINE struct hwf_baseline fresh = {0};
     struct hwf_state_file *file = &checker->baseline.file;
 
-    /* The time tells one baseline's findings from the next one's, even where the clock stands still. */
+    /* The time tells one baseline's findings from the next one's, even where the clock stands still, or there was none.
+     */
     if (checker->baseline.value.taken_at.usec == now.usec)
         now.usec += HWF_MSEC;
+    checker->findings.value.baseline_taken_at.known = true;
     if (hwf_baseline_take(facts, readings, true, now, &fresh) < 0)
         file->replace_code = HWF_NO_MEMORY(&file->replace_error);
     else
@@ -249,7 +287,5 @@ const struct hwf_baseline *hwf_health_checker_reference(const struct hwf_health_
 
 const struct hwf_baseline *hwf_health_checker_baseline(const struct hwf_health_checker *checker)
 {
-    bool is_there = checker->baseline.state == HWF_BASELINE_OWN || checker->baseline.state == HWF_BASELINE_OF_ANOTHER;
-
-    return is_there ? &checker->baseline.value : NULL;
+    return checker->baseline.state >= HWF_BASELINE_OF_ANOTHER ? &checker->baseline.value : NULL;
 }

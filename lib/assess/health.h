@@ -35,6 +35,13 @@ void hwf_health_checker_refresh(struct hwf_health_checker *checker);
 int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_facts *facts,
                              const struct hwf_readings *readings, bool settled, struct hwf_time now);
 
+/*
+ * Clears the findings that match PATTERN, written as for the setting "silence", and returns how many. The facts are to
+ * be judged again afterwards.
+ */
+int hwf_health_checker_clear(struct hwf_health_checker *checker, const char *pattern, struct hwf_time now,
+                             struct hwf_error *error);
+
 /* Has FACTS made the baseline. Where that cannot be written, the old one stays. */
 void hwf_health_checker_accept(struct hwf_health_checker *checker, const struct hwf_facts *facts,
                                const struct hwf_readings *readings, struct hwf_time now);

@@ -1,5 +1,8 @@
 #include "assess/links.h"
 
+#include <fnmatch.h>
+
+#include "assess/parts.h"
 #include "base/text.h"
 
 /* Idle GPUs fall back to the first or second generation. */
@@ -63,15 +66,87 @@ bool hwf_infiniband_port_has_link(const struct hwf_infiniband_port *port)
            hwf_text_equal(port->state, "armed");
 }
 
-bool hwf_card_is_fabric(const struct hwf_device *card)
+bool hwf_port_is_ethernet(const struct hwf_infiniband_port *port)
 {
-    HWF_EACH(port, card->infiniband_ports)
-        if (hwf_infiniband_port_has_link(port))
-            return true;
-    return false;
+    return port->link_layer && strcasecmp(port->link_layer, "ethernet") == 0;
 }
 
 bool hwf_interface_is_up(const struct hwf_network_interface *interface)
 {
     return hwf_text_equal(interface->state, "up");
+}
+
+ssize_t hwf_find_interface(const struct hwf_device *card, const struct hwf_device *other, size_t position)
+{
+    for (size_t i = 0; i < card->interfaces.count; i++)
+        if (hwf_text_equal(card->interfaces.items[i].name, other->interfaces.items[position].name))
+            return (ssize_t)i;
+    return card->interfaces.count == other->interfaces.count ? (ssize_t)position : -1;
+}
+
+static bool is_named(const char *name, const struct hwf_strings *names)
+{
+    for (size_t i = 0; name && names && i < names->count; i++)
+        if (fnmatch(names->items[i], name, FNM_CASEFOLD) == 0)
+            return true;
+    return false;
+}
+
+static bool is_named_whole(const struct hwf_device *card, const struct hwf_strings *names)
+{
+    HWF_EACH(port, card->infiniband_ports)
+        if (is_named(port->device, names))
+            return true;
+    return is_named(card->pci_address, names);
+}
+
+bool hwf_card_is_named(const struct hwf_device *card, const struct hwf_strings *names)
+{
+    HWF_EACH(interface, card->interfaces)
+        if (is_named(interface->name, names))
+            return true;
+    return is_named_whole(card, names);
+}
+
+/* A baseline or a reference of the first release does not have the card's fabric, only its ports. */
+bool hwf_card_is_fabric(const struct hwf_device *card, const struct hwf_strings *names)
+{
+    HWF_EACH(port, card->infiniband_ports)
+        if (!hwf_port_is_ethernet(port))
+            return true;
+    return card->fabric || hwf_card_is_named(card, names);
+}
+
+bool hwf_interface_is_fabric(const struct hwf_device *card, const char *name, const struct hwf_strings *names)
+{
+    return (card->fabric && card->infiniband_ports.count == 0) || is_named(name, names) || is_named_whole(card, names);
+}
+
+bool hwf_card_is_in_use(const struct hwf_device *card)
+{
+    HWF_EACH(port, card->infiniband_ports)
+        if (hwf_infiniband_port_has_link(port) || !port->state)
+            return true;
+    HWF_EACH(interface, card->interfaces)
+        if (hwf_interface_is_up(interface) || (card->infiniband_ports.count == 0 && !interface->state))
+            return true;
+    return card->infiniband_ports.count + card->interfaces.count == 0;
+}
+
+bool hwf_card_carries_job_data(const struct hwf_device *card, const struct hwf_strings *names)
+{
+    return hwf_card_is_fabric(card, names) && hwf_card_is_in_use(card) && !hwf_is_passthrough_driver(card->driver);
+}
+
+bool hwf_is_display_driver(const char *driver)
+{
+    return hwf_text_equal(driver, "nouveau") || hwf_text_after(driver, "nova") || hwf_text_after(driver, "Nova");
+}
+
+bool hwf_gpu_counts_links_otherwise(const struct hwf_gpu *was, const struct hwf_gpu *is)
+{
+    if (hwf_text_equal(is->vendor, "amd"))
+        return (was->partition_mode && is->partition_mode && strcmp(was->partition_mode, is->partition_mode) != 0) ||
+               (was->partitions.known && is->partitions.known && was->partitions.count != is->partitions.count);
+    return hwf_text_equal(is->partition_mode, "mig") || is->partitions.count > 0;
 }

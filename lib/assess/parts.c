@@ -1,83 +1,269 @@
 #include "assess/parts.h"
 
+#include "assess/baseline.h"
 #include "base/cleanup.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "model/part.h"
 
 enum key {
+    NONE,
     ADDRESS,
     MODEL,
     UNIQUE_ID,
     KIND,
+    SLOT,
+    NEIGHBOUR, /* the nearest part before it that has a partner */
     KEY_COUNT
 };
 
 struct part {
     const char *keys[KEY_COUNT];
-    bool paired;
-    ssize_t next; /* the next present part with the same keys, or -1 */
+    ssize_t position; /* in its own list */
+    ssize_t partner;  /* among all parts, or -1 */
 };
 
-/* The keys that must agree, from the surest evidence to the weakest. The last pairs a part with its replacement. */
-static const enum key rounds[][2] = {{UNIQUE_ID, UNIQUE_ID}, {ADDRESS, MODEL}, {MODEL, MODEL}, {ADDRESS, KIND}};
+enum demand {
+    ONE_ON_EACH_SIDE, /* an id or a slot that several parts share says nothing */
+    EQUALLY_MANY,     /* renumbering keeps the order, while it may give a part its twin's address */
+    ANY,
+};
 
-/* Gives each part that was, and has no partner yet, the first free part that agrees in both keys. */
-static int pair_by(enum key a, enum key b, struct part *parts, size_t were, size_t are, ssize_t *partners)
+/* The keys that must agree, from the surest evidence to the weakest. The last two pair a part with another model. */
+static const struct round {
+    enum key first, second;
+    enum demand demand;
+} rounds[] = {
+    {UNIQUE_ID, NONE, ONE_ON_EACH_SIDE}, {SLOT, MODEL, EQUALLY_MANY},
+    {MODEL, NONE, EQUALLY_MANY},         {ADDRESS, MODEL, ANY},
+    {NEIGHBOUR, MODEL, EQUALLY_MANY},    {MODEL, NONE, ANY},
+    {SLOT, KIND, EQUALLY_MANY},          {ADDRESS, KIND, ANY},
+};
+
+/* The unpaired parts that agree in a round's keys. */
+struct group {
+    size_t were, are;
+    ssize_t first_free; /* a present part, or -1 */
+};
+
+struct pairing {
+    struct part *parts; /* those that were, then those that are */
+    size_t were, count;
+    struct group *groups;
+    ssize_t *group_of, *next_free;
+};
+
+static int gather_groups(struct pairing *pairing, const struct round *round)
 {
-    HWF_AUTO_INDEX struct hwf_index first_free = {0};
-    struct part *present = parts + were;
+    HWF_AUTO_INDEX struct hwf_index index = {0};
 
-    for (size_t k = are; k-- > 0;)
-        if (!present[k].paired && present[k].keys[a] && present[k].keys[b]) {
-            present[k].next = hwf_index_find(&first_free, present[k].keys[a], present[k].keys[b]);
-            hwf_index_set(&first_free, present[k].keys[a], present[k].keys[b], k);
+    for (size_t i = pairing->count; i-- > 0;) {
+        const struct part *part = &pairing->parts[i];
+        const char *first = part->keys[round->first], *second = part->keys[round->second];
+
+        pairing->group_of[i] = -1;
+        if (part->partner >= 0 || !first || !second)
+            continue;
+        ssize_t number = hwf_index_find(&index, first, second);
+        if (number < 0) {
+            number = (ssize_t)i;
+            pairing->groups[number] = (struct group){.first_free = -1};
+            hwf_index_set(&index, first, second, number);
         }
-    for (size_t i = 0; i < were; i++) {
-        if (parts[i].paired)
-            continue;
-        partners[i] =
-            parts[i].keys[a] && parts[i].keys[b] ? hwf_index_find(&first_free, parts[i].keys[a], parts[i].keys[b]) : -1;
-        if (partners[i] < 0)
-            continue;
-        parts[i].paired = present[partners[i]].paired = true;
-        hwf_index_set(&first_free, parts[i].keys[a], parts[i].keys[b], present[partners[i]].next);
+        struct group *group = &pairing->groups[number];
+        pairing->group_of[i] = number;
+        if (i < pairing->were) {
+            group->were++;
+        } else {
+            group->are++;
+            pairing->next_free[i] = group->first_free;
+            group->first_free = (ssize_t)i;
+        }
     }
-    return first_free.failed ? -ENOMEM : 0;
+    return index.failed ? -ENOMEM : 0;
 }
 
-/* PARTS holds those that were, then those that are. */
+static void pair_groups(struct pairing *pairing, enum demand demand)
+{
+    for (size_t i = 0; i < pairing->were; i++) {
+        struct group *group = pairing->group_of[i] < 0 ? NULL : &pairing->groups[pairing->group_of[i]];
+
+        if (!group || group->first_free < 0 || (demand != ANY && group->were != group->are) ||
+            (demand == ONE_ON_EACH_SIDE && group->were > 1))
+            continue;
+        pairing->parts[i].partner = group->first_free;
+        pairing->parts[group->first_free].partner = (ssize_t)i;
+        group->first_free = pairing->next_free[group->first_free];
+    }
+}
+
+static void name_neighbours(struct pairing *pairing)
+{
+    const char *neighbour = "";
+
+    for (size_t i = 0; i < pairing->count; i++) {
+        struct part *part = &pairing->parts[i];
+
+        part->keys[NEIGHBOUR] = neighbour = i == pairing->were ? "" : neighbour;
+        if (part->partner >= 0)
+            neighbour = i < pairing->were ? part->keys[ADDRESS] : pairing->parts[part->partner].keys[ADDRESS];
+    }
+}
+
+static int compare_addresses(const void *first, const void *second)
+{
+    const struct part *a = first, *b = second;
+    int order = strcmp(a->keys[ADDRESS] ? a->keys[ADDRESS] : "", b->keys[ADDRESS] ? b->keys[ADDRESS] : "");
+
+    return order != 0 ? order : (a->position > b->position) - (a->position < b->position);
+}
+
+/* Where a part that was is at an address no more, the buses have shifted, and an equal address means nothing. */
+static bool addresses_hold(const struct pairing *pairing)
+{
+    for (size_t i = 0; i < pairing->were; i++) {
+        const struct part *part = &pairing->parts[i];
+
+        if (part->partner >= 0 && !hwf_text_equal(part->keys[ADDRESS], pairing->parts[part->partner].keys[ADDRESS]))
+            return false;
+    }
+    return true;
+}
+
+static int run_rounds(struct pairing *pairing)
+{
+    static const struct round by_neighbour = {NEIGHBOUR, MODEL, EQUALLY_MANY};
+
+    for (const struct round *round = rounds; round < rounds + HWF_COUNT(rounds); round++) {
+        name_neighbours(pairing);
+        if (round->first == ADDRESS && !addresses_hold(pairing)) {
+            if (gather_groups(pairing, &by_neighbour) < 0)
+                return -ENOMEM;
+            pair_groups(pairing, by_neighbour.demand);
+        }
+        if (gather_groups(pairing, round) < 0)
+            return -ENOMEM;
+        pair_groups(pairing, round->demand);
+    }
+    return 0;
+}
+
 static ssize_t *pair(struct part *parts, size_t were, size_t are)
 {
+    size_t count = were + are;
     HWF_AUTO_FREE ssize_t *partners = calloc(were + 1, sizeof *partners);
+    HWF_AUTO_FREE ssize_t *links = calloc(2 * count + 1, sizeof *links);
+    HWF_AUTO_FREE struct group *groups = calloc(count + 1, sizeof *groups);
 
-    for (size_t round = 0; round < HWF_COUNT(rounds); round++)
-        if (!parts || !partners || pair_by(rounds[round][0], rounds[round][1], parts, were, are, partners) < 0)
-            return NULL;
+    if (!parts || !partners || !links || !groups)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        parts[i].keys[NONE] = "";
+        parts[i].position = (ssize_t)(i < were ? i : i - were);
+        parts[i].partner = -1;
+    }
+    qsort(parts, were, sizeof *parts, compare_addresses);
+    qsort(parts + were, are, sizeof *parts, compare_addresses);
+
+    struct pairing pairing = {
+        .parts = parts, .were = were, .count = count, .groups = groups, .group_of = links, .next_free = links + count};
+    if (run_rounds(&pairing) < 0)
+        return NULL;
+    for (size_t i = 0; i < were; i++)
+        partners[parts[i].position] = parts[i].partner < 0 ? -1 : parts[parts[i].partner].position;
     return HWF_TAKE(partners);
 }
 
-ssize_t *hwf_pair_gpus(const struct hwf_gpus *was, const struct hwf_gpus *is)
+static const char *last_address(const struct hwf_strings *seen, size_t index, const char *first_address)
+{
+    return seen && index < seen->count && *seen->items[index] ? seen->items[index] : first_address;
+}
+
+const char *hwf_last_gpu_address(const struct hwf_baseline *baseline, size_t index)
+{
+    return last_address(&baseline->gpu_addresses, index, baseline->gpus.gpus.items[index].pci_address);
+}
+
+const char *hwf_last_card_address(const struct hwf_baseline *baseline, size_t index)
+{
+    return last_address(&baseline->card_addresses, index, baseline->devices.devices.items[index].pci_address);
+}
+
+static ssize_t *pair_gpus(const struct hwf_gpus *was, const struct hwf_strings *seen, const struct hwf_gpus *is)
 {
     size_t were = was->gpus.count, are = is->gpus.count;
     HWF_AUTO_FREE struct part *parts = calloc(were + are + 1, sizeof *parts);
 
     for (size_t i = 0; parts && i < were + are; i++) {
         const struct hwf_gpu *gpu = i < were ? &was->gpus.items[i] : &is->gpus.items[i - were];
-        parts[i] = (struct part){.keys = {gpu->pci_address, gpu->pci_id ? gpu->pci_id : gpu->model, gpu->uuid, "gpu"}};
+
+        parts[i] = (struct part){.keys = {[ADDRESS] = last_address(i < were ? seen : NULL, i, gpu->pci_address),
+                                          [MODEL] = gpu->pci_id ? gpu->pci_id : gpu->model,
+                                          [UNIQUE_ID] = gpu->uuid,
+                                          [KIND] = "gpu",
+                                          [SLOT] = gpu->slot}};
     }
     return pair(parts, were, are);
 }
 
-ssize_t *hwf_pair_cards(const struct hwf_devices *was, const struct hwf_devices *is)
+static ssize_t *pair_cards(const struct hwf_devices *was, const struct hwf_strings *seen, const struct hwf_devices *is)
 {
     size_t were = was->devices.count, are = is->devices.count;
     HWF_AUTO_FREE struct part *parts = calloc(were + are + 1, sizeof *parts);
 
     for (size_t i = 0; parts && i < were + are; i++) {
         const struct hwf_device *card = i < were ? &was->devices.items[i] : &is->devices.items[i - were];
-        parts[i] = (struct part){.keys = {card->pci_address, card->pci_id, NULL, card->kind}};
+
+        parts[i] = (struct part){.keys = {[ADDRESS] = last_address(i < were ? seen : NULL, i, card->pci_address),
+                                          [MODEL] = card->pci_id,
+                                          [UNIQUE_ID] = card->fingerprint,
+                                          [KIND] = card->kind,
+                                          [SLOT] = card->slot}};
     }
     return pair(parts, were, are);
+}
+
+ssize_t *hwf_pair_gpus(const struct hwf_gpus *was, const struct hwf_gpus *is)
+{
+    return pair_gpus(was, NULL, is);
+}
+
+ssize_t *hwf_pair_cards(const struct hwf_devices *was, const struct hwf_devices *is)
+{
+    return pair_cards(was, NULL, is);
+}
+
+int hwf_pairs_make(const struct hwf_baseline *was, const struct hwf_gpus *gpus, const struct hwf_devices *devices,
+                   struct hwf_pairs *ret)
+{
+    ret->gpus = pair_gpus(&was->gpus, &was->gpu_addresses, gpus);
+    ret->cards = pair_cards(&was->devices, &was->card_addresses, devices);
+    return ret->gpus && ret->cards ? 0 : -ENOMEM;
+}
+
+void hwf_pairs_clear(struct hwf_pairs *pairs)
+{
+    free(pairs->gpus);
+    free(pairs->cards);
+    *pairs = (struct hwf_pairs){0};
+}
+
+json_t *hwf_gpu_subjects_in(const struct hwf_baseline *was, const struct hwf_gpus *is, const struct hwf_pairs *pairs)
+{
+    HWF_AUTO_JSON json_t *subjects = json_object();
+
+    for (size_t i = 0; i < was->gpus.gpus.count; i++)
+        if (pairs->gpus[i] >= 0 &&
+            json_object_set_new(subjects, hwf_part_named(HWF_PART_GPU, is->gpus.items[pairs->gpus[i]].pci_address).text,
+                                json_string(hwf_part_named(HWF_PART_GPU, was->gpus.gpus.items[i].pci_address).text)) <
+                0)
+            return NULL;
+    return HWF_TAKE(subjects);
+}
+
+bool hwf_is_passthrough_driver(const char *driver)
+{
+    return driver && (strstr(driver, "vfio") || strstr(driver, "pciback") || strcmp(driver, "pci-stub") == 0);
 }
 
 struct hwf_integer hwf_host_memory(const struct hwf_topology *topology)

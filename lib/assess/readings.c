@@ -77,24 +77,39 @@ static bool names_differ(const char *a, const char *b)
     return a && b && (strcspn(a, ".") != strcspn(b, ".") || strncasecmp(a, b, strcspn(a, ".")) != 0);
 }
 
-bool hwf_identity_matches(const struct hwf_identity *a, const struct hwf_identity *b)
+struct hwf_flag hwf_identity_matches(const struct hwf_identity *a, const struct hwf_identity *b)
 {
     HWF_EACH(id, a->hardware)
         if (hwf_strings_contain(&b->hardware, *id))
-            return true;
+            return hwf_flag(true);
     if (names_differ(a->hostname, b->hostname) || differ(a->installation, b->installation) ||
         differ(a->cpu_model, b->cpu_model))
-        return false;
+        return hwf_flag(false);
 
     /* With all cards new, only the name can vouch for it: an image carries its machine-id to every clone. */
-    bool all_cards_are_new = a->hardware.count > 0 && b->hardware.count > 0;
-    return !all_cards_are_new || (a->hostname && b->hostname);
+    if ((a->hostname && b->hostname) || (!a->hostname && a->hardware.count == 0))
+        return hwf_flag(true);
+    return a->hardware.count > 0 && b->hardware.count > 0 ? hwf_flag(false) : (struct hwf_flag){0};
 }
 
 #define NETWORK_START_SECONDS 120
+#define BOOT_SECONDS 600
 #define MIN_DELAY_SECONDS 2
 /* The delays grow with the uptime, so a port that is never used costs some twenty refreshes in all. */
 #define DELAY_SHARE_OF_UPTIME 0.25
+
+static void read_command_line(const struct hwf_root *root, struct hwf_readings *ret)
+{
+    HWF_AUTO_FREE char *line = hwf_root_text(root, "proc/cmdline");
+    HWF_AUTO_STRINGS struct hwf_strings words = {0};
+
+    hwf_strings_split(&words, line ? line : "", " ");
+    HWF_EACH(word, words) {
+        ret->cpus_are_limited |= hwf_text_after(*word, "maxcpus=") || hwf_text_after(*word, "nr_cpus=") ||
+                                 hwf_text_after(*word, "possible_cpus=") || strcmp(*word, "nosmp") == 0;
+        ret->memory_is_limited |= hwf_text_after(*word, "mem=") || hwf_text_after(*word, "memmap=");
+    }
+}
 
 int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts, struct hwf_readings *ret)
 {
@@ -105,6 +120,8 @@ int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts
         ret->uptime_seconds = 0;
     ret->boot_id = hwf_root_text(root, "proc/sys/kernel/random/boot_id");
     ret->smt_is_off = hwf_text_equal(smt, "off") || hwf_text_equal(smt, "forceoff");
+    read_command_line(root, ret);
+    ret->crash_kernel_bytes = hwf_root_integer(root, "sys/kernel/kexec_crash_size").value;
     ret->pci_addresses = hwf_root_list(root, "sys/bus/pci/devices");
     HWF_EACH(package, facts->topology.packages) {
         int64_t *msec = HWF_LIST_ADD(ret->throttled_msec);
@@ -144,11 +161,11 @@ static bool has_port_down(const struct hwf_devices *devices)
     return false;
 }
 
-/* udev says nothing when a link comes up. */
+/* udev says nothing when a link comes up, nor when the time for that is over. */
 int64_t hwf_refresh_delay_usec(const struct hwf_readings *readings, const struct hwf_devices *devices,
                                int64_t usual_usec)
 {
-    double uptime = has_port_down(devices) ? readings->uptime_seconds : 0;
+    double uptime = readings->uptime_seconds < BOOT_SECONDS || has_port_down(devices) ? readings->uptime_seconds : 0;
     double delay_usec = HWF_MAX(DELAY_SHARE_OF_UPTIME * uptime, MIN_DELAY_SECONDS) * HWF_SECOND;
 
     return uptime > 0 && delay_usec < (double)usual_usec ? (int64_t)delay_usec : usual_usec;

@@ -15,8 +15,9 @@ HWF_DECLARE_RECORD(hwf_identity);
 /* Fills zeroed RET. ROOT may be NULL. */
 int hwf_identity_read(const struct hwf_root *root, const struct hwf_facts *facts, struct hwf_identity *ret);
 
-/* True unless there is evidence of another machine. A new name, or a new network card, is none by itself. */
-bool hwf_identity_matches(const struct hwf_identity *a, const struct hwf_identity *b);
+/* Unknown while B has neither a name nor a card to compare. A new name, or a new card, is no other machine by itself.
+ */
+struct hwf_flag hwf_identity_matches(const struct hwf_identity *a, const struct hwf_identity *b);
 
 /* What the checks and the baseline need of the machine besides its facts. It is read with them, and never served. */
 
@@ -25,6 +26,8 @@ struct hwf_readings {
     struct hwf_strings pci_addresses; /* all that the PCI tree shows */
     char *boot_id;
     bool smt_is_off;
+    bool cpus_are_limited, memory_is_limited; /* by the kernel's command line */
+    int64_t crash_kernel_bytes;
     double uptime_seconds;              /* 0 where it is unknown, as in most recordings */
     struct hwf_integers throttled_msec; /* since the boot, for each package of the topology */
 };
@@ -36,6 +39,6 @@ void hwf_readings_clear(struct hwf_readings *readings);
 /* Whether it is too soon after the boot to expect the network to be configured. */
 bool hwf_network_is_starting(const struct hwf_readings *readings);
 
-/* When to read the facts again: after USUAL_USEC, or sooner while a port may be about to come up. */
+/* When to read the facts again: after USUAL_USEC, or sooner while drivers and ports may be about to come up. */
 int64_t hwf_refresh_delay_usec(const struct hwf_readings *readings, const struct hwf_devices *devices,
                                int64_t usual_usec);

@@ -19,7 +19,9 @@ HWF_DEFINE_RECORD(hwf_finding, "Finding") = {
     HWF_FIELD(hwf_finding, since, "When it was first seen."),
     HWF_FIELD(hwf_finding, basis, "baseline or reference, where it comes from comparing with one."),
     HWF_FIELD(hwf_finding, part_id, "The UUID or fingerprint of the part, by which it is told from its replacement."),
+    HWF_FIELD(hwf_finding, baseline_address, "The PCI address that the part, or a port's card, has in the baseline."),
     HWF_FIELD(hwf_finding, occurrence, "Changes when the fault happens anew."),
+    HWF_FIELD(hwf_finding, observed_at, "For a library's failure, when it last happened."),
     HWF_FIELD(hwf_finding, cleared_at, "When an operator cleared it."),
     {0},
 };

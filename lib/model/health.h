@@ -36,7 +36,9 @@ struct hwf_finding {
     struct hwf_time since;
     char *basis;
     char *part_id;
+    char *baseline_address;
     char *occurrence;
+    struct hwf_time observed_at;
     struct hwf_time cleared_at;
 };
 HWF_DECLARE_RECORD(hwf_finding);

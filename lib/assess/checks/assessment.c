@@ -42,6 +42,8 @@ struct hwf_index hwf_findings_index(const struct hwf_findings *findings)
 
 const struct hwf_finding *hwf_earlier(struct hwf_assessment *assessment, enum hwf_code code, const char *subject)
 {
+    if (assessment->earlier->count == 0)
+        return NULL;
     if (!assessment->earlier_index.positions)
         assessment->earlier_index = hwf_findings_index(assessment->earlier);
 
@@ -49,13 +51,43 @@ const struct hwf_finding *hwf_earlier(struct hwf_assessment *assessment, enum hw
     return position < 0 ? NULL : &assessment->earlier->items[position];
 }
 
-/* A wrong reference must not drain every node that it was copied to. */
-static enum hwf_status trusted_severity(const struct hwf_assessment *assessment, enum hwf_status severity)
+const struct hwf_finding *hwf_found(struct hwf_assessment *assessment, enum hwf_code code, const char *subject)
 {
-    bool is_other_model = assessment->expected && assessment->expected == assessment->reference &&
-                          !hwf_reference_fits(assessment->reference, assessment->facts);
+    ssize_t position = hwf_index_find(&assessment->found_index, hwf_codes[code].name, subject);
 
-    return is_other_model && severity == HWF_STATUS_CRITICAL ? HWF_STATUS_WARNING : severity;
+    return position < 0 ? NULL : &assessment->found.items[position];
+}
+
+static const char *basis_of(const struct hwf_assessment *assessment)
+{
+    if (!assessment->expected)
+        return NULL;
+    return assessment->expected == assessment->reference ? HWF_BASIS_REFERENCE : HWF_BASIS_BASELINE;
+}
+
+static char *action_of(const struct hwf_assessment *assessment, enum hwf_code code)
+{
+    const char *ending = "";
+
+    if (hwf_text_equal(basis_of(assessment), HWF_BASIS_REFERENCE))
+        ending = " If it is meant to be so, give this node another reference, or run 'hwfacts clear' on the finding.";
+    else if (hwf_codes[code].may_be_meant)
+        ending = " If it is meant to be so, run 'hwfacts baseline accept'.";
+    return hwf_text_format("%s%s", hwf_codes[code].action, ending);
+}
+
+/* Puts FRESH among the findings, unless one as severe stands there. FRESH is to be cleared either way. */
+static struct hwf_finding *add_if_worse(struct hwf_assessment *assessment, struct hwf_finding *fresh)
+{
+    ssize_t position = hwf_index_find(&assessment->found_index, fresh->code, fresh->subject);
+    struct hwf_finding *finding = position < 0 ? HWF_LIST_ADD(assessment->found) : &assessment->found.items[position];
+
+    assessment->failed |= !finding || !fresh->code || !fresh->subject;
+    if (!finding || (position >= 0 && severity_rank(finding->severity) >= severity_rank(fresh->severity)))
+        return NULL;
+    hwf_index_set(&assessment->found_index, fresh->code, fresh->subject, finding - assessment->found.items);
+    HWF_SWAP(*finding, *fresh);
+    return finding;
 }
 
 struct hwf_finding *hwf_report(struct hwf_assessment *assessment, enum hwf_code code, enum hwf_status severity,
@@ -63,26 +95,42 @@ struct hwf_finding *hwf_report(struct hwf_assessment *assessment, enum hwf_code 
 {
     HWF_PRINTABLE_ARGUMENTS(message, format);
     const struct hwf_finding *earlier = hwf_earlier(assessment, code, subject);
+    const struct hwf_present_part *part = hwf_present_part(assessment, subject);
     HWF_CLEANUP(hwf_finding_clear)
     struct hwf_finding fresh = {
         .code = strdup(hwf_codes[code].name),
-        .severity = trusted_severity(assessment, severity),
+        .severity = severity,
         .subject = strdup(subject),
         .message = HWF_TAKE(message),
         .expected = expected,
         .actual = actual,
-        .action = strdup(hwf_codes[code].action),
+        .action = action_of(assessment, code),
+        .remedy = hwf_codes[code].remedy,
         .since = earlier ? earlier->since : assessment->now,
+        .basis = hwf_text_fact(basis_of(assessment)),
     };
-    ssize_t position = hwf_index_find(&assessment->found_index, fresh.code, subject);
-    struct hwf_finding *finding = position < 0 ? HWF_LIST_ADD(assessment->found) : &assessment->found.items[position];
 
-    assessment->failed |= !finding || !fresh.code || !fresh.subject || !fresh.message || !fresh.action;
-    if (!finding || (position >= 0 && severity_rank(finding->severity) >= severity_rank(fresh.severity)))
-        return NULL;
-    hwf_index_set(&assessment->found_index, fresh.code, subject, finding - assessment->found.items);
-    HWF_SWAP(*finding, fresh);
-    return finding;
+    assessment->failed |= !fresh.message || !fresh.action;
+    if (part && hwf_codes[code].belongs != HWF_TO_SUBJECT)
+        hwf_name_part(&fresh, part->id || !earlier ? part->id : earlier->part_id, part->baseline_address);
+    return add_if_worse(assessment, &fresh);
+}
+
+enum hwf_status hwf_critical_after_boot(struct hwf_assessment *assessment, enum hwf_code code, const char *subject)
+{
+    const struct hwf_finding *earlier = hwf_earlier(assessment, code, subject);
+
+    return hwf_may_still_come(assessment) && !(earlier && earlier->severity == HWF_STATUS_CRITICAL)
+               ? HWF_STATUS_WARNING
+               : HWF_STATUS_CRITICAL;
+}
+
+bool hwf_may_still_come(const struct hwf_assessment *assessment)
+{
+    bool has_come = assessment->expected && assessment->expected == assessment->baseline &&
+                    hwf_baseline_is_of_this_boot(assessment->baseline, assessment->readings);
+
+    return assessment->booting && !has_come;
 }
 
 void hwf_keep(struct hwf_assessment *assessment, enum hwf_code code, const char *subject)
@@ -106,13 +154,13 @@ void hwf_keep_parts(struct hwf_assessment *assessment, enum hwf_part_type type)
             hwf_keep_part(assessment, finding->subject);
 }
 
-static int code_rank(const char *code)
+enum hwf_code hwf_code_of(const char *name)
 {
-    int rank = 0;
+    enum hwf_code code = 0;
 
-    while (rank < HWF_CODES && strcmp(hwf_codes[rank].name, code) != 0)
-        rank++;
-    return rank;
+    while (code < HWF_CODES && !hwf_text_equal(hwf_codes[code].name, name))
+        code++;
+    return code;
 }
 
 static int compare_findings(const void *first, const void *second)
@@ -121,35 +169,96 @@ static int compare_findings(const void *first, const void *second)
 
     if (a->severity != b->severity)
         return severity_rank(b->severity) - severity_rank(a->severity);
-    return strcmp(a->code, b->code) != 0 ? code_rank(a->code) - code_rank(b->code) : strverscmp(a->subject, b->subject);
+    return strcmp(a->code, b->code) != 0 ? (int)hwf_code_of(a->code) - (int)hwf_code_of(b->code)
+                                         : strverscmp(a->subject, b->subject);
+}
+
+void hwf_findings_sort(struct hwf_findings *findings)
+{
+    HWF_LIST_SORT(*findings, compare_findings);
+}
+
+/* A measured figure differs at every look, and is still the same fault. */
+static bool is_same_occurrence(const struct hwf_finding *earlier, const struct hwf_finding *finding)
+{
+    return severity_rank(finding->severity) <= severity_rank(earlier->severity) &&
+           hwf_text_equal(earlier->occurrence, finding->occurrence) &&
+           (finding->occurrence || json_is_real(finding->actual) || json_equal(earlier->actual, finding->actual));
+}
+
+static void inherit_clearing(struct hwf_assessment *assessment)
+{
+    HWF_EACH(finding, assessment->found) {
+        const struct hwf_finding *earlier = hwf_earlier(assessment, hwf_code_of(finding->code), finding->subject);
+
+        if (earlier && is_same_occurrence(earlier, finding))
+            finding->cleared_at = earlier->cleared_at;
+    }
+}
+
+static bool is_kept(struct hwf_assessment *assessment, const struct hwf_finding *finding)
+{
+    if (hwf_text_equal(finding->basis, HWF_BASIS_REFERENCE) && assessment->reference_is_away)
+        return true;
+    if (hwf_text_equal(finding->basis, HWF_BASIS_BASELINE) && !assessment->baseline)
+        return true;
+    return hwf_index_find(&assessment->kept, finding->code, finding->subject) == finding - assessment->earlier->items;
+}
+
+static void carry_over(struct hwf_assessment *assessment, const struct hwf_finding *earlier)
+{
+    HWF_CLEANUP(hwf_finding_clear) struct hwf_finding copy = {0};
+
+    assessment->failed |= hwf_record_fill(&hwf_finding_record, &copy, earlier) < 0;
+    add_if_worse(assessment, &copy);
 }
 
 int hwf_assessment_run(struct hwf_assessment *assessment)
 {
-    /* The caller may have replaced EARLIER since its own reports. */
+    const struct hwf_facts *facts = assessment->facts;
+    double uptime_usec = assessment->readings->uptime_seconds * HWF_SECOND;
+
+    assessment->booting = uptime_usec > 0 && uptime_usec < (double)assessment->settings->boot_time_usec;
+    if ((assessment->baseline &&
+         hwf_pairs_make(assessment->baseline, &facts->gpus, &facts->devices, &assessment->baseline_pairs) < 0) ||
+        (assessment->reference &&
+         hwf_pairs_make(assessment->reference, &facts->gpus, &facts->devices, &assessment->reference_pairs) < 0))
+        return -ENOMEM;
+
+    hwf_follow_parts(assessment);
+    assessment->earlier = &assessment->followed;
     hwf_index_clear(&assessment->earlier_index);
     hwf_run_checks(assessment);
 
+    inherit_clearing(assessment);
     HWF_EACH(finding, *assessment->earlier)
-        if (hwf_index_find(&assessment->kept, finding->code, finding->subject) ==
-                finding - assessment->earlier->items &&
-            hwf_index_find(&assessment->found_index, finding->code, finding->subject) < 0)
-            assessment->failed |= hwf_findings_add(&assessment->found, finding) < 0;
+        if (is_kept(assessment, finding))
+            carry_over(assessment, finding);
+    HWF_EACH(finding, assessment->of_absent_parts)
+        carry_over(assessment, finding);
     if (assessment->failed || assessment->found_index.failed || assessment->earlier_index.failed ||
-        assessment->kept.failed)
+        assessment->kept.failed || assessment->present.index.failed)
         return -ENOMEM;
     assessment->found.known = true;
-    HWF_LIST_SORT(assessment->found, compare_findings);
+    hwf_findings_sort(&assessment->found);
     return 0;
 }
 
 void hwf_assessment_clear(struct hwf_assessment *assessment)
 {
     hwf_findings_clear(&assessment->found);
+    hwf_findings_clear(&assessment->followed);
+    hwf_findings_clear(&assessment->of_absent_parts);
+    hwf_pairs_clear(&assessment->baseline_pairs);
+    hwf_pairs_clear(&assessment->reference_pairs);
+    hwf_index_clear(&assessment->present.index);
+    free(assessment->present.list.items);
     hwf_index_clear(&assessment->found_index);
     hwf_index_clear(&assessment->earlier_index);
     hwf_index_clear(&assessment->kept);
+    hwf_index_clear(&assessment->judged);
     hwf_index_clear(&assessment->unconfirmed_index);
     hwf_strings_clear(&assessment->unconfirmed);
+    json_decref(assessment->error_counts);
     free(assessment->rechecks.items);
 }

@@ -1,141 +1,120 @@
-/* Cards, their ports, and processing-in-memory modules against the baseline or the reference. */
+/* Whether cards and processing-in-memory modules are present and have their drivers. */
 #include <inttypes.h>
 
 #include "assess/checks/check.h"
 #include "assess/links.h"
-#include "assess/parts.h"
-#include "assess/readings.h"
-#include "base/json.h"
 #include "base/text.h"
 
-/* Names can change between boots, so a port whose name is gone goes by its position on the card. */
-struct port {
-    enum hwf_code code;
-    enum hwf_status severity;
-    char name[80];
-    const struct hwf_device *card;
-};
-
-static void report_state(struct hwf_assessment *assessment, const struct port *port, const char *was, const char *is)
-{
-    hwf_report(assessment, port->code, port->severity, hwf_part_named(HWF_PART_PORT, port->name).text,
-               hwf_json_text(was), hwf_json_text(is), "port %s of %s is %s, and in %s it is %s", port->name,
-               hwf_describe_card(port->card).text, is, assessment->origin, was);
-}
-
-static void keep(struct hwf_assessment *assessment, const struct port *port)
-{
-    hwf_keep(assessment, port->code, hwf_part_named(HWF_PART_PORT, port->name).text);
-}
-
-static void compare_rate(struct hwf_assessment *assessment, const struct port *port, struct hwf_integer was,
-                         struct hwf_integer is)
-{
-    if (was.known && !is.known)
-        keep(assessment, port);
-    else if (is.value < was.value)
-        hwf_report(assessment, port->code, port->severity, hwf_part_named(HWF_PART_PORT, port->name).text,
-                   json_integer(was.value), json_integer(is.value), "port %s of %s runs at %s, and in %s at %s",
-                   port->name, hwf_describe_card(port->card).text, hwf_format_si(is.value, "bit/s").text,
-                   assessment->origin, hwf_format_si(was.value, "bit/s").text);
-}
-
-static void compare_infiniband(struct hwf_assessment *assessment, const struct hwf_infiniband_port *was,
-                               const struct hwf_device *card)
-{
-    struct port port = {.code = HWF_INFINIBAND_PORT_DEGRADED, .severity = HWF_STATUS_CRITICAL, .card = card};
-    const struct hwf_infiniband_port *is = NULL;
-
-    HWF_EACH(other, card->infiniband_ports)
-        if (other->port == was->port && (!is || hwf_text_equal(other->device, was->device)))
-            is = other;
-    const char *device = is ? is->device : was->device;
-    snprintf(port.name, sizeof port.name, "%.50s/%" PRId64, device ? device : "", was->port);
-
-    if (is ? !is->state : !card->infiniband_ports.known) {
-        keep(assessment, &port);
-    } else if (!is || !hwf_infiniband_port_has_link(is)) {
-        report_state(assessment, &port, was->state, is ? is->state : "missing");
-    } else {
-        compare_rate(assessment, &port, was->rate_bits_per_second, is->rate_bits_per_second);
-        /* The link is sound. A subnet manager that restarts must not drain the whole cluster. */
-        port.severity = HWF_STATUS_WARNING;
-        if (hwf_infiniband_port_is_active(was) && !hwf_infiniband_port_is_active(is))
-            report_state(assessment, &port, was->state, is->state);
-    }
-}
-
-static void compare_interface(struct hwf_assessment *assessment, const struct hwf_device *old_card, size_t position,
-                              const struct hwf_device *card)
-{
-    const struct hwf_network_interface *was = &old_card->interfaces.items[position], *is = NULL;
-    struct port port = {.code = HWF_NETWORK_PORT_DEGRADED, .severity = HWF_STATUS_WARNING, .card = card};
-
-    if (card->interfaces.count == old_card->interfaces.count)
-        is = &card->interfaces.items[position];
-    HWF_EACH(other, card->interfaces)
-        if (hwf_text_equal(other->name, was->name))
-            is = other;
-    const char *name = is ? is->name : was->name;
-    snprintf(port.name, sizeof port.name, "%s", name ? name : "");
-
-    bool unread = is ? !is->state || strcmp(is->state, "unknown") == 0 : !card->interfaces.known;
-    bool down = !is || !hwf_interface_is_up(is);
-    if (unread || (down && hwf_network_is_starting(assessment->readings)))
-        keep(assessment, &port);
-    else if (down)
-        report_state(assessment, &port, was->state, is ? is->state : "missing");
-    else
-        compare_rate(assessment, &port, was->speed_bits_per_second, is->speed_bits_per_second);
-}
-
-static void compare_ports(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is)
-{
-    HWF_EACH(port, was->infiniband_ports)
-        if (hwf_infiniband_port_has_link(port))
-            compare_infiniband(assessment, port, is);
-
-    /* The interfaces of an RDMA card are the same ports over again. */
-    for (size_t i = 0; was->infiniband_ports.count == 0 && i < was->interfaces.count; i++)
-        if (hwf_interface_is_up(&was->interfaces.items[i]))
-            compare_interface(assessment, was, i, is);
-}
+/* Beyond any real machine. It bounds the time that a made-up reference can cost. */
+#define MAX_CARDS_TO_CROSS_CHECK 1024
 
 /* Drives and Ethernet cards are plugged in and out on purpose, in a cloud above all; a node's fabric is not. */
-static void report_missing(struct hwf_assessment *assessment, const struct hwf_device *card)
+static enum hwf_status severity_of(struct hwf_assessment *assessment, enum hwf_code code, const struct hwf_device *was,
+                                   const char *subject)
 {
-    enum hwf_status severity = hwf_card_is_fabric(card) ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING;
+    return hwf_card_carries_job_data(was, &assessment->settings->fabric)
+               ? hwf_critical_after_boot(assessment, code, subject)
+               : HWF_STATUS_WARNING;
+}
 
-    hwf_report(assessment, HWF_DEVICE_MISSING, severity, hwf_part_named(HWF_PART_PCI, card->pci_address).text,
-               json_string("present"), json_string("missing"), "%s is missing, and %s has it",
-               hwf_describe_card(card).text, assessment->origin);
+static void report_missing(struct hwf_assessment *assessment, const struct hwf_device *was, const char *address)
+{
+    struct hwf_part_text subject = hwf_part_named(HWF_PART_PCI, address);
+    struct hwf_device last_seen = *was;
+
+    last_seen.pci_address = (char *)address;
+    struct hwf_finding *finding =
+        hwf_report(assessment, HWF_DEVICE_MISSING, severity_of(assessment, HWF_DEVICE_MISSING, was, subject.text),
+                   subject.text, json_string("present"), json_string("missing"), "%s is missing, and %s has it",
+                   hwf_describe_card(&last_seen).text, assessment->origin);
+    if (assessment->expected == assessment->baseline)
+        hwf_name_part(finding, was->fingerprint, was->pci_address);
+}
+
+/* Returns whether the card stands so low that its link and its ports have nothing to add. */
+static bool compare_standing(struct hwf_assessment *assessment, const struct hwf_device *was,
+                             const struct hwf_device *is)
+{
+    struct hwf_part_text subject = hwf_part_named(HWF_PART_PCI, is->pci_address);
+    bool had_driver = was->driver && !hwf_is_passthrough_driver(was->driver);
+
+    if (hwf_is_passthrough_driver(is->driver))
+        return true;
+    if (is->pcie.responds.known && !is->pcie.responds.value) {
+        hwf_report(assessment, HWF_DEVICE_UNUSABLE, severity_of(assessment, HWF_DEVICE_UNUSABLE, was, subject.text),
+                   subject.text, json_string("present"), json_string("no response"), "%s has fallen off the bus",
+                   hwf_describe_card(is).text);
+        return true;
+    }
+    if (!had_driver || is->driver) {
+        if (!is->pcie.responds.known && !is->pcie.width.known)
+            hwf_keep(assessment, HWF_DEVICE_UNUSABLE, subject.text);
+        return false;
+    }
+    if (!is->bound.known) {
+        hwf_keep(assessment, HWF_DEVICE_UNUSABLE, subject.text);
+        return false;
+    }
+    hwf_report(assessment, HWF_DEVICE_UNUSABLE, severity_of(assessment, HWF_DEVICE_UNUSABLE, was, subject.text),
+               subject.text, json_string("driver"), json_string("no driver"), "%s has no driver, and in %s it has %s",
+               hwf_describe_card(is).text, assessment->origin, was->driver);
+    return true;
+}
+
+static void compare_card(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is)
+{
+    struct hwf_part_text subject = hwf_part_named(HWF_PART_PCI, is->pci_address);
+    const struct hwf_present_part *part = hwf_present_part(assessment, subject.text);
+
+    if (hwf_text_equal(was->pci_id, is->pci_id))
+        hwf_compare_card_link(assessment, was, is);
+    if (!compare_standing(assessment, was, is))
+        hwf_compare_ports(assessment, was, is);
+    else if (part && !hwf_is_passthrough_driver(is->driver))
+        hwf_keep_ports(assessment, part->baseline_address);
+}
+
+/* The reference is of another machine, so the baseline knows better which one is missing, and where it was. */
+static bool baseline_misses_it_too(const struct hwf_assessment *assessment, const struct hwf_device *card)
+{
+    const struct hwf_baseline *baseline = assessment->baseline;
+    ssize_t spare = 0;
+    bool misses_one = false;
+
+    if (!baseline || assessment->expected == baseline)
+        return false;
+    for (size_t i = 0; i < baseline->devices.devices.count; i++) {
+        const struct hwf_device *own = &baseline->devices.devices.items[i];
+
+        spare += hwf_text_equal(own->pci_id, card->pci_id);
+        misses_one |= hwf_text_equal(own->pci_id, card->pci_id) && assessment->baseline_pairs.cards[i] < 0;
+    }
+    HWF_EACH(other, assessment->expected->devices.devices)
+        spare -= misses_one && hwf_text_equal(other->pci_id, card->pci_id);
+    return misses_one && spare >= 0;
 }
 
 void hwf_compare_cards(struct hwf_assessment *assessment)
 {
     const struct hwf_devices *was = &assessment->expected->devices, *is = &assessment->facts->devices;
-    HWF_AUTO_FREE ssize_t *partners = hwf_pair_cards(was, is);
+    bool is_small = was->devices.count <= MAX_CARDS_TO_CROSS_CHECK;
 
     if (!is->devices.known) {
         hwf_keep_parts(assessment, HWF_PART_PCI);
         hwf_keep_parts(assessment, HWF_PART_PORT);
         return;
     }
-    assessment->failed |= !partners;
-    for (size_t i = 0; partners && i < was->devices.count; i++) {
+    for (size_t i = 0; i < was->devices.count; i++) {
         const struct hwf_device *old = &was->devices.items[i];
+        ssize_t partner = assessment->pairs->cards[i];
 
         /* What hangs on USB, such as a BMC's interface, comes and goes. */
         if (!old->pci_address || hwf_text_equal(old->kind, "display"))
             continue;
-        if (partners[i] < 0) {
-            report_missing(assessment, old);
-            continue;
-        }
-        const struct hwf_device *card = &is->devices.items[partners[i]];
-        if (hwf_text_equal(old->pci_id, card->pci_id))
-            hwf_compare_card_link(assessment, old, card);
-        compare_ports(assessment, old, card);
+        if (partner >= 0)
+            compare_card(assessment, old, &is->devices.items[partner]);
+        else if (!is_small || !baseline_misses_it_too(assessment, old))
+            report_missing(assessment, old, hwf_last_card_address(assessment->expected, i));
     }
 }
 
@@ -153,7 +132,8 @@ void hwf_compare_pim(struct hwf_assessment *assessment)
 {
     const struct hwf_pim_counts *was = &assessment->expected->pim.counts, *is = &assessment->facts->pim.counts;
 
-    compare_count(assessment, "UPMEM ranks", HWF_STATUS_CRITICAL, was->ranks, is->ranks);
+    compare_count(assessment, "UPMEM ranks", hwf_critical_after_boot(assessment, HWF_DEVICE_MISSING, "pim"), was->ranks,
+                  is->ranks);
     /* Modules leave the factory with a few dead DPUs, so another node's count says nothing. */
     if (assessment->expected == assessment->baseline && is->working_dpus.known)
         compare_count(assessment, "working DPUs", HWF_STATUS_WARNING, was->working_dpus, is->working_dpus);

@@ -9,11 +9,24 @@
 #define MIN_THROTTLED_SECONDS 60
 #define MIN_THROTTLED_SHARE 0.02
 
-/* Someone's decision rather than a fault; some sites switch it for each job. */
-static bool only_smt_is_off(const struct hwf_assessment *assessment)
+/* The kernel retires threads one at a time, where an operator switches off the siblings of many cores. */
+#define MAX_RETIRED_THREADS 2
+
+/* Why fewer CPUs are someone's decision rather than a fault; NULL where nothing says so. */
+static const char *decision(const struct hwf_assessment *assessment)
 {
-    return assessment->readings->smt_is_off &&
-           assessment->facts->topology.counts.cores.value >= assessment->expected->topology.counts.cores.value;
+    const struct hwf_topology *was = &assessment->expected->topology, *is = &assessment->facts->topology;
+    bool has_all_cores = is->counts.cores.known && is->counts.cores.value >= was->counts.cores.value;
+
+    if (assessment->readings->cpus_are_limited)
+        return "the kernel's command line limits them";
+    if (was->cpu.model && is->cpu.model && strcmp(was->cpu.model, is->cpu.model) != 0)
+        return "the CPU is of another model";
+    if (has_all_cores && (assessment->readings->smt_is_off || is->counts.threads.value == is->counts.cores.value))
+        return "SMT is switched off";
+    if (has_all_cores && was->counts.threads.value - is->counts.threads.value > MAX_RETIRED_THREADS)
+        return "sibling threads are switched off";
+    return NULL;
 }
 
 /* Only offline CPUs can be named: where the firmware hides one, the kernel numbers the rest without a gap. */
@@ -29,19 +42,27 @@ static char *newly_offline(const struct hwf_topology *was, const struct hwf_topo
 void hwf_compare_cpus(struct hwf_assessment *assessment)
 {
     const struct hwf_topology *was = &assessment->expected->topology, *is = &assessment->facts->topology;
-    int64_t expected = was->counts.threads.value, actual = is->counts.threads.value;
+    /* SMT that was switched on can hide a lost core. A guest's cores are made up. */
+    bool by_cores = is->counts.threads.value >= was->counts.threads.value && !is->hypervisor;
+    struct hwf_integer expected = by_cores ? was->counts.cores : was->counts.threads;
+    struct hwf_integer actual = by_cores ? is->counts.cores : is->counts.threads;
 
-    if (!is->counts.threads.known)
+    if (!is->counts.threads.known || (was->counts.cores.known && !is->counts.cores.known))
         hwf_keep(assessment, HWF_CPUS_MISSING, "cpus");
-    if (!is->counts.threads.known || actual >= expected)
+    if (!actual.known || actual.value >= expected.value)
         return;
 
     HWF_AUTO_FREE char *offline = newly_offline(was, is);
-    bool smt_is_off = only_smt_is_off(assessment);
-    hwf_report(assessment, HWF_CPUS_MISSING, smt_is_off ? HWF_STATUS_WARNING : HWF_STATUS_CRITICAL, "cpus",
-               json_integer(expected), json_integer(actual),
-               "%" PRId64 " CPUs are online, and %s has %" PRId64 "%s%s%s", actual, assessment->origin, expected,
-               smt_is_off ? "; SMT is switched off" : "", offline ? "; offline: " : "", offline ? offline : "");
+    const char *reason = decision(assessment);
+    bool is_critical = !reason && (is->counts.cores.known || !was->counts.cores.known);
+    struct hwf_finding *finding =
+        hwf_report(assessment, HWF_CPUS_MISSING, is_critical ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING, "cpus",
+                   json_integer(expected.value), json_integer(actual.value),
+                   "%" PRId64 " %s are online, and %s has %" PRId64 "%s%s%s%s", actual.value,
+                   by_cores ? "cores" : "CPUs", assessment->origin, expected.value, reason ? "; " : "",
+                   reason ? reason : "", offline ? "; offline: " : "", offline ? offline : "");
+    if (finding && reason)
+        finding->remedy = HWF_REMEDY_CONFIGURE;
 }
 
 /* Intel's CPUs count the time; others show their heat only by being slow. */

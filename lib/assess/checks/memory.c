@@ -1,12 +1,17 @@
+/* Memory that is gone. Only the loss of as much as a module drains a node. */
 #include <inttypes.h>
 
 #include "assess/checks/check.h"
-#include "assess/parts.h"
 #include "base/text.h"
 
 /* What a new crash kernel or firmware may reserve. On a small machine, that is more than any percentage. */
 #define RESERVATION_BYTES HWF_GIB
 #define LARGEST_RESERVED_SHARE 0.1
+
+/* For a machine whose modules are unknown. */
+#define SMALLEST_MODULE_BYTES (4.0 * HWF_GIB)
+#define MAX_MODULES 96
+#define USABLE_SHARE_OF_MODULE 0.85
 
 static bool has_shrunk(const struct hwf_assessment *assessment, struct hwf_integer was, struct hwf_integer is)
 {
@@ -17,16 +22,21 @@ static bool has_shrunk(const struct hwf_assessment *assessment, struct hwf_integ
     return was.known && is.known && is.value < expected - tolerance;
 }
 
-static void name_missing_modules(const struct hwf_assessment *assessment, struct hwf_buffer *details)
+/* Firmware and EDAC name the same modules differently, so names count only where the list has become shorter. */
+static bool name_missing_modules(const struct hwf_assessment *assessment, struct hwf_buffer *details)
 {
-    const struct hwf_devices *is = &assessment->facts->devices;
+    const struct hwf_devices *was = &assessment->expected->devices, *is = &assessment->facts->devices;
     HWF_AUTO_INDEX struct hwf_index present = {0};
 
+    if (is->dimms.count == 0 || is->dimms.count >= was->dimms.count ||
+        !hwf_text_equal(is->dimms.items[0].source, was->dimms.items[0].source))
+        return false;
     HWF_EACH(module, is->dimms)
         hwf_index_set(&present, module->locator, NULL, 0);
-    HWF_EACH(module, assessment->expected->devices.dimms)
-        if (is->dimms.count > 0 && module->locator && hwf_index_find(&present, module->locator, NULL) < 0)
+    HWF_EACH(module, was->dimms)
+        if (module->locator && hwf_index_find(&present, module->locator, NULL) < 0)
             hwf_buffer_printf(details, "; the module in %s is gone", module->locator);
+    return true;
 }
 
 /* The firmware can divide the same memory into other nodes, and then they cannot be compared one by one. */
@@ -51,6 +61,42 @@ static bool name_shrunk_nodes(const struct hwf_assessment *assessment, struct hw
     return any;
 }
 
+/* The least that the loss of a module would take away. A kernel keeps some of every module for itself. */
+static double module_bytes(const struct hwf_baseline *expected, double usable_bytes)
+{
+    double smallest = INFINITY;
+
+    HWF_EACH(module, expected->devices.dimms)
+        if (module->size_bytes.value > 0)
+            smallest = fmin(smallest, module->size_bytes.value);
+    if (isfinite(smallest) && !expected->topology.hypervisor)
+        return USABLE_SHARE_OF_MODULE * smallest;
+    return fmin(USABLE_SHARE_OF_MODULE * fmax(SMALLEST_MODULE_BYTES, usable_bytes / MAX_MODULES),
+                LARGEST_RESERVED_SHARE * usable_bytes);
+}
+
+/* Memory behind CXL, or on the package, is added by a driver some time after the boot. */
+static bool has_memory_that_comes_late(const struct hwf_topology *topology)
+{
+    HWF_EACH(node, topology->numa_nodes)
+        if (node->memory_bytes.value > 0 && hwf_cpu_count(node->cpus) == 0)
+            return true;
+    return false;
+}
+
+static enum hwf_status severity_of_loss(struct hwf_assessment *assessment, double loss_bytes, bool modules_are_fewer)
+{
+    const struct hwf_baseline *expected = assessment->expected;
+    double reserved = fmax((double)assessment->readings->crash_kernel_bytes - expected->crash_kernel_bytes.value, 0);
+
+    if (!modules_are_fewer && (assessment->readings->memory_is_limited ||
+                               loss_bytes - reserved < module_bytes(expected, expected->topology.memory_bytes.value)))
+        return HWF_STATUS_WARNING;
+    if (!modules_are_fewer && has_memory_that_comes_late(&expected->topology))
+        return hwf_critical_after_boot(assessment, HWF_MEMORY_SHRUNK, "memory");
+    return HWF_STATUS_CRITICAL;
+}
+
 void hwf_compare_memory(struct hwf_assessment *assessment)
 {
     const struct hwf_topology *was = &assessment->expected->topology, *is = &assessment->facts->topology;
@@ -65,32 +111,22 @@ void hwf_compare_memory(struct hwf_assessment *assessment)
     /* One module of many can hide within the tolerance of the total, but not within that of its node. */
     bool a_node_shrank = name_shrunk_nodes(assessment, &details);
     bool modules_are_fewer =
-        is->installed_memory_bytes.known && is->installed_memory_bytes.value < was->installed_memory_bytes.value;
-    bool lost_a_little = actual.value < (double)expected.value - RESERVATION_BYTES;
-    if (!has_shrunk(assessment, expected, actual) && !(lost_a_little && (a_node_shrank || modules_are_fewer)))
+        name_missing_modules(assessment, &details) ||
+        (is->installed_memory_bytes.known && is->installed_memory_bytes.value < was->installed_memory_bytes.value);
+    double loss = (double)expected.value - (double)actual.value;
+    bool lost_a_module = assessment->expected->devices.dimms.count > 0 && !is->hypervisor &&
+                         loss >= module_bytes(assessment->expected, expected.value);
+    if (!has_shrunk(assessment, expected, actual) &&
+        !(loss > RESERVATION_BYTES && (a_node_shrank || modules_are_fewer || lost_a_module)))
         return;
 
-    name_missing_modules(assessment, &details);
-    hwf_report(assessment, HWF_MEMORY_SHRUNK, HWF_STATUS_CRITICAL, "memory", json_integer(expected.value),
-               json_integer(actual.value), "%s of memory are usable, and %s has %s%s",
-               hwf_format_bytes(actual.value).text, assessment->origin, hwf_format_bytes(expected.value).text,
-               hwf_buffer_text(&details));
-}
-
-void hwf_check_host_ecc(struct hwf_assessment *assessment)
-{
-    if (!assessment->facts->devices.ecc.known)
-        hwf_keep_parts(assessment, HWF_PART_MEMORY_CONTROLLER);
-
-    HWF_EACH(errors, assessment->facts->devices.ecc) {
-        struct hwf_part_text subject = hwf_part_named(HWF_PART_MEMORY_CONTROLLER, errors->name);
-
-        if (!errors->uncorrected.known)
-            hwf_keep(assessment, HWF_ECC_UNCORRECTED, subject.text);
-        else if (errors->uncorrected.value > 0)
-            hwf_report(assessment, HWF_ECC_UNCORRECTED, HWF_STATUS_CRITICAL, subject.text, json_integer(0),
-                       json_integer(errors->uncorrected.value),
-                       "memory %s had uncorrected errors since boot: %" PRId64 ", where there should be none",
-                       errors->name ? errors->name : "", errors->uncorrected.value);
-    }
+    enum hwf_status severity = severity_of_loss(assessment, loss, modules_are_fewer);
+    struct hwf_finding *finding = hwf_report(
+        assessment, HWF_MEMORY_SHRUNK, severity, "memory", json_integer(expected.value), json_integer(actual.value),
+        "%s of memory are usable, and %s has %s%s%s", hwf_format_bytes(actual.value).text, assessment->origin,
+        hwf_format_bytes(expected.value).text, hwf_buffer_text(&details),
+        severity == HWF_STATUS_WARNING ? "; no module seems lost, so the kernel or firmware holds it" : "");
+    /* The usable memory differs a little at each boot. */
+    if (finding)
+        finding->occurrence = hwf_text_format("%.0f GiB less", loss / HWF_GIB);
 }

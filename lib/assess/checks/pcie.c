@@ -43,7 +43,7 @@ static struct path gpu_path(const struct hwf_gpu *gpu)
     };
 }
 
-static struct path card_path(const struct hwf_device *card)
+static struct path card_path(const struct hwf_device *card, bool carries_job_data)
 {
     return (struct path){
         .link = &card->pcie,
@@ -51,7 +51,7 @@ static struct path card_path(const struct hwf_device *card)
         .description = hwf_describe_card(card),
         .load = hwf_card_load(card),
         .load_of_hops = hwf_card_load(card),
-        .carries_job_data = hwf_card_is_fabric(card),
+        .carries_job_data = carries_job_data,
     };
 }
 
@@ -114,14 +114,22 @@ static void judge_link(struct hwf_assessment *assessment, const struct path *pat
         hwf_keep(assessment, HWF_PCIE_LINK_DEGRADED, subject.text);
 }
 
+/* The card was moved, or the firmware divides the slot: the link does all that it now can. */
+static bool has_narrower_slot(const struct hwf_pcie_link *was, const struct hwf_pcie_link *is)
+{
+    return is_below(is->slot_max_width, was->slot_max_width) && is->width.value == is->slot_max_width.value &&
+           is->max_width.value == was->max_width.value;
+}
+
 static void compare_path(struct hwf_assessment *assessment, const struct hwf_pcie_link *was, struct path path)
 {
     size_t hops = path.link->upstream_hops.count == was->upstream_hops.count ? was->upstream_hops.count : 0;
 
     for (size_t step = 0; step <= hops; step++) {
         struct hwf_pcie_hop old = hop_at(was, step);
+        bool is_critical = path.carries_job_data && !(step == 0 && has_narrower_slot(was, path.link));
         struct expected_link expected = {old.width, old.generation, assessment->origin, "has",
-                                         path.carries_job_data ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING};
+                                         is_critical ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING};
 
         judge_link(assessment, &path, step, &expected);
     }
@@ -134,7 +142,7 @@ void hwf_compare_gpu_link(struct hwf_assessment *assessment, const struct hwf_gp
 
 void hwf_compare_card_link(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is)
 {
-    compare_path(assessment, &was->pcie, card_path(is));
+    compare_path(assessment, &was->pcie, card_path(is, hwf_card_carries_job_data(was, &assessment->settings->fabric)));
 }
 
 /* No more than a warning: a board or a riser may wire fewer lanes than the chips at its ends have. */
@@ -159,17 +167,18 @@ void hwf_check_link_ends(struct hwf_assessment *assessment)
         return;
 
     /* A link that an operator has accepted need only stay as it was. That does not cover a card that came later. */
-    if (baseline && baseline->accepted) {
-        HWF_EACH(gpu, baseline->gpus.gpus)
-            hwf_index_set(&accepted, gpu->pci_address, NULL, 0);
-        HWF_EACH(card, baseline->devices.devices)
-            hwf_index_set(&accepted, card->pci_address, NULL, 0);
+    for (size_t i = 0; baseline && baseline->accepted && i < baseline->devices.devices.count; i++) {
+        ssize_t partner = assessment->baseline_pairs.cards[i];
+
+        if (partner >= 0 &&
+            !hwf_baseline_has_added(baseline, HWF_PART_PCI, baseline->devices.devices.items[i].pci_address))
+            hwf_index_set(&accepted, assessment->facts->devices.devices.items[partner].pci_address, NULL, 0);
     }
     HWF_EACH(gpu, assessment->facts->gpus.gpus)
-        if (hwf_index_find(&accepted, gpu->pci_address, NULL) < 0)
+        if (!hwf_accepted_gpu(assessment, gpu))
             check_ends(assessment, gpu_path(gpu));
     HWF_EACH(card, assessment->facts->devices.devices)
         if (!hwf_text_equal(card->kind, "display") && hwf_index_find(&accepted, card->pci_address, NULL) < 0)
-            check_ends(assessment, card_path(card));
+            check_ends(assessment, card_path(card, false));
     assessment->failed |= accepted.failed;
 }

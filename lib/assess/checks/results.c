@@ -1,37 +1,8 @@
-/* Whether the results of the benchmarks are right, recent and fast enough. */
+/* Whether the results of the benchmarks are recent and fast enough. */
 #include "assess/checks/check.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
-
-/* A finding whose benchmark is not in MEASURED for its part, as after the loss of the cache, is not cleared by that. */
-static void keep_unmeasured(struct hwf_assessment *assessment, enum hwf_code code, struct hwf_index *measured)
-{
-    HWF_EACH(finding, *assessment->earlier)
-        if (hwf_text_equal(finding->code, hwf_codes[code].name) &&
-            hwf_index_find(measured, finding->subject, finding->benchmark) < 0)
-            hwf_keep(assessment, code, finding->subject);
-    assessment->failed |= measured->failed;
-}
-
-/* No second measurement is asked for: a chip that errs now and then would pass it, and go back to work. */
-void hwf_check_answers(struct hwf_assessment *assessment)
-{
-    HWF_AUTO_INDEX struct hwf_index right = {0};
-
-    HWF_EACH(result, assessment->facts->calibration.results) {
-        if (result->verified.value)
-            hwf_index_set(&right, result->device, result->name, 0);
-        if (!hwf_result_is_wrong(result) || !result->device || !result->name)
-            continue;
-        struct hwf_finding *finding = hwf_report(assessment, HWF_WRONG_RESULT, HWF_STATUS_CRITICAL, result->device,
-                                                 json_string("the known answer"), json_string("another answer"),
-                                                 "%s on %s computed a wrong answer", result->name, result->device);
-        if (finding)
-            hwf_text_set(&finding->benchmark, result->name);
-    }
-    keep_unmeasured(assessment, HWF_WRONG_RESULT, &right);
-}
 
 /* Results go stale at every new kernel, and a busy node may take weeks to renew them: only their age tells. */
 void hwf_check_age(struct hwf_assessment *assessment)
@@ -42,7 +13,7 @@ void hwf_check_age(struct hwf_assessment *assessment)
 
     if (limit_usec == 0 || assessment->facts->calibration.state == HWF_CALIBRATION_OFF)
         return;
-    assessment->failed |= hwf_measures_collect(&assessment->facts->calibration, NULL, &measures) < 0;
+    assessment->failed |= hwf_measures_collect(&assessment->facts->calibration, NULL, NULL, &measures) < 0;
 
     HWF_EACH(measure, measures) {
         /* The others may have been measured once, on request. */
@@ -93,22 +64,35 @@ static double allowance_for_noise(const struct hwf_assessment *assessment, const
     return fmax(spread, measure->benchmark->uses_memory ? GUEST_MEMORY_NOISE : GUEST_NOISE);
 }
 
+/* Returns whether something that an administrator has set could explain the figure. */
+static bool explain(struct hwf_assessment *assessment, const struct hwf_measure *measure, struct hwf_buffer *out)
+{
+    struct hwf_part part = hwf_part_of(measure->result->device);
+    const struct hwf_gpu *gpu = part.type == HWF_PART_GPU ? hwf_gpus_find(&assessment->facts->gpus, part.name) : NULL;
+
+    if (gpu && gpu->virtualization && strstr(gpu->virtualization, "vgpu"))
+        hwf_buffer_add(out, "it is a virtual GPU, which shares its chip");
+    return out->length > 0;
+}
+
 static void report_slow(struct hwf_assessment *assessment, const struct hwf_measure *measure,
                         struct expected_speed expected, double excess)
 {
     const struct hwf_result *result = measure->result;
+    HWF_AUTO_BUFFER struct hwf_buffer causes = {0};
     double typical = hwf_measure_typical(measure);
-    bool is_critical =
-        excess > assessment->settings->slow_critical && (!assessment->facts->topology.hypervisor || is_of_gpu(result));
+    bool is_critical = !explain(assessment, measure, &causes) && excess > assessment->settings->slow_critical &&
+                       (!assessment->facts->topology.hypervisor || is_of_gpu(result));
 
-    struct hwf_finding *finding = hwf_report(
-        assessment, HWF_SLOW, is_critical ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING, result->device,
-        hwf_json_number(expected.value), hwf_json_number(typical),
-        "%s of %s%s%s is %s, %.0f%% slower than the %s of %s, in %d measurements in a row", result->name,
-        result->device, result->peer ? " with " : "", result->peer ? result->peer : "",
-        hwf_format_figure(hwf_number(typical), result->unit).text,
-        100 * hwf_shortfall(result->unit, typical, expected.value),
-        hwf_format_figure(hwf_number(expected.value), result->unit).text, expected.source, HWF_CONFIRMING_SAMPLES);
+    struct hwf_finding *finding =
+        hwf_report(assessment, HWF_SLOW, is_critical ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING, result->device,
+                   hwf_json_number(expected.value), hwf_json_number(typical),
+                   "%s of %s%s%s is %s, %.0f%% slower than the %s of %s, in %d measurements in a row%s%s", result->name,
+                   result->device, result->peer ? " with " : "", result->peer ? result->peer : "",
+                   hwf_format_figure(hwf_number(typical), result->unit).text,
+                   100 * hwf_shortfall(result->unit, typical, expected.value),
+                   hwf_format_figure(hwf_number(expected.value), result->unit).text, expected.source,
+                   HWF_CONFIRMING_SAMPLES, causes.length > 0 ? "; " : "", hwf_buffer_text(&causes));
     if (finding)
         hwf_text_set(&finding->benchmark, result->name);
 }
@@ -137,6 +121,11 @@ static void judge_speed(struct hwf_assessment *assessment, const struct hwf_meas
     bool was_slow = earlier && hwf_text_equal(earlier->benchmark, measure->result->name);
     if (was_slow)
         limit -= assessment->settings->slow_warning / 2;
+    /* A figure that the baseline learnt from the slow part, as after a change of method, proves nothing. */
+    if (was_slow && assessment->expected && measure->figure->measured_at.usec > earlier->since.usec &&
+        assessment->expected == assessment->baseline && json_is_number(earlier->expected))
+        expected.value = json_number_value(earlier->expected);
+    hwf_index_set(&assessment->judged, measure->result->device, measure->result->name, 0);
 
     for (; slow_samples < measure->recent_count; slow_samples++) {
         double shortfall = hwf_shortfall(measure->result->unit, measure->recent[slow_samples], expected.value);
@@ -164,19 +153,25 @@ static bool is_comparable(const struct hwf_measure *measure)
            hwloc_bitmap_isequal(figure->cpus, measure->result->cpus);
 }
 
+/* Fills zeroed RET, with the figures of EXPECTED, which may be NULL. */
+static void collect_measures(struct hwf_assessment *assessment, const struct hwf_baseline *expected,
+                             const struct hwf_pairs *pairs, struct hwf_measures *ret)
+{
+    const struct hwf_facts *facts = assessment->facts;
+    HWF_AUTO_JSON json_t *subjects =
+        expected && facts->calibration.results.count > 0 ? hwf_gpu_subjects_in(expected, &facts->gpus, pairs) : NULL;
+
+    assessment->failed |=
+        hwf_measures_collect(&facts->calibration, expected ? &expected->figures : NULL, subjects, ret) < 0;
+}
+
 void hwf_compare_speed(struct hwf_assessment *assessment)
 {
     HWF_AUTO_MEASURES struct hwf_measures measures = {0};
-    HWF_AUTO_INDEX struct hwf_index measured = {0};
     bool is_reference = assessment->expected == assessment->reference;
 
-    if (is_reference && !hwf_reference_fits(assessment->reference, assessment->facts))
-        return;
-    assessment->failed |=
-        hwf_measures_collect(&assessment->facts->calibration, &assessment->expected->figures, &measures) < 0;
-
+    collect_measures(assessment, assessment->expected, assessment->pairs, &measures);
     HWF_EACH(measure, measures) {
-        hwf_index_set(&measured, measure->result->device, measure->result->name, 0);
         /* Which cores are the favoured ones differs from chip to chip. */
         if (!is_comparable(measure) || (is_reference && hwf_part_of(measure->result->device).type == HWF_PART_CORE))
             continue;
@@ -185,8 +180,6 @@ void hwf_compare_speed(struct hwf_assessment *assessment)
                                           .source = assessment->origin};
         judge_speed(assessment, measure, expected);
     }
-    if (!is_reference)
-        keep_unmeasured(assessment, HWF_SLOW, &measured);
 }
 
 struct member {
@@ -229,7 +222,7 @@ static void judge_group(struct hwf_assessment *assessment, const struct member *
         .value = members[count / 2].speed, .variation = SILICON_VARIATION, .source = source};
     bool accepted = assessment->baseline && assessment->baseline->accepted;
 
-    for (size_t i = 0; i < count / 2; i++) {
+    for (size_t i = 0; count > 1 && i < count; i++) {
         const struct hwf_measure *measure = members[i].measure;
 
         /* A part that an operator has accepted as it was need only stay so. */
@@ -244,10 +237,9 @@ static void judge_group(struct hwf_assessment *assessment, const struct member *
 void hwf_check_like_parts(struct hwf_assessment *assessment)
 {
     HWF_AUTO_MEASURES struct hwf_measures measures = {0};
-    const struct hwf_figures *figures = assessment->baseline ? &assessment->baseline->figures : NULL;
     size_t count = 0;
 
-    assessment->failed |= hwf_measures_collect(&assessment->facts->calibration, figures, &measures) < 0;
+    collect_measures(assessment, assessment->baseline, &assessment->baseline_pairs, &measures);
     HWF_AUTO_FREE struct member *members = calloc(measures.count + 1, sizeof *members);
     if (!members) {
         assessment->failed = true;
@@ -262,4 +254,14 @@ void hwf_check_like_parts(struct hwf_assessment *assessment)
             judge_group(assessment, members + first, next - first);
             first = next;
         }
+}
+
+/* A slow part that could not be compared again, as after the loss of the cache, is not cleared by that. */
+void hwf_keep_unjudged(struct hwf_assessment *assessment)
+{
+    HWF_EACH(finding, *assessment->earlier)
+        if (hwf_code_of(finding->code) == HWF_SLOW &&
+            hwf_index_find(&assessment->judged, finding->subject, finding->benchmark) < 0)
+            hwf_keep(assessment, HWF_SLOW, finding->subject);
+    assessment->failed |= assessment->judged.failed;
 }

@@ -35,23 +35,23 @@ struct hwf_part_label hwf_describe_card(const struct hwf_device *card)
 }
 
 /* TEXT is CODE or CODE:SUBJECT. */
-static struct hwf_short_text silenced_code(const char *text)
+static struct hwf_short_text pattern_code(const char *text)
 {
     return hwf_format_short("%.*s", (int)strcspn(text, ":"), text);
 }
 
-static const char *silenced_subject(const char *text)
+static const char *pattern_subject(const char *text)
 {
     return strchr(text, ':') ? strchr(text, ':') + 1 : "*";
 }
 
-int hwf_silence_check(const char *text, struct hwf_error *error)
+int hwf_pattern_check(const char *text, struct hwf_error *error)
 {
     HWF_AUTO_BUFFER struct hwf_buffer codes = {0};
-    struct hwf_short_text code = silenced_code(text);
+    struct hwf_short_text code = pattern_code(text);
     struct hwf_suggestion suggestion = {.word = code.text};
 
-    if (!*silenced_subject(text))
+    if (!*pattern_subject(text))
         return HWF_FAIL(error, -EINVAL, "'%.80s' lacks a subject; write it like slow:core:3, without spaces", text);
     for (size_t i = 0; i < HWF_CODES; i++) {
         if (hwf_setting_names_match(hwf_codes[i].name, code.text))
@@ -65,12 +65,33 @@ int hwf_silence_check(const char *text, struct hwf_error *error)
                     hwf_buffer_text(&codes));
 }
 
-/* The setting has a limit on its words, so this takes a bounded time for each finding. */
+bool hwf_pattern_matches(const char *pattern, const struct hwf_finding *finding)
+{
+    return fnmatch(pattern_subject(pattern), finding->subject, FNM_CASEFOLD) == 0 &&
+           hwf_setting_names_match(pattern_code(pattern).text, finding->code);
+}
+
+/* The length of the longest pattern that matches; 0 for none. A setting has a limit on its words. */
+static size_t best_match(const struct hwf_strings *patterns, const struct hwf_finding *finding)
+{
+    size_t length = 0;
+
+    HWF_EACH(pattern, *patterns)
+        if (hwf_pattern_matches(*pattern, finding))
+            length = HWF_MAX(length, strlen(*pattern));
+    return length;
+}
+
 bool hwf_is_silenced(const struct hwf_strings *silence, const struct hwf_finding *finding)
 {
-    HWF_EACH(text, *silence)
-        if (fnmatch(silenced_subject(*text), finding->subject, FNM_CASEFOLD) == 0 &&
-            hwf_setting_names_match(silenced_code(*text).text, finding->code))
-            return true;
-    return false;
+    return best_match(silence, finding) > 0;
+}
+
+enum hwf_status hwf_configured_severity(const struct hwf_health_settings *settings, const struct hwf_finding *finding)
+{
+    size_t warning = best_match(&settings->warning, finding), critical = best_match(&settings->critical, finding);
+
+    if (warning + critical == 0)
+        return finding->severity;
+    return critical >= warning ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING;
 }

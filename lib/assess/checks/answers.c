@@ -1,0 +1,125 @@
+/* Whether the benchmarks computed rightly. */
+#include "assess/checks/check.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+const struct hwf_result *hwf_last_right_answer(const struct hwf_calibration *calibration, const char *device)
+{
+    const struct hwf_result *last = NULL;
+
+    HWF_EACH(result, calibration->results)
+        if (result->verified.value && !result->peer && hwf_text_equal(result->device, device) &&
+            (!last || result->measured_at.usec > last->measured_at.usec))
+            last = result;
+    return last;
+}
+
+static const struct hwf_gpu *gpu_of(const struct hwf_facts *facts, const char *subject)
+{
+    struct hwf_part part = hwf_part_of(subject);
+
+    return part.type == HWF_PART_GPU ? hwf_gpus_find(&facts->gpus, part.name) : NULL;
+}
+
+/* Over PCIe, a translating IOMMU or ACS sends such a copy astray, and every node with that setting does the same. */
+static bool is_copy_over_pcie(const struct hwf_facts *facts, const struct hwf_result *result)
+{
+    const struct hwf_gpu *gpu = gpu_of(facts, result->device), *peer = gpu_of(facts, result->peer);
+
+    if (!gpu || !result->peer)
+        return false;
+    HWF_EACH(link, gpu->peers)
+        if (!link->pci_address || (peer && hwf_text_equal(link->pci_address, peer->pci_address)) ||
+            !hwf_gpus_find(&facts->gpus, link->pci_address))
+            return false;
+    return true;
+}
+
+static size_t count_like_parts(const struct hwf_facts *facts, struct hwf_part part, const char *likeness)
+{
+    struct hwf_part_details details;
+    size_t count = 0;
+
+    for (size_t i = 0; part.type == HWF_PART_CORE && i < facts->topology.cores.count; i++)
+        count += hwf_part_find(hwf_part_of(hwf_part_numbered(part.type, (int64_t)i).text), facts, &details) &&
+                 strcmp(details.likeness, likeness) == 0;
+    for (size_t i = 0; part.type == HWF_PART_GPU && i < facts->gpus.gpus.count; i++)
+        count += !hwf_gpu_is_out_of_use(&facts->gpus.gpus.items[i]) &&
+                 hwf_part_find(hwf_part_of(hwf_part_named(part.type, facts->gpus.gpus.items[i].pci_address).text),
+                               facts, &details) &&
+                 strcmp(details.likeness, likeness) == 0;
+    return count;
+}
+
+/* How many like parts are wrong in each benchmark. The whole node counts as its cores do. */
+static void count_wrong(const struct hwf_facts *facts, struct hwf_index *wrong)
+{
+    struct hwf_part_details details;
+
+    HWF_EACH(result, facts->calibration.results)
+        if (hwf_result_is_wrong(result) && !result->peer &&
+            hwf_part_find(hwf_part_of(result->device), facts, &details) && *details.likeness)
+            hwf_index_set(wrong, result->name, details.likeness,
+                          HWF_MAX(hwf_index_find(wrong, result->name, details.likeness), 0) + 1);
+}
+
+/* Chips break one at a time. Where all of a kind are wrong together, our own kernel or its compiler is suspect. */
+static bool all_like_parts_are_wrong(const struct hwf_facts *facts, const struct hwf_result *result,
+                                     struct hwf_index *wrong)
+{
+    struct hwf_part part = hwf_part_of(hwf_part_of(result->device).type == HWF_PART_NODE ? "core:0" : result->device);
+    struct hwf_part_details details;
+
+    if (result->peer || !hwf_part_find(part, facts, &details) || !*details.likeness)
+        return false;
+    ssize_t count = hwf_index_find(wrong, result->name, details.likeness);
+    return count > 1 && (size_t)count == count_like_parts(facts, part, details.likeness);
+}
+
+static void report_wrong(struct hwf_assessment *assessment, const struct hwf_result *result, struct hwf_index *wrong)
+{
+    struct hwf_finding *finding;
+
+    if (is_copy_over_pcie(assessment->facts, result)) {
+        finding = hwf_report(assessment, HWF_PEER_COPY_FAILED, HWF_STATUS_WARNING, result->device,
+                             json_string("the data sent"), json_string("other data"),
+                             "a copy over PCIe between %s and %s lost data, as happens where the IOMMU translates or "
+                             "ACS is on",
+                             result->device, result->peer);
+    } else {
+        bool all = all_like_parts_are_wrong(assessment->facts, result, wrong);
+
+        finding = hwf_report(assessment, HWF_WRONG_RESULT, all ? HWF_STATUS_UNKNOWN : HWF_STATUS_CRITICAL,
+                             result->device, json_string("the known answer"), json_string("another answer"),
+                             "%s on %s computed a wrong answer%s", result->name, result->device,
+                             all ? ", like every part of its kind, so hwfacts or the driver may be at fault" : "");
+    }
+    if (finding) {
+        hwf_text_set(&finding->benchmark, result->name);
+        finding->occurrence = hwf_text_format("%s %s", result->name, hwf_format_time(result->measured_at).text);
+    }
+}
+
+/* No second measurement is asked for: a chip that errs now and then would pass it, and go back to work. */
+void hwf_check_answers(struct hwf_assessment *assessment)
+{
+    HWF_AUTO_INDEX struct hwf_index checked = {0}, wrong = {0};
+
+    count_wrong(assessment->facts, &wrong);
+    HWF_EACH(result, assessment->facts->calibration.results) {
+        if (result->verified.known && assessment->earlier->count > 0)
+            hwf_index_set(&checked, result->device, result->name, 0);
+        if (hwf_result_is_wrong(result) && result->device && result->name)
+            report_wrong(assessment, result, &wrong);
+    }
+
+    /* A finding whose benchmark has no result, as after the loss of the cache, is not cleared by that. */
+    HWF_EACH(finding, *assessment->earlier) {
+        enum hwf_code code = hwf_code_of(finding->code);
+
+        if ((code == HWF_WRONG_RESULT || code == HWF_PEER_COPY_FAILED) &&
+            hwf_index_find(&checked, finding->subject, finding->benchmark) < 0)
+            hwf_keep(assessment, code, finding->subject);
+    }
+    assessment->failed |= checked.failed || wrong.failed;
+}
