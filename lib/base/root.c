@@ -20,6 +20,25 @@ struct hwf_root {
     bool host;
 };
 
+static _Thread_local struct hwf_root_failures failures;
+
+/* Passes R on. */
+static int count_failure(int r)
+{
+    if (r < 0 && r != -ENOENT)
+        failures.count++;
+    if (r == -EMFILE || r == -ENFILE || r == -ENOMEM) {
+        failures.shortages++;
+        failures.last_shortage = r;
+    }
+    return r;
+}
+
+struct hwf_root_failures hwf_root_failures(void)
+{
+    return failures;
+}
+
 /* Declares PATH from the variable arguments. One that does not fit becomes empty, which names no file. */
 #define FORMAT_PATH(path, format) \
     char path[PATH_MAX]; \
@@ -65,7 +84,7 @@ static int open_path(const struct hwf_root *root, const char *path, int flags)
     if (!root)
         return -ENOENT;
     if (hwf_source_enter(path) < 0)
-        return -ETIMEDOUT;
+        return count_failure(-ETIMEDOUT);
     /* EAGAIN says that a rename somewhere on the machine raced with a ".." of this path. */
     errno = EAGAIN;
     for (int tries = 0; !root->host && fd < 0 && errno == EAGAIN && tries < 64; tries++)
@@ -73,7 +92,7 @@ static int open_path(const struct hwf_root *root, const char *path, int flags)
     /* Linux before 5.6, and systemd's RestrictSUIDSGID=, have no openat2(). */
     if (root->host || (fd < 0 && errno == ENOSYS))
         fd = openat(root->fd, path, (int)how.flags);
-    return fd < 0 ? -errno : fd;
+    return fd < 0 ? count_failure(-errno) : fd;
 }
 
 static int read_path(const struct hwf_root *root, const char *path, struct hwf_buffer *out)
@@ -84,8 +103,8 @@ static int read_path(const struct hwf_root *root, const char *path, struct hwf_b
     if (fd < 0)
         return fd;
     if (!root->host && (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode)))
-        return -EINVAL;
-    return hwf_file_read_fd(fd, HWF_ROOT_FILE_LIMIT, out);
+        return count_failure(-EINVAL);
+    return count_failure(hwf_file_read_fd(fd, HWF_ROOT_FILE_LIMIT, out));
 }
 
 static struct hwf_integer read_integer(const struct hwf_root *root, const char *path, int base)
@@ -158,23 +177,36 @@ char *hwf_root_link(const struct hwf_root *root, const char *format, ...)
     return length <= 0 ? NULL : strndup(target, length);
 }
 
+static int add_entries(DIR *directory, struct hwf_strings *names)
+{
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(directory);
+        if (!entry)
+            return -errno;
+        if (entry->d_name[0] != '.' && hwf_strings_add(names, entry->d_name) < 0)
+            return -ENOMEM;
+    }
+}
+
 struct hwf_strings hwf_root_list(const struct hwf_root *root, const char *format, ...)
 {
     struct hwf_strings names = {0};
 
     FORMAT_PATH(path, format);
     HWF_AUTO_CLOSE int fd = open_path(root, path, O_DIRECTORY);
-    HWF_AUTO_DIR DIR *directory = fd < 0 ? NULL : fdopendir(fd);
-    if (!directory)
+    if (fd < 0)
         return names;
+    HWF_AUTO_DIR DIR *directory = fdopendir(fd);
+    if (!directory) {
+        count_failure(-errno);
+        return names;
+    }
     hwf_take_fd(&fd);
 
     names.known = true;
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        if (entry->d_name[0] != '.' && hwf_strings_add(&names, entry->d_name) < 0) {
-            hwf_strings_clear(&names);
-            break;
-        }
+    if (count_failure(add_entries(directory, &names)) < 0)
+        hwf_strings_clear(&names);
     hwf_strings_sort(&names);
     return names;
 }

@@ -40,3 +40,12 @@ HWF_PRINTF(2, 3) hwloc_bitmap_t hwf_root_cpus(const struct hwf_root *root, const
 HWF_PRINTF(2, 3) char *hwf_root_link(const struct hwf_root *root, const char *format, ...);
 /* The names in a directory, without dot files, sorted as people count. The caller clears them. */
 HWF_PRINTF(2, 3) struct hwf_strings hwf_root_list(const struct hwf_root *root, const char *format, ...);
+
+/* The calling thread's failed reads so far. Compared before and after, they tell "absent" from "unreadable". */
+struct hwf_root_failures {
+    unsigned count;     /* for any reason but ENOENT */
+    unsigned shortages; /* for lack of descriptors or memory */
+    int last_shortage;  /* a negative errno */
+};
+
+struct hwf_root_failures hwf_root_failures(void);
