@@ -15,9 +15,9 @@ struct hwf_machine {
 };
 
 static int (*const steps[])(struct hwf_scan *) = {
-    hwf_scan_cpu_states, hwf_scan_cpuinfo,  hwf_scan_system,      hwf_scan_soc,     hwf_scan_numa,
-    hwf_scan_layout,     hwf_scan_clusters, hwf_scan_frequencies, hwf_scan_designs, hwf_scan_soc_caches,
-    hwf_scan_kinds,      hwf_scan_cores,    hwf_scan_ecc,         hwf_scan_dimms,   hwf_scan_devices,
+    hwf_scan_cpu_states, hwf_scan_cpuinfo,     hwf_scan_system,  hwf_scan_soc,        hwf_scan_numa,  hwf_scan_layout,
+    hwf_scan_clusters,   hwf_scan_frequencies, hwf_scan_designs, hwf_scan_soc_caches, hwf_scan_kinds, hwf_scan_cores,
+    hwf_scan_ecc,        hwf_scan_dimms,       hwf_scan_devices, hwf_scan_settings,
 };
 
 static int open_tree(struct hwf_machine *machine, const char *directory, struct hwf_error *error)
@@ -85,6 +85,7 @@ int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hw
     HWF_CLEANUP(scan_clear)
     struct hwf_scan scan = {
         .root = machine->root, .hwloc = machine->hwloc, .pci_names = pci_names, .facts = facts, .error = error};
+    unsigned shortages = hwf_root_failures().shortages;
     int r = 0;
 
     for (size_t i = 0; r >= 0 && i < HWF_COUNT(steps); i++)
@@ -93,6 +94,9 @@ int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hw
         r = hwf_discover_gpu_drivers(machine->root, &facts->gpus);
     if (r >= 0)
         r = hwf_discover_pim(machine->root, &facts->pim);
+    /* Any file may have been missed then, so nothing of the scan can be trusted. */
+    if (r >= 0 && hwf_root_failures().shortages != shortages)
+        r = hwf_root_failures().last_shortage;
     if (r >= 0 && machine->root) {
         pthread_mutex_lock(&machine->lock);
         HWF_SWAP(machine->pci_names, pci_names);

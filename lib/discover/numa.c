@@ -178,8 +178,11 @@ static int find_nearest_cpus(const struct hwf_topology *topology, struct hwf_num
 static int read_nodes(struct hwf_scan *scan)
 {
     struct hwf_topology *topology = &scan->facts->topology;
+    unsigned before = hwf_root_failures().count;
     HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(scan->root, SYS_NODE);
 
+    if (hwf_failed_since(before))
+        return 0;
     HWF_EACH(name, names) {
         int id = hwf_numbered(*name, "node");
         if (id >= 0 && add_node(scan, id) < 0)

@@ -67,7 +67,10 @@ int hwf_discover_pim(const struct hwf_root *root, struct hwf_pim *pim)
     if (!root)
         return 0;
 
+    unsigned before = hwf_root_failures().count;
     HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, RANKS);
+    if (hwf_failed_since(before))
+        return 0;
     pim->ranks.known = true;
     HWF_EACH(name, names) {
         struct hwf_pim_rank *rank = HWF_LIST_ADD(pim->ranks);

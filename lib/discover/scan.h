@@ -62,6 +62,8 @@ struct hwf_scan {
     hwloc_bitmap_t online;
     struct hwf_thread *threads; /* by the kernel's number */
     int thread_limit;           /* the last online CPU + 1 */
+    bool layout_unreadable;     /* some file that tells a CPU's core or package is there, and could not be read */
+    bool modules_unreadable;    /* the same for the list of EDAC's modules */
 
     struct hwf_x86_id x86;
     bool is_arm;
@@ -72,11 +74,20 @@ struct hwf_scan {
     const struct hwf_soc *soc;
 };
 
+/* Whether a read has failed, by other than absence, since hwf_root_failures() had this count. */
+static inline bool hwf_failed_since(unsigned count)
+{
+    return hwf_root_failures().count != count;
+}
+
 /* The one in /proc is a link to the one in /sys, and a recording may have either. */
 static inline const char *hwf_device_tree(const struct hwf_root *root)
 {
     return hwf_root_exists(root, "proc/device-tree/.") ? "proc/device-tree" : "sys/firmware/devicetree/base";
 }
+
+/* By WORDS, which describe the type of a memory module, and may be NULL. */
+struct hwf_flag hwf_dimm_is_persistent(const char *words);
 
 int hwf_scan_cpu_states(struct hwf_scan *scan);
 int hwf_scan_cpuinfo(struct hwf_scan *scan);
@@ -93,5 +104,6 @@ int hwf_scan_cores(struct hwf_scan *scan);
 int hwf_scan_ecc(struct hwf_scan *scan);
 int hwf_scan_dimms(struct hwf_scan *scan);
 int hwf_scan_devices(struct hwf_scan *scan);
+int hwf_scan_settings(struct hwf_scan *scan);
 /* Fills zeroed PIM from sysfs, without opening a rank. ROOT may be NULL. */
 int hwf_discover_pim(const struct hwf_root *root, struct hwf_pim *pim);

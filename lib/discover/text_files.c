@@ -144,6 +144,7 @@ char *hwf_firmware_fact(const char *text)
         "N/A",
         "NO DIMM",
         "<OUT OF SPEC>",
+        "<BAD INDEX>",
     };
     HWF_AUTO_FREE char *fact = hwf_text_fact(text);
 

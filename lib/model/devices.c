@@ -18,6 +18,7 @@ HWF_DEFINE_RECORD(hwf_network_interface, "NetworkInterface") = {
     HWF_FIELD(hwf_network_interface, name, "Such as eth0."),
     HWF_FIELD(hwf_network_interface, state, "The kernel's operational state: up, down and so on."),
     HWF_FIELD(hwf_network_interface, speed_bits_per_second, "The negotiated rate."),
+    HWF_FIELD(hwf_network_interface, bond, "The bond that it is a member of, such as bond0."),
     {0},
 };
 
@@ -57,6 +58,7 @@ HWF_DEFINE_RECORD(hwf_dimm, "Dimm") = {
     HWF_FIELD(hwf_dimm, locator, "The name of its socket on the board."),
     HWF_FIELD(hwf_dimm, size_bytes, "Its size."),
     HWF_FIELD(hwf_dimm, type, "Such as DDR5."),
+    HWF_FIELD(hwf_dimm, persistent, "Whether it keeps its data without power, as Optane does."),
     HWF_FIELD(hwf_dimm, transfers_per_second, "Its configured speed."),
     HWF_FIELD(hwf_dimm, manufacturer, "Who made it."),
     HWF_FIELD(hwf_dimm, part_number, "What to order."),

@@ -21,6 +21,7 @@ struct hwf_network_interface {
     char *name;
     char *state;
     struct hwf_integer speed_bits_per_second;
+    char *bond;
 };
 HWF_DECLARE_RECORD(hwf_network_interface);
 
@@ -60,6 +61,7 @@ struct hwf_dimm {
     char *locator;
     struct hwf_integer size_bytes;
     char *type;
+    struct hwf_flag persistent;
     struct hwf_integer transfers_per_second;
     char *manufacturer;
     char *part_number;

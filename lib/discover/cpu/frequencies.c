@@ -57,6 +57,7 @@ static int read_governors(struct hwf_scan *scan)
 {
     HWF_AUTO_STRINGS struct hwf_strings governors = {0};
     HWF_AUTO_BUFFER struct hwf_buffer joined = {0};
+    unsigned before = hwf_root_failures().count;
 
     HWF_EACH(core, scan->facts->topology.cores) {
         HWF_AUTO_FREE char *governor = hwf_kernel_word(
@@ -69,6 +70,7 @@ static int read_governors(struct hwf_scan *scan)
         hwf_buffer_join(&joined, ",", *governor);
     }
     hwf_text_set(&scan->facts->topology.cpu.governor, joined.data);
+    hwf_text_set(&scan->facts->topology.settings.governor, hwf_failed_since(before) ? NULL : joined.data);
     return 0;
 }
 

@@ -288,12 +288,16 @@ static void drop_unless_own_level(const struct hwf_topology *topology, struct hw
 int hwf_scan_layout(struct hwf_scan *scan)
 {
     struct hwf_topology *topology = &scan->facts->topology;
+    unsigned before = hwf_root_failures().count;
 
     if (!scan->online)
         return 0;
-    if (scan->root && (read_cores(scan) < 0 || read_packages(scan) < 0 || read_caches(scan) < 0 ||
-                       read_groups(scan, "topology", "die_cpus_list", "die_cpus", &topology->dies) < 0 ||
-                       read_groups(scan, "topology", "cluster_cpus_list", "cluster_cpus", &topology->clusters) < 0))
+    if (scan->root && (read_cores(scan) < 0 || read_packages(scan) < 0))
+        return -ENOMEM;
+    scan->layout_unreadable = hwf_failed_since(before);
+    if (scan->root &&
+        (read_caches(scan) < 0 || read_groups(scan, "topology", "die_cpus_list", "die_cpus", &topology->dies) < 0 ||
+         read_groups(scan, "topology", "cluster_cpus_list", "cluster_cpus", &topology->clusters) < 0))
         return -ENOMEM;
 
     drop_unless_own_level(topology, &topology->dies);
@@ -383,6 +387,9 @@ int hwf_scan_clusters(struct hwf_scan *scan)
 
     if (scan->online && is_one_chip(scan) && make_one_package(scan) < 0)
         return -ENOMEM;
+
+    if (scan->layout_unreadable && !cover_all(scan, &topology->packages))
+        clear_groups(&topology->packages);
 
     /* A partition of POWER or of a mainframe has groups of CPUs without ids, which need not be chips. */
     if (topology->packages.count > 0 && topology->packages.items[0].id < 0) {

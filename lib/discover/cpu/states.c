@@ -3,6 +3,7 @@
 
 static void add_by_folders(const struct hwf_root *root, hwloc_bitmap_t cpus)
 {
+    unsigned before = hwf_root_failures().count;
     HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, SYS_CPU);
 
     HWF_EACH(name, names) {
@@ -14,6 +15,8 @@ static void add_by_folders(const struct hwf_root *root, hwloc_bitmap_t cpus)
         if (online.known ? online.value == 1 : hwf_root_exists(root, SYS_CPU "/%s/topology", *name))
             hwloc_bitmap_set(cpus, cpu);
     }
+    if (hwf_failed_since(before))
+        hwloc_bitmap_zero(cpus);
 }
 
 static void add_by_cpuinfo(const struct hwf_root *root, hwloc_bitmap_t cpus)
@@ -42,6 +45,21 @@ static hwloc_bitmap_t read_online(const struct hwf_root *root)
     return cpus;
 }
 
+/* Old kernels have no list, but a folder for each CPU. A recording that lacks an online CPU's may lack others too. */
+static hwloc_bitmap_t read_present(const struct hwf_root *root, hwloc_const_bitmap_t online)
+{
+    HWF_AUTO_BITMAP hwloc_bitmap_t cpus = hwf_root_cpus(root, SYS_CPU "/present");
+    if (cpus)
+        return HWF_TAKE(cpus);
+
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, SYS_CPU);
+    cpus = hwloc_bitmap_alloc();
+    HWF_EACH(name, names)
+        if (cpus && hwf_numbered(*name, "cpu") >= 0 && hwloc_bitmap_set(cpus, hwf_numbered(*name, "cpu")) < 0)
+            return NULL;
+    return cpus && hwloc_bitmap_isincluded(online, cpus) ? HWF_TAKE(cpus) : NULL;
+}
+
 int hwf_scan_cpu_states(struct hwf_scan *scan)
 {
     struct hwf_topology *topology = &scan->facts->topology;
@@ -61,7 +79,7 @@ int hwf_scan_cpu_states(struct hwf_scan *scan)
     topology->counts.threads = hwf_integer(hwloc_bitmap_weight(scan->online));
 
     /* The kernel's own list of offline CPUs also has the empty sockets that hotplug might fill. */
-    topology->offline_cpus = scan->root ? hwf_root_cpus(scan->root, SYS_CPU "/present")
+    topology->offline_cpus = scan->root ? read_present(scan->root, scan->online)
                                         : hwloc_bitmap_dup(hwloc_topology_get_complete_cpuset(scan->hwloc));
     int last = topology->offline_cpus ? hwloc_bitmap_last(topology->offline_cpus) : -1;
     if (last < 0 || last >= HWF_CPU_LIMIT)

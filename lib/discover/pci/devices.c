@@ -106,6 +106,7 @@ static int add_gpu(struct hwf_pci_functions *functions, const struct hwf_pci_fun
         .slot = device->slot,
         .numa_node = device->numa_node,
         .cpus = device->cpus,
+        .bound = device->bound,
         .driver = device->driver,
         .pcie = device->pcie,
     };
@@ -125,7 +126,6 @@ static int add_device(const struct hwf_pci_function *function, struct hwf_device
 
     if (!device || hwf_record_fill(&hwf_device_record, device, &function->device) < 0)
         return -ENOMEM;
-    device->names.known = device->interfaces.known = device->infiniband_ports.known = true;
     return 0;
 }
 
@@ -136,6 +136,9 @@ int hwf_scan_devices(struct hwf_scan *scan)
 
     if ((scan->root ? hwf_pci_from_files(scan, &functions) : hwf_pci_from_xml(scan, &functions)) < 0)
         return -ENOMEM;
+    /* Without some function the lists would be shorter, as if a part had gone. */
+    if (functions.unreadable)
+        return 0;
     facts->gpus.gpus.known = facts->devices.devices.known = functions.known;
     if (hwf_ports_read(scan->root, &functions) < 0)
         return -ENOMEM;
@@ -148,8 +151,13 @@ int hwf_scan_devices(struct hwf_scan *scan)
         if (ids->vendor >= 0 && ids->device >= 0)
             function->device.pci_id = hwf_text_format("%04x:%04x", (unsigned)ids->vendor, (unsigned)ids->device);
         hwf_text_set(&function->device.kind, kind_of(function));
+        hwf_text_set(&function->device.fabric, hwf_pci_fabric(function));
+        /* Its names show a driver at work, whose link the recording lacks. */
+        if (!function->device.bound.value && function->device.names.count > 0)
+            function->device.bound.known = false;
         locate(scan, &function->device);
     }
+    hwf_fingerprints_read(scan->root, &functions);
     hwf_pci_names_fill(scan->pci_names, &functions);
 
     HWF_EACH(function, functions) {

@@ -2,8 +2,8 @@
 #include "discover/pci/pci.h"
 
 #define NVIDIA HWF_PCI_NVIDIA
-#define AMD 0x1002
-#define INTEL 0x8086
+#define AMD HWF_PCI_AMD
+#define INTEL HWF_PCI_INTEL
 #define ANY 0
 
 /* The first row that fits is taken. A BMC and an emulated screen have a GPU's class, so the vendor decides. */
@@ -36,6 +36,41 @@ const char *hwf_pci_kind(struct hwf_pci_ids ids)
             (rows[i].vendor == ANY || rows[i].vendor == ids.vendor))
             return rows[i].kind;
     return NULL;
+}
+
+/* These cards give Ethernet or a general class, and their ports a link layer that is not theirs. */
+static const struct {
+    int vendor;
+    int first_device;
+    int last_device;
+    const char *driver; /* how its name starts */
+    const char *fabric;
+} fabrics[] = {
+    {INTEL, 0x24f0, 0x24f1, "hfi1", "omnipath"},   {0x434e, 0x0000, 0xffff, "hfi2", "omnipath"},
+    {0x17db, 0x0501, 0x0501, "cxi_", "slingshot"}, {0x1590, 0x0371, 0x0371, "cxi-", "slingshot"},
+    {0x1d0f, 0xefa0, 0xefaf, "efa", "efa"},
+};
+
+const char *hwf_pci_fabric(const struct hwf_pci_function *function)
+{
+    const struct hwf_pci_ids *ids = &function->ids;
+    const char *kind = hwf_pci_kind(*ids);
+    bool on_ethernet = false;
+
+    for (size_t i = 0; i < HWF_COUNT(fabrics); i++)
+        if (hwf_text_after(function->device.driver, fabrics[i].driver) ||
+            (fabrics[i].vendor == ids->vendor && fabrics[i].first_device <= ids->device &&
+             ids->device <= fabrics[i].last_device))
+            return fabrics[i].fabric;
+    HWF_EACH(name, function->device.names)
+        if (hwf_numbered(*name, "cxi") >= 0 || hwf_numbered(*name, "hfi1_") >= 0)
+            return **name == 'c' ? "slingshot" : "omnipath";
+    HWF_EACH(port, function->device.infiniband_ports) {
+        if (hwf_text_equal(port->link_layer, "InfiniBand"))
+            return "infiniband";
+        on_ethernet |= hwf_text_equal(port->link_layer, "Ethernet");
+    }
+    return !on_ethernet && hwf_text_equal(kind, "infiniband") ? "infiniband" : NULL;
 }
 
 unsigned hwf_pci_class_of_kind(const char *kind)

@@ -1,7 +1,12 @@
 /* PCI Express links. */
+#include <fcntl.h>
+
 #include "discover/pci/pci.h"
 
 #define MAX_LANES 32
+/* The six bits of the register, and the byte that the kernel keeps them in, all set. */
+#define ALL_LANE_BITS 63
+#define NO_LANES 255
 
 /* By generation: how sysfs starts the speed, and what a lane carries once the line code is taken off. */
 static const struct {
@@ -23,6 +28,8 @@ struct link_end {
     struct hwf_integer width;
     struct hwf_integer max_generation;
     struct hwf_integer max_width;
+    bool awake;
+    bool all_ones;
 };
 
 static struct hwf_integer read_generation(const struct hwf_root *root, const char *address, const char *name)
@@ -37,10 +44,9 @@ static struct hwf_integer read_generation(const struct hwf_root *root, const cha
     return (struct hwf_integer){0};
 }
 
-/* A function without a link of its own says 0 or 255, and one that has fallen off the bus 63. */
-static struct hwf_integer read_width(const struct hwf_root *root, const char *address, const char *name)
+/* A function without a link of its own has 0 lanes of at most 255. */
+static struct hwf_integer as_width(struct hwf_integer width)
 {
-    struct hwf_integer width = hwf_root_integer(root, SYS_PCI "/%s/%s", address, name);
     return width.value > 0 && width.value <= MAX_LANES ? width : (struct hwf_integer){0};
 }
 
@@ -54,12 +60,31 @@ static struct link_end read_end(const struct hwf_root *root, const char *address
 {
     if (!hwf_is_pci_address(address) || hwf_pci_is_asleep(root, address))
         return (struct link_end){0};
+
+    struct hwf_integer generation = read_generation(root, address, "current_link_speed");
+    struct hwf_integer width = hwf_root_integer(root, SYS_PCI "/%s/current_link_width", address);
     return (struct link_end){
-        .generation = read_generation(root, address, "current_link_speed"),
-        .width = read_width(root, address, "current_link_width"),
+        .generation = generation,
+        .width = as_width(width),
         .max_generation = read_generation(root, address, "max_link_speed"),
-        .max_width = read_width(root, address, "max_link_width"),
+        .max_width = as_width(hwf_root_integer(root, SYS_PCI "/%s/max_link_width", address)),
+        .awake = true,
+        .all_ones = width.value == ALL_LANE_BITS || (width.value == NO_LANES && !generation.known),
     };
+}
+
+/* The ids of a virtual function are all ones by design, so the command and status registers are read too. */
+static struct hwf_flag read_responds(const struct hwf_root *root, const char *address, struct link_end own)
+{
+    uint64_t registers;
+
+    if (!own.awake || own.all_ones)
+        return own.awake ? hwf_flag(false) : (struct hwf_flag){0};
+
+    HWF_AUTO_CLOSE int fd = hwf_root_open_file(root, O_NONBLOCK | O_NOCTTY, SYS_PCI "/%s/config", address);
+    if (fd >= 0 && pread(fd, &registers, sizeof registers, 0) == sizeof registers)
+        return hwf_flag(registers != UINT64_MAX);
+    return own.width.known ? hwf_flag(true) : (struct hwf_flag){0};
 }
 
 static struct hwf_integer lesser(struct hwf_integer a, struct hwf_integer b)
@@ -99,6 +124,7 @@ int hwf_pcie_read(const struct hwf_root *root, const struct hwf_strings *path, s
         .max_width = own.max_width,
         .slot_max_generation = port.max_generation,
         .slot_max_width = port.max_width,
+        .responds = read_responds(root, path->items[at], own),
         .upstream_hops.known = at > 0,
     };
     if (own.generation.known && own.width.known) {

@@ -29,6 +29,10 @@ static int read_interface(const struct hwf_root *root, const char *name, struct 
         return -ENOMEM;
     interface->name = hwf_text_fact(name);
     interface->state = hwf_kernel_word(hwf_root_text(root, "sys/class/net/%s/operstate", name));
+    HWF_AUTO_FREE char *master = hwf_root_link(root, "sys/class/net/%s/master", name);
+    /* A bridge is a master too. */
+    if (master && hwf_root_exists(root, "sys/class/net/%s/bonding_slave", name))
+        interface->bond = hwf_text_fact(basename(master));
     /* Asking for the speed calls the driver, which has none to give while the link is down. */
     if (!interface->state || strcmp(interface->state, "up") == 0 || strcmp(interface->state, "unknown") == 0) {
         struct hwf_integer megabits = hwf_root_integer(root, "sys/class/net/%s/speed", name);
@@ -54,8 +58,11 @@ static void parse_rate(const char *text, struct hwf_infiniband_port *port)
 
 static int read_infiniband(const struct hwf_root *root, const char *name, struct hwf_device *device)
 {
+    unsigned before = hwf_root_failures().count;
     HWF_AUTO_STRINGS struct hwf_strings numbers = hwf_root_list(root, "sys/class/infiniband/%s/ports", name);
 
+    if (hwf_failed_since(before))
+        return -EIO;
     if (!device->firmware_version)
         device->firmware_version = hwf_root_text(root, "sys/class/infiniband/%s/fw_ver", name);
     HWF_EACH(number, numbers) {
@@ -90,6 +97,7 @@ static int read_nvme(const struct hwf_root *root, const char *name, struct hwf_d
 
 static const struct device_class {
     const char *name;
+    /* Returns -ENOMEM, or -EIO where the card's ports cannot be listed. */
     int (*read)(const struct hwf_root *root, const char *name, struct hwf_device *device);
 } classes[] = {
     {"net", read_interface},
@@ -113,8 +121,8 @@ const char *hwf_last_pci_address(char *path)
     return address;
 }
 
-static struct hwf_device *add_card_of_other_bus(const struct hwf_root *root, const char *name,
-                                                struct hwf_pci_functions *functions)
+static struct hwf_pci_function *add_card_of_other_bus(const struct hwf_root *root, const char *name,
+                                                      struct hwf_pci_functions *functions)
 {
     struct hwf_pci_function *function = HWF_LIST_ADD(*functions);
     HWF_AUTO_FREE char *driver = hwf_root_link(root, "sys/class/net/%s/device/driver", name);
@@ -123,45 +131,101 @@ static struct hwf_device *add_card_of_other_bus(const struct hwf_root *root, con
         return NULL;
     function->ids = (struct hwf_pci_ids){.class = hwf_pci_class_of_kind("network"), .vendor = -1, .device = -1};
     hwf_text_set(&function->device.driver, driver ? basename(driver) : NULL);
-    return &function->device;
+    if (driver)
+        function->device.bound = hwf_flag(true);
+    return function;
 }
 
-static int read_member(const struct hwf_root *root, const struct device_class *class, const char *name,
-                       struct hwf_pci_functions *functions)
+/* A new string with the member's place in sysfs; NULL for one that is no part of a card. */
+static char *read_target(const struct hwf_root *root, const struct device_class *class, const char *name)
 {
-    HWF_AUTO_FREE char *target = hwf_root_link(root, "sys/class/%s/%s", class->name, name);
-    struct hwf_device *device = NULL;
+    if (strcmp(class->name, "block") == 0 && (!hwf_text_after(name, "nvme") || strchr(name, 'p')))
+        return NULL;
+    /* The one file among the interfaces. */
+    if (strcmp(name, "bonding_masters") == 0)
+        return NULL;
 
+    HWF_AUTO_FREE char *target = hwf_root_link(root, "sys/class/%s/%s", class->name, name);
     if (!target)
         target = hwf_root_link(root, "sys/class/%s/%s/device", class->name, name);
-    if (!target || strstr(target, "/virtual/"))
-        return 0;
-    if (strcmp(class->name, "block") == 0 && (!hwf_text_after(name, "nvme") || strchr(name, 'p')))
-        return 0;
+    return target && !strstr(target, "/virtual/") ? HWF_TAKE(target) : NULL;
+}
 
+static int read_member(const struct hwf_root *root, const struct device_class *class, const char *name, char *target,
+                       struct hwf_pci_functions *functions)
+{
     const char *address = hwf_last_pci_address(target);
+    struct hwf_pci_function *card = NULL;
+
     HWF_EACH(function, *functions)
         if (address && hwf_text_equal(function->device.pci_address, address))
-            device = &function->device;
+            card = function;
     if (!address && class->read == read_interface) {
-        device = add_card_of_other_bus(root, name, functions);
-        if (!device)
+        card = add_card_of_other_bus(root, name, functions);
+        if (!card)
             return -ENOMEM;
     }
-    if (!device)
+    if (!card)
         return 0;
-    if (hwf_device_add_name(device, name) < 0)
+    if (hwf_device_add_name(&card->device, name) < 0)
         return -ENOMEM;
-    return class->read ? class->read(root, name, device) : 0;
+
+    int r = class->read ? class->read(root, name, &card->device) : 0;
+    card->ports_unreadable |= r == -EIO;
+    return r == -EIO ? 0 : r;
+}
+
+/* Returns -EIO where it is not known which members there are, or whose. */
+static int read_class(const struct hwf_root *root, const struct device_class *class,
+                      struct hwf_pci_functions *functions)
+{
+    unsigned before = hwf_root_failures().count;
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, "sys/class/%s", class->name);
+    bool unreadable = hwf_failed_since(before);
+
+    HWF_EACH(name, names) {
+        before = hwf_root_failures().count;
+        HWF_AUTO_FREE char *target = read_target(root, class, *name);
+        unreadable |= hwf_failed_since(before);
+        if (target && functions->count <= HWF_MAX_DEVICES && read_member(root, class, *name, target, functions) < 0)
+            return -ENOMEM;
+    }
+    return unreadable ? -EIO : 0;
+}
+
+struct unreadable {
+    bool names;
+    bool interfaces;
+    bool ports;
+};
+
+static void settle_lists(struct hwf_pci_function *function, struct unreadable unreadable)
+{
+    HWF_CLEANUP(hwf_device_clear) struct hwf_device dropped = {0};
+    struct hwf_device *device = &function->device;
+
+    device->names.known = device->interfaces.known = device->infiniband_ports.known = true;
+    if (unreadable.names)
+        HWF_SWAP(device->names, dropped.names);
+    if (unreadable.interfaces)
+        HWF_SWAP(device->interfaces, dropped.interfaces);
+    if (unreadable.ports || function->ports_unreadable)
+        HWF_SWAP(device->infiniband_ports, dropped.infiniband_ports);
 }
 
 int hwf_ports_read(const struct hwf_root *root, struct hwf_pci_functions *functions)
 {
+    struct unreadable unreadable = {0};
+
     for (size_t i = 0; i < HWF_COUNT(classes); i++) {
-        HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, "sys/class/%s", classes[i].name);
-        HWF_EACH(name, names)
-            if (functions->count <= HWF_MAX_DEVICES && read_member(root, &classes[i], *name, functions) < 0)
-                return -ENOMEM;
+        int r = read_class(root, &classes[i], functions);
+        if (r == -ENOMEM)
+            return r;
+        unreadable.names |= r < 0;
+        unreadable.interfaces |= r < 0 && classes[i].read == read_interface;
+        unreadable.ports |= r < 0 && classes[i].read == read_infiniband;
     }
+    HWF_EACH(function, *functions)
+        settle_lists(function, unreadable);
     return 0;
 }

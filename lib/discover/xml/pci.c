@@ -1,5 +1,6 @@
 /* The PCI devices of hwloc XML, with what the vendors' libraries told hwloc. */
 #include "discover/pci/pci.h"
+#include "discover/unit_ids.h"
 
 #define NVLINK_MEGABYTES_PER_SECOND 25000
 #define FIRST_NVLINK_MEGABYTES_PER_SECOND 20000
@@ -70,8 +71,19 @@ static void read_gpu(hwloc_obj_t object, struct hwf_gpu *gpu)
         gpu->device_file = hwf_text_format("/dev/dri/%s", object->name);
 }
 
-static int read_infiniband(hwloc_obj_t object, struct hwf_device *device)
+/* XML has no link layer. Only a port on Ethernet is active without a LID, but Intel's driver for it makes one up. */
+static const char *guess_link_layer(struct hwf_pci_ids ids, struct hwf_integer lid, const char *state)
 {
+    if (ids.class == 0x0200 && ids.vendor != HWF_PCI_MELLANOX)
+        return "Ethernet";
+    if (lid.value > 0)
+        return "InfiniBand";
+    return lid.known && hwf_text_equal(state, "active") ? "Ethernet" : NULL;
+}
+
+static int read_infiniband(hwloc_obj_t object, struct hwf_pci_function *function)
+{
+    struct hwf_device *device = &function->device;
     char key[32];
 
     for (int number = 1;; number++) {
@@ -87,11 +99,12 @@ static int read_infiniband(hwloc_obj_t object, struct hwf_device *device)
         port->port = number;
         hwf_text_set(&port->state, hwf_infiniband_state(state));
 
-        /* Only a port on Ethernet is active without an address from a subnet manager. */
         snprintf(key, sizeof key, "Port%dLID", number);
-        struct hwf_integer address = hwf_natural(hwloc_obj_get_info_by_name(object, key), 0);
-        if (address.value > 0 || (address.known && hwf_text_equal(port->state, "active")))
-            hwf_text_set(&port->link_layer, address.value > 0 ? "InfiniBand" : "Ethernet");
+        struct hwf_integer lid = hwf_natural(hwloc_obj_get_info_by_name(object, key), 0);
+        hwf_text_set(&port->link_layer, guess_link_layer(function->ids, lid, port->state));
+        if (!device->fingerprint)
+            device->fingerprint =
+                hwf_fingerprint_of_guid(hwloc_obj_get_info_by_name(object, "NodeGUID"), port->link_layer);
     }
 }
 
@@ -106,7 +119,7 @@ static int read_os_device(hwloc_obj_t object, struct hwf_pci_function *function)
 
     /* Where a device has several types, an InfiniBand card is of the network type too. */
     if (HAS_TYPE(object, HWLOC_OBJ_OSDEV_OPENFABRICS))
-        return read_infiniband(object, device);
+        return read_infiniband(object, function);
     if (HAS_TYPE(object, HWLOC_OBJ_OSDEV_NETWORK)) {
         struct hwf_network_interface *interface = HWF_LIST_ADD(device->interfaces);
         if (!interface)
@@ -117,6 +130,7 @@ static int read_os_device(hwloc_obj_t object, struct hwf_pci_function *function)
     } else if (hwf_text_after(object->name, "nvme")) {
         take_text(&device->model, object, "Model");
         take_text(&device->firmware_version, object, "Revision");
+        hwf_replace_text(&device->fingerprint, hwf_fingerprint_of(hwloc_obj_get_info_by_name(object, "SerialNumber")));
     }
     return 0;
 }

@@ -14,7 +14,7 @@ static const struct {
     {"proc/hwloc-nofile-info", "hostname kernel"},
     {"*/present", "offline_cpus"},
     {"*/isolated", "isolated_cpus"},
-    {"*/node*/cpulist", "cpus numa_node memory_kind"},
+    {"*/node*/cpulist", "cpus numa_node memory_kind numa_nodes_per_package"},
     {"*/distance", "distances"},
     {"*/node*/meminfo", "memory_bytes"},
     {"*/nr_hugepages", "count"},
@@ -22,7 +22,10 @@ static const struct {
     {"*/index*/type", "type"},
     {"*/numa_node", "numa_node cpus"},
     {"*/current_link_speed", "generation bytes_per_second"},
-    {"*/current_link_width", "width bytes_per_second"},
+    {"*/current_link_width", "width bytes_per_second responds"},
+    {"*/scaling_governor", "governor"},
+    {"*/topology/*", "smt"},
+    {"*/@(address|node_guid)", "fingerprint"},
     {"*/max_link_speed", "max_generation slot_max_generation"},
     {"*/max_link_width", "max_width slot_max_width"},
     {"*/slots/*", "slot"},
@@ -30,17 +33,17 @@ static const struct {
     {"*/speed", "speed_bits_per_second"},
     {"*/state", "state"},
     {"*/rate", "rate_bits_per_second width"},
-    {"*/link_layer", "link_layer"},
+    {"*/link_layer", "link_layer fingerprint"},
     {"*/fw_ver", "firmware_version"},
     {"*/sys_vendor", "vendor"},
     {"*/board_name", "board_name"},
-    {"*+dmi:id", "dimms installed_memory_bytes"},
+    {"*+dmi:id", "dimms installed_memory_bytes memory_transfers_per_second"},
     {"*/ce_count", "corrected"},
     {"*/ue_count", "uncorrected"},
 };
 
 /* Any text may be a name, so for these only the damage that leaves no text is tried. */
-#define FREE_TEXTS "*/@(fw_ver|sys_vendor|board_name)"
+#define FREE_TEXTS "*/@(fw_ver|sys_vendor|board_name|node_guid)"
 
 enum damage {
     MISSING,
@@ -103,7 +106,7 @@ static bool is_own_fact(const char *file, const char *key)
     HWF_AUTO_STRINGS struct hwf_strings keys = {0};
 
     for (size_t i = 0; i < HWF_COUNT(own_facts); i++)
-        if (fnmatch(own_facts[i].files, file, 0) == 0)
+        if (fnmatch(own_facts[i].files, file, FNM_EXTMATCH) == 0)
             hwf_strings_split(&keys, own_facts[i].keys, " ");
     return hwf_strings_contain(&keys, key);
 }
