@@ -17,7 +17,8 @@
  */
 static const char *const patterns[] = {
     "proc/@(cpuinfo|meminfo|sysinfo|uptime|hwloc-nofile-info)",
-    "proc/sys/kernel/@(hostname|osrelease|arch)",
+    "proc/sys/kernel/@(hostname|osrelease|arch|numa_balancing)",
+    "proc/sys/kernel/random/boot_id",
     "proc/device-tree/@(model|compatible)",
     "proc/device-tree/hypervisor/compatible",
     "proc/driver/nvidia/version",
@@ -25,7 +26,7 @@ static const char *const patterns[] = {
     "run/udev/data/+dmi:id",
     "sys/firmware/devicetree/base/@(model|compatible)",
     "sys/hypervisor/type",
-    "sys/devices/system/clocksource/clocksource0/available_clocksource",
+    "sys/devices/system/clocksource/clocksource0/@(available|current)_clocksource",
     "sys/devices/soc0/@(family|machine|soc_id)",
     "sys/devices/cpu_@(core|atom)/cpus",
     "sys/class/dmi/id/@(sys_vendor|product_name|board_@(vendor|name|version)|bios_@(vendor|version|date))",
@@ -33,13 +34,22 @@ static const char *const patterns[] = {
     "sys/kernel/mm/transparent_hugepage/enabled",
     "sys/kernel/mm/hugepages/*/nr_hugepages",
     SYS_CPU "/@(online|present|possible|isolated|kernel_max|modalias)",
-    SYS_CPU "/smt/control",
+    "sys/kernel/iommu_groups/",
+    "sys/class/powercap/intel-rapl:+([0-9])/@(name|constraint_0_power_limit_uw)",
+    SYS_CPU "/smt/@(control|active)",
+    SYS_CPU "/vulnerabilities/*",
+    SYS_CPU "/intel_pstate/no_turbo",
+    SYS_CPU "/cpufreq/boost",
+    SYS_CPU "/intel_uncore_frequency/*/max_freq_khz",
+    CPU "power/energy_perf_bias",
+    CPU "cpuidle/state*/@(latency|disable)",
     CPU "@(online|cpu_capacity)",
     CPU "thermal_throttle/package_throttle_total_time_ms",
     CPU "topology/@(physical_package|die|cluster|core)_id",
     CPU "topology/@(thread_siblings|core_siblings|die_cpus|cluster_cpus|core_cpus|package_cpus)?(_list)",
     CPU "cache/index*/@(level|type|size|coherency_line_size|shared_cpu_list|shared_cpu_map)",
-    CPU "cpufreq/@(cpuinfo_max_freq|related_cpus|scaling_governor)",
+    CPU
+    "cpufreq/@(cpuinfo_max_freq|related_cpus|scaling_governor|scaling_max_freq|energy_performance_preference|boost)",
     CPU "cpufreq/stats/time_in_state",
     CPU "regs/identification/midr_el1",
     CPU "microcode/version",
@@ -56,6 +66,7 @@ static const char *const patterns[] = {
     PCI "@(current|max)_link_@(speed|width)",
     PCI "power/runtime_status",
     PCI "@(driver|physfn)@",
+    PCI "iommu_group/type",
     PCI "@(product_name|vbios_version|unique_id|mem_info_vram_total|gpu_busy_percent)",
     PCI "current_@(compute|memory)_partition",
     PCI "ras/umc_err_count",
@@ -72,6 +83,8 @@ static const char *const patterns[] = {
     "sys/class/dpu_rank/*/device/dpu_dax/dax*/numa_node",
     "sys/class/net/*/@(operstate|speed|addr_assign_type)",
     "sys/class/net/*/device/driver@",
+    "sys/class/net/*/master@",
+    "sys/class/net/*/bonding_slave/",
     "sys/class/infiniband/*/fw_ver",
     "sys/class/infiniband/*/ports/*/@(state|rate|link_layer)",
     "sys/class/nvme/*/@(model|firmware_rev)",
@@ -267,7 +280,7 @@ static void copy_link(struct capture *capture, const char *folder, const char *n
     HWF_AUTO_FREE char *path = hwf_text_format("%s/%s", folder, name);
     HWF_AUTO_FREE char *target = path ? hwf_root_link(capture->root, "%s", path + 1) : NULL;
 
-    if (target && !is_virtual(target))
+    if (target && (!is_virtual(target) || strcmp(name, "master") == 0))
         emit_link(capture, path, target);
 }
 

@@ -135,6 +135,7 @@ static void read_udev_module(const json_t *socket, struct hwf_dimm *dimm)
     dimm->manufacturer = hwf_firmware_fact(property(socket, "MANUFACTURER"));
     dimm->part_number = hwf_firmware_fact(property(socket, "PART_NUMBER"));
     dimm->fingerprint = hwf_fingerprint_of(property(socket, "SERIAL_NUMBER"));
+    dimm->serial_number = hwf_serial_fact(property(socket, "SERIAL_NUMBER"));
     hwf_text_set(&dimm->source, "udev");
 }
 

@@ -21,7 +21,13 @@ HWF_DEFINE_CLEANUP(struct hwf_machine *, hwf_machine_free)
 /* NULL for hwloc XML. It lives as long as the machine. */
 const struct hwf_root *hwf_machine_root(const struct hwf_machine *machine);
 
-/* Reads the machine, and fills topology, devices, gpus.gpus and pim of zeroed FACTS. Any thread may call it. */
+/* Whether later scans read the serial numbers of the chassis, modules, drives and cards. At first they do not. */
+void hwf_machine_want_serial_numbers(struct hwf_machine *machine, bool wanted);
+
+/*
+ * Reads the machine, and fills topology, devices, gpus.gpus and pim of zeroed FACTS. Any thread may call it. What is
+ * there and cannot be read is unknown. It fails as a whole where descriptors or memory ran out.
+ */
 int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hwf_error *error);
 
 /* Appends XML that lstopo loads, of the machine as hwf_discover() last saw it. Any thread; it reads no file. */

@@ -1,15 +1,18 @@
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "discover/discover.h"
 #include "discover/gpu_drivers.h"
 #include "discover/xml/xml.h"
+#include "model/serial_numbers.h"
 
 struct hwf_machine {
     struct hwf_root *root;
     hwloc_topology_t hwloc;
     json_t *pci_names;
+    atomic_bool serial_numbers;
     pthread_mutex_t lock;  /* guards PCI_NAMES and LAST */
     struct hwf_facts last; /* for the export */
 };
@@ -68,6 +71,11 @@ const struct hwf_root *hwf_machine_root(const struct hwf_machine *machine)
     return machine->root;
 }
 
+void hwf_machine_want_serial_numbers(struct hwf_machine *machine, bool wanted)
+{
+    machine->serial_numbers = wanted;
+}
+
 static void scan_clear(struct hwf_scan *scan)
 {
     hwloc_bitmap_free(scan->online);
@@ -83,8 +91,12 @@ int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hw
     pthread_mutex_unlock(&machine->lock);
 
     HWF_CLEANUP(scan_clear)
-    struct hwf_scan scan = {
-        .root = machine->root, .hwloc = machine->hwloc, .pci_names = pci_names, .facts = facts, .error = error};
+    struct hwf_scan scan = {.root = machine->root,
+                            .hwloc = machine->hwloc,
+                            .pci_names = pci_names,
+                            .serial_numbers = machine->serial_numbers,
+                            .facts = facts,
+                            .error = error};
     unsigned shortages = hwf_root_failures().shortages;
     int r = 0;
 
@@ -97,6 +109,8 @@ int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hw
     /* Any file may have been missed then, so nothing of the scan can be trusted. */
     if (r >= 0 && hwf_root_failures().shortages != shortages)
         r = hwf_root_failures().last_shortage;
+    if (!scan.serial_numbers)
+        hwf_drop_serial_numbers(&hwf_facts_record, facts);
     if (r >= 0 && machine->root) {
         pthread_mutex_lock(&machine->lock);
         HWF_SWAP(machine->pci_names, pci_names);

@@ -55,9 +55,10 @@ struct hwf_thread {
 struct hwf_scan {
     const struct hwf_root *root; /* NULL for XML */
     hwloc_topology_t hwloc;      /* NULL except for XML */
-    json_t *pci_names;           /* what was looked up in pci.ids so far; outlives the scan */
+    json_t *pci_names;           /* what pci.ids and the cards were asked so far; outlives the scan */
+    bool serial_numbers;
     struct hwf_facts *facts;
-    struct hwf_error *error; /* set with -E2BIG alone; the only other failure is -ENOMEM */
+    struct hwf_error *error; /* set with -E2BIG alone; a step's only other failure is -ENOMEM */
 
     hwloc_bitmap_t online;
     struct hwf_thread *threads; /* by the kernel's number */

@@ -1,6 +1,7 @@
 /* The machine's name, architecture, firmware and hypervisor. */
 #include <sys/utsname.h>
 
+#include "discover/unit_ids.h"
 #include "discover/xml/xml.h"
 
 #define AT(member) offsetof(struct hwf_system, member)
@@ -96,6 +97,25 @@ static char *read_firmware_text(const struct hwf_scan *scan, const struct hwf_dm
     return hwf_firmware_fact(text);
 }
 
+/* The kernel lets only root read these files, unless an operator changes their mode. */
+static void read_serial_numbers(const struct hwf_scan *scan, struct hwf_system *system)
+{
+    static const struct hwf_dmi_field fields[] = {
+        {AT(serial_number), "product_serial", "DMIProductSerial"},
+        {AT(board_serial_number), "board_serial", "DMIBoardSerial"},
+        {AT(chassis_serial_number), "chassis_serial", "DMIChassisSerial"},
+    };
+
+    for (size_t i = 0; i < HWF_COUNT(fields); i++) {
+        HWF_AUTO_FREE char *text = read_firmware_text(scan, &fields[i]);
+        *(char **)((char *)system + fields[i].offset) = hwf_serial_fact(text);
+    }
+    if (!system->serial_number) {
+        HWF_AUTO_FREE char *text = hwf_root_text(scan->root, "%s/serial-number", hwf_device_tree(scan->root));
+        system->serial_number = hwf_serial_fact(text);
+    }
+}
+
 /* One field of uname(). It is never the host's for a recording. */
 static char *read_identity(const struct hwf_scan *scan, const char *live, const char *key, const char *file)
 {
@@ -134,6 +154,8 @@ int hwf_scan_system(struct hwf_scan *scan)
 
     for (const struct hwf_dmi_field *field = hwf_dmi_fields; field->file; field++)
         hwf_replace_text((char **)((char *)system + field->offset), read_firmware_text(scan, field));
+    if (scan->serial_numbers)
+        read_serial_numbers(scan, system);
     if (!system->product)
         system->product = hwf_root_text(scan->root, "%s/model", hwf_device_tree(scan->root));
     if (!system->microcode && scan->online)

@@ -1,5 +1,7 @@
 #include "model/devices.h"
 
+#include <fnmatch.h>
+
 HWF_DEFINE_RECORD(hwf_system, "System") = {
     HWF_FIELD(hwf_system, vendor, "Who made the machine."),
     HWF_FIELD(hwf_system, product, "Its model."),
@@ -11,6 +13,9 @@ HWF_DEFINE_RECORD(hwf_system, "System") = {
     HWF_FIELD(hwf_system, bios_date, "The firmware's date, as it writes it."),
     HWF_FIELD(hwf_system, microcode, "The CPU's microcode revision."),
     HWF_FIELD(hwf_system, kernel, "The kernel's release."),
+    HWF_FIELD(hwf_system, serial_number, "The machine's, where serial numbers are turned on."),
+    HWF_FIELD(hwf_system, board_serial_number, "The main board's, likewise."),
+    HWF_FIELD(hwf_system, chassis_serial_number, "That of the chassis, which several machines may share, likewise."),
     {0},
 };
 
@@ -41,7 +46,9 @@ HWF_DEFINE_RECORD(hwf_device, "Device") = {
     HWF_FIELD(hwf_device, slot, "The slot's name, as the firmware gives it."),
     HWF_FIELD(hwf_device, label, "The firmware's name for a device on the main board."),
     HWF_FIELD(hwf_device, fingerprint, "A digest of its GUID, permanent address or serial number."),
+    HWF_FIELD(hwf_device, serial_number, "Where serial numbers are turned on."),
     HWF_FIELD(hwf_device, fabric, "infiniband, omnipath, slingshot or efa; null for Ethernet and all else."),
+    HWF_FIELD(hwf_device, configured_as_fabric, "Whether the setting fabric names it; null where that is empty."),
     HWF_FIELD(hwf_device, bound, "Whether it has a kernel driver."),
     HWF_FIELD(hwf_device, driver, "The kernel driver."),
     HWF_FIELD(hwf_device, firmware_version, "The device's firmware."),
@@ -63,6 +70,7 @@ HWF_DEFINE_RECORD(hwf_dimm, "Dimm") = {
     HWF_FIELD(hwf_dimm, manufacturer, "Who made it."),
     HWF_FIELD(hwf_dimm, part_number, "What to order."),
     HWF_FIELD(hwf_dimm, fingerprint, "A digest of its serial number."),
+    HWF_FIELD(hwf_dimm, serial_number, "Where serial numbers are turned on."),
     HWF_FIELD(hwf_dimm, source, "Who says so: udev, edac or hwloc_xml."),
     {0},
 };
@@ -89,3 +97,28 @@ HWF_DEFINE_RECORD(hwf_devices, "Devices") = {
     HWF_RECORDS(hwf_devices, ecc, hwf_memory_errors, "ECC counters."),
     {0},
 };
+
+static bool matches(const char *pattern, const char *name)
+{
+    return name && fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+}
+
+static bool names_card(const char *pattern, const struct hwf_device *card)
+{
+    HWF_EACH(name, card->names)
+        if (matches(pattern, *name))
+            return true;
+    HWF_EACH(interface, card->interfaces)
+        if (matches(pattern, interface->name) || matches(pattern, interface->bond))
+            return true;
+    return matches(pattern, card->pci_address);
+}
+
+void hwf_devices_mark_fabric(struct hwf_devices *devices, const struct hwf_strings *patterns)
+{
+    HWF_EACH(card, devices->devices) {
+        card->configured_as_fabric = (struct hwf_flag){.known = patterns->count > 0};
+        HWF_EACH(pattern, *patterns)
+            card->configured_as_fabric.value |= names_card(*pattern, card);
+    }
+}

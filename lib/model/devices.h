@@ -14,6 +14,9 @@ struct hwf_system {
     char *bios_date;
     char *microcode;
     char *kernel;
+    char *serial_number;
+    char *board_serial_number;
+    char *chassis_serial_number;
 };
 HWF_DECLARE_RECORD(hwf_system);
 
@@ -44,7 +47,9 @@ struct hwf_device {
     char *slot;
     char *label;
     char *fingerprint;
+    char *serial_number;
     char *fabric;
+    struct hwf_flag configured_as_fabric;
     struct hwf_flag bound;
     char *driver;
     char *firmware_version;
@@ -66,6 +71,7 @@ struct hwf_dimm {
     char *manufacturer;
     char *part_number;
     char *fingerprint;
+    char *serial_number;
     char *source;
 };
 HWF_DECLARE_RECORD(hwf_dimm);
@@ -92,3 +98,6 @@ struct hwf_devices {
     HWF_LIST(struct hwf_memory_errors) ecc;
 };
 HWF_DECLARE_RECORD(hwf_devices);
+
+/* Sets configured_as_fabric of each card by PATTERNS, the setting [health] fabric. */
+void hwf_devices_mark_fabric(struct hwf_devices *devices, const struct hwf_strings *patterns);

@@ -22,6 +22,7 @@ struct hwf_pcie_link {
     struct hwf_integer slot_max_width;
     struct hwf_integer bytes_per_second;
     struct hwf_flag responds;
+    char *port;
     HWF_LIST(struct hwf_pcie_hop) upstream_hops;
 };
 HWF_DECLARE_RECORD(hwf_pcie_link);

@@ -62,9 +62,12 @@ def test_this_machine_reads_back_to_the_same_facts_without_its_mac_addresses(hwf
 def test_a_server_reads_back_to_the_same_facts(name, server, hwfacts, tmp_path):
     note = hwfacts("capture", tmp_path / name, "--sysroot", server).stderr
     again = extract(tmp_path / name, tmp_path / "again")
+    expected = hardware_of(hwfacts, "--sysroot", server)
+    for part in *expected["devices"]["devices"], *expected["devices"]["dimms"]:
+        part["fingerprint"] = None
 
-    assert hardware_of(hwfacts, "--sysroot", again) == hardware_of(hwfacts, "--sysroot", server)
-    assert hardware_of(hwfacts, "--sysroot", tmp_path / name) == hardware_of(hwfacts, "--sysroot", server)
+    assert hardware_of(hwfacts, "--sysroot", again) == expected
+    assert hardware_of(hwfacts, "--sysroot", tmp_path / name) == expected
     assert re.search(r"wrote \d+ files", note)
 
 
@@ -104,7 +107,10 @@ def test_a_wrong_name_or_place_is_refused_and_nothing_is_lost(hwfacts, tmp_path)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("notes.txt", "kept")]
 
 
-IDENTIFYING = re.compile(r"etc/machine-id|sys/class/net/.*/address|.*/node_guid|.*/serial_number")
+# The registers in config may hold a serial number too.
+IDENTIFYING = re.compile(
+    r"etc/machine-id|sys/class/net/.*/address|.*/(node_guid|perm_hwaddr|serial|serial_number|config)"
+)
 
 
 def opened_by_the_daemon(daemon, machine, folder):

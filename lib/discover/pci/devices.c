@@ -58,6 +58,22 @@ static const char *kind_of(const struct hwf_pci_function *function)
     return kind;
 }
 
+static void describe(const struct hwf_scan *scan, struct hwf_pci_function *function)
+{
+    const struct hwf_pci_ids *ids = &function->ids;
+
+    if (ids->vendor >= 0 && ids->device >= 0)
+        function->device.pci_id = hwf_text_format("%04x:%04x", (unsigned)ids->vendor, (unsigned)ids->device);
+    hwf_text_set(&function->device.kind, kind_of(function));
+    hwf_text_set(&function->device.fabric, hwf_pci_fabric(function));
+    /* Its names show a driver at work, whose link the recording lacks. */
+    if (!function->device.bound.value && function->device.names.count > 0)
+        function->device.bound.known = false;
+    if (function->path.count > 1 && hwf_is_pci_address(function->path.items[function->path.count - 2]))
+        hwf_text_set(&function->device.pcie.port, function->path.items[function->path.count - 2]);
+    locate(scan, &function->device);
+}
+
 static bool is_kind(const struct hwf_pci_function *function, const char *kind)
 {
     return hwf_text_equal(function->device.kind, kind);
@@ -146,21 +162,13 @@ int hwf_scan_devices(struct hwf_scan *scan)
         return HWF_TOO_MANY(scan, HWF_MAX_DEVICES, "cards and GPUs");
 
     HWF_LIST_SORT(functions, compare_functions);
-    HWF_EACH(function, functions) {
-        const struct hwf_pci_ids *ids = &function->ids;
-        if (ids->vendor >= 0 && ids->device >= 0)
-            function->device.pci_id = hwf_text_format("%04x:%04x", (unsigned)ids->vendor, (unsigned)ids->device);
-        hwf_text_set(&function->device.kind, kind_of(function));
-        hwf_text_set(&function->device.fabric, hwf_pci_fabric(function));
-        /* Its names show a driver at work, whose link the recording lacks. */
-        if (!function->device.bound.value && function->device.names.count > 0)
-            function->device.bound.known = false;
-        locate(scan, &function->device);
-    }
+    HWF_EACH(function, functions)
+        describe(scan, function);
     hwf_fingerprints_read(scan->root, &functions);
     hwf_pci_names_fill(scan->pci_names, &functions);
 
     HWF_EACH(function, functions) {
+        hwf_card_serial_read(scan, &function->device);
         int r = is_kind(function, "gpu") ? add_gpu(&functions, function, &facts->gpus)
                                          : add_device(function, &facts->devices);
         if (r < 0)

@@ -65,6 +65,9 @@ void hwf_fingerprints_read(const struct hwf_root *root, struct hwf_pci_functions
 /* New strings, or NULL. */
 char *hwf_fingerprint_of_guid(const char *guid, const char *link_layer);
 char *hwf_drive_serial_read(const struct hwf_root *root, const struct hwf_device *drive);
+char *hwf_vpd_serial(const uint8_t *data, size_t size);
+/* After the fingerprints. */
+void hwf_card_serial_read(const struct hwf_scan *scan, struct hwf_device *card);
 
 /* Names vendors and models from the system's pci.ids. CACHE keeps the answers, so that the file is read once. */
 void hwf_pci_names_fill(json_t *cache, struct hwf_pci_functions *functions);

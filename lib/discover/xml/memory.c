@@ -141,7 +141,8 @@ int hwf_dimms_from_xml(struct hwf_scan *scan)
         dimm->size_bytes = hwf_kernel_size(hwloc_obj_get_info_by_name(misc, "Size"), HWF_KIB);
         dimm->type = hwf_firmware_fact(hwloc_obj_get_info_by_name(misc, "Type"));
         dimm->persistent = hwf_dimm_is_persistent(dimm->type);
-        dimm->fingerprint = hwf_fingerprint_of(hwloc_obj_get_info_by_name(misc, "SerialNumber"));
+        dimm->serial_number = hwf_serial_fact(hwloc_obj_get_info_by_name(misc, "SerialNumber"));
+        dimm->fingerprint = hwf_fingerprint_of(dimm->serial_number);
         dimm->manufacturer = hwf_firmware_fact(hwloc_obj_get_info_by_name(misc, "Vendor"));
         dimm->part_number = hwf_firmware_fact(hwloc_obj_get_info_by_name(misc, "PartNumber"));
         hwf_text_set(&dimm->source, "hwloc_xml");

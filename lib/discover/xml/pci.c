@@ -60,6 +60,8 @@ static void read_gpu(hwloc_obj_t object, struct hwf_gpu *gpu)
     take_text(&gpu->uuid, object, "NVIDIAUUID");
     take_text(&gpu->uuid, object, "AMDUUID");
     take_text(&gpu->uuid, object, "LevelZeroUUID");
+    take_text(&gpu->serial_number, object, "NVIDIASerial");
+    take_text(&gpu->serial_number, object, "AMDSerial");
     take_size(&gpu->memory_bytes, object, "CUDAGlobalMemorySize");
     take_size(&gpu->memory_bytes, object, "RSMIVRAMSize");
     take_size(&gpu->memory_bytes, object, "LevelZeroHBMSize");
@@ -130,7 +132,8 @@ static int read_os_device(hwloc_obj_t object, struct hwf_pci_function *function)
     } else if (hwf_text_after(object->name, "nvme")) {
         take_text(&device->model, object, "Model");
         take_text(&device->firmware_version, object, "Revision");
-        hwf_replace_text(&device->fingerprint, hwf_fingerprint_of(hwloc_obj_get_info_by_name(object, "SerialNumber")));
+        hwf_replace_text(&device->serial_number, hwf_serial_fact(hwloc_obj_get_info_by_name(object, "SerialNumber")));
+        hwf_replace_text(&device->fingerprint, hwf_fingerprint_of(device->serial_number));
     }
     return 0;
 }

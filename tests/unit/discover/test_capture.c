@@ -40,6 +40,10 @@ static void assert_reads_back_without_secrets(const char *tree)
     HWF_AUTO_FREE char *text = capture(tree, folder);
     HWF_AUTO_FACTS struct hwf_facts original = facts_of(tree), copied = facts_of(folder);
 
+    HWF_EACH(card, original.devices.devices)
+        free(HWF_TAKE(card->fingerprint));
+    HWF_EACH(dimm, original.devices.dimms)
+        free(HWF_TAKE(dimm->fingerprint));
     assert_true(hwf_record_equal(&hwf_facts_record, &original, &copied));
     assert_null(strstr(text, "SECRET"));
 }
