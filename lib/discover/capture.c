@@ -59,7 +59,7 @@ static const char *const patterns[] = {
     NODE "memory_side_cache/index1/size",
     NODE "access0/initiators/read_bandwidth",
     "sys/bus/dax/devices/*/target_node",
-    SYS_EDAC "/mc[0-9]*/@(ce|ue)_count",
+    SYS_EDAC "/mc[0-9]*/@(ce|ue)?(_noinfo)_count",
     SYS_EDAC "/mc[0-9]*/@(dimm|rank)[0-9]*/@(size|dimm_label|dimm_mem_type|dimm_ce_count|dimm_ue_count)",
     "sys/bus/pci/slots/*/address",
     PCI "@(class|vendor|device|modalias|label|numa_node|local_cpulist|local_cpus)",
@@ -67,9 +67,11 @@ static const char *const patterns[] = {
     PCI "power/runtime_status",
     PCI "@(driver|physfn)@",
     PCI "iommu_group/type",
+    PCI "aer_@(dev_*|rootport_total_err_*)",
     PCI "@(product_name|vbios_version|unique_id|mem_info_vram_total|gpu_busy_percent)",
     PCI "current_@(compute|memory)_partition",
-    PCI "ras/umc_err_count",
+    PCI "ras/@(*_err_count|aca_*|gpu_vram_bad_pages)",
+    PCI "pcie_replay_count",
     PCI "hwmon/hwmon*/power1_cap",
     PCI "drm/renderD*/",
     PCI "drm/card*/@(gt_RP0_freq_mhz|lmem_total_bytes)",
@@ -81,19 +83,24 @@ static const char *const patterns[] = {
     "sys/class/dpu_rank/*/@(rank_id|nb_ci|nb_dpus_per_ci|mram_size|fck_frequency|clock_division|channel_id)",
     "sys/class/dpu_rank/*/@(part_number|is_owned)",
     "sys/class/dpu_rank/*/device/dpu_dax/dax*/numa_node",
-    "sys/class/net/*/@(operstate|speed|addr_assign_type)",
+    "sys/class/net/*/@(operstate|speed|addr_assign_type|type|carrier_changes)",
+    "sys/class/net/*/statistics/@(rx_crc_errors|rx_errors|tx_errors)",
     "sys/class/net/*/device/driver@",
     "sys/class/net/*/master@",
     "sys/class/net/*/bonding_slave/",
     "sys/class/infiniband/*/fw_ver",
     "sys/class/infiniband/*/ports/*/@(state|rate|link_layer)",
-    "sys/class/nvme/*/@(model|firmware_rev)",
+    "sys/class/infiniband/*/ports/*/counters/@(link_*|*_error|*_errors|port_xmit_discards)",
+    "sys/class/infiniband/*/ports/*/hw_counters/@(link_downed|rx_icrc_encapsulated)",
+    "sys/class/nvme/*/@(model|firmware_rev|state)",
     "sys/class/block/nvme*@",
     "sys/class/@(accel|cxi|mic)/*@",
 };
 
 /* Reading these powers a sleeping device up. */
-#define WAKING_FILES "@(*_link_*|information|gpu_busy_percent|current_*_partition|umc_err_count|power1_cap|rp0_freq)"
+#define WAKING_FILES \
+    "@(*_link_*|information|gpu_busy_percent|current_*_partition|*_err_count|aca_*|pcie_replay_count|power1_cap|rp0_" \
+    "freq)"
 
 static bool keeps_cpuinfo_line(char *line)
 {

@@ -16,13 +16,16 @@ static const struct {
     [HWF_CAPABILITY_BIT_RATE] = {"integer", "bit/s"},
     [HWF_CAPABILITY_FREQUENCY] = {"integer", "Hz"},
     [HWF_CAPABILITY_LATENCY] = {"number", "s"},
+    [HWF_CAPABILITY_POWER] = {"number", "W"},
+    [HWF_CAPABILITY_TRANSFER_RATE] = {"integer"},
     [HWF_CAPABILITY_VERSION] = {"string"},
     [HWF_CAPABILITY_TEXT] = {"string"},
     [HWF_CAPABILITY_WORDS] = {"array"},
+    [HWF_CAPABILITY_SWITCH] = {"boolean"},
 };
 
 /* The list of all names fits a message only with the long ones in their short form. */
-#define LONG_NAME 18
+#define LONG_NAME 14
 
 const struct hwf_capability *hwf_capability_find(const char *name, struct hwf_error *error)
 {
@@ -56,6 +59,10 @@ char *hwf_capability_format(const struct hwf_capability *capability, const json_
 {
     if (json_is_string(value))
         return strdup(json_string_value(value));
+    if (json_is_boolean(value))
+        return strdup(json_is_true(value) ? "on" : "off");
+    if (json_is_number(value) && capability->type == HWF_CAPABILITY_TRANSFER_RATE)
+        return hwf_text_format("%.15g MT/s", json_number_value(value) / 1e6);
     if (json_is_number(value) && types[capability->type].unit)
         return strdup(hwf_format_si(json_number_value(value), types[capability->type].unit).text);
     if (json_is_integer(value) && capability->type == HWF_CAPABILITY_SIZE)

@@ -12,10 +12,13 @@ enum hwf_capability_type {
     HWF_CAPABILITY_BIT_RATE,
     HWF_CAPABILITY_FREQUENCY,
     HWF_CAPABILITY_LATENCY,
+    HWF_CAPABILITY_POWER,
+    HWF_CAPABILITY_TRANSFER_RATE,
     /* The types above are numbers. */
     HWF_CAPABILITY_VERSION,
     HWF_CAPABILITY_TEXT,
     HWF_CAPABILITY_WORDS,
+    HWF_CAPABILITY_SWITCH,
 };
 
 struct hwf_capability {

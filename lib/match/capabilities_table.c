@@ -48,6 +48,13 @@ READER(read_number)
     return number->known ? hwf_json_number(number->value) : json_null();
 }
 
+READER(read_switch)
+{
+    const struct hwf_flag *flag = field_of(facts, capability);
+
+    return flag->known ? json_boolean(flag->value) : json_null();
+}
+
 READER(read_features)
 {
     json_t *features = facts->topology.cpu.features.known ? json_array() : json_null();
@@ -100,7 +107,8 @@ READER(read_threads_per_core)
 
 static struct hwf_integer memory_of(const struct hwf_topology *topology)
 {
-    return topology->installed_memory_bytes.known ? topology->installed_memory_bytes : topology->memory_bytes;
+    return topology->installed_memory_bytes.known ? topology->installed_memory_bytes
+                                                  : hwf_topology_host_memory(topology);
 }
 
 READER(read_memory)
@@ -170,6 +178,33 @@ READER(read_gpu_memory)
     return integer_json(least);
 }
 
+READER(read_gpu_power_limit)
+{
+    double least = NAN;
+
+    HWF_EACH(gpu, facts->gpus.gpus) {
+        if (!gpu->power_limit_watts.known)
+            return json_null();
+        least = fmin(least, gpu->power_limit_watts.value);
+    }
+    return hwf_json_number(least);
+}
+
+/* On only where it is on for all. */
+READER(read_gpu_switch)
+{
+    bool all_known = facts->gpus.gpus.count > 0;
+
+    HWF_EACH(gpu, facts->gpus.gpus) {
+        const struct hwf_flag *flag = field_of(gpu, capability);
+
+        if (flag->known && !flag->value)
+            return json_false();
+        all_known &= flag->known;
+    }
+    return all_known ? json_true() : json_null();
+}
+
 READER(read_gpu_figure)
 {
     double least = NAN;
@@ -184,32 +219,69 @@ READER(read_gpu_figure)
     return hwf_json_number(least);
 }
 
-/* Whatever the ports' state: this becomes a feature in slurm.conf, which must not change with a pulled cable. */
+/*
+ * Many drivers give an RDMA device to any port, even to that for management. Where the configuration names no fabric,
+ * a ConnectX passes for one from 25 Gb/s on, and also while its rate is unknown; other cards from 100 Gb/s on.
+ */
+static bool looks_like_roce(const struct hwf_facts *facts, const struct hwf_device *card)
+{
+    bool is_connectx = hwf_text_after(card->pci_id, "15b3:") != NULL;
+    struct hwf_integer fastest = {0};
+
+    HWF_EACH(port, card->infiniband_ports)
+        fastest = larger(fastest, port->rate_bits_per_second);
+    if (fastest.known)
+        return fastest.value >= (is_connectx ? 25 : 100) * INT64_C(1000000000);
+    /* The spare port of a slow card has no rate either. */
+    HWF_EACH(other, facts->devices.devices)
+        HWF_EACH(port, other->infiniband_ports)
+            if (port->rate_bits_per_second.known && hwf_text_equal(other->pci_id, card->pci_id))
+                return false;
+    return is_connectx;
+}
+
+static const char *fabric_of(const struct hwf_facts *facts, const struct hwf_device *card)
+{
+    bool has_rdma = false;
+
+    if (card->fabric)
+        return card->fabric;
+    HWF_EACH(port, card->infiniband_ports)
+        has_rdma |= hwf_text_equal(port->link_layer, "Ethernet");
+    if (card->configured_as_fabric.value)
+        return has_rdma ? "roce" : "ethernet";
+    return has_rdma && !card->configured_as_fabric.known && looks_like_roce(facts, card) ? "roce" : NULL;
+}
+
+/* This becomes a feature in slurm.conf, so it goes by the cards, and not by which of them have a link. */
 READER(read_fabric)
 {
     const char *fabric = NULL;
 
-    HWF_EACH(device, facts->devices.devices)
-        HWF_EACH(port, device->infiniband_ports) {
-            /* Omni-Path's ports call themselves InfiniBand. */
-            if (hwf_text_equal(device->driver, "hfi1"))
-                return json_string("omnipath");
-            if (hwf_text_equal(port->link_layer, "InfiniBand"))
-                return json_string("infiniband");
-            if (hwf_text_equal(port->link_layer, "Ethernet"))
-                fabric = "roce";
-        }
+    HWF_EACH(card, facts->devices.devices) {
+        if (card->fabric)
+            return json_string(card->fabric);
+        if (!fabric || (strcmp(fabric, "ethernet") == 0 && card->configured_as_fabric.value))
+            fabric = fabric_of(facts, card);
+    }
     return hwf_json_text(fabric);
 }
 
+/* Slingshot has interfaces alone. */
 READER(read_fabric_rate)
 {
     struct hwf_integer fastest = {0};
 
-    HWF_EACH(device, facts->devices.devices)
-        HWF_EACH(port, device->infiniband_ports)
+    HWF_EACH(card, facts->devices.devices) {
+        if (!fabric_of(facts, card))
+            continue;
+        HWF_EACH(port, card->infiniband_ports)
             if (hwf_text_equal(port->state, "active"))
                 fastest = larger(fastest, port->rate_bits_per_second);
+        HWF_EACH(interface, card->interfaces)
+            if (card->infiniband_ports.count == 0 && hwf_text_equal(interface->state, "up"))
+                fastest = larger(fastest, interface->speed_bits_per_second);
+    }
     return integer_json(fastest);
 }
 
@@ -242,7 +314,12 @@ READER(read_health)
 #define INTEGER(type, member) HWF_CAPABILITY_##type, read_integer, offsetof(struct hwf_facts, member)
 #define SUMMARY(type, key) #key, HWF_CAPABILITY_##type, read_number, offsetof(struct hwf_facts, calibration.summary.key)
 #define GPU(type, reader, member) HWF_CAPABILITY_##type, reader, offsetof(struct hwf_gpu, member)
+#define SETTING(type, reader, key) \
+#key, HWF_CAPABILITY_##type, reader, offsetof(struct hwf_facts, topology.settings.key)
 #define DERIVED(type, reader) HWF_CAPABILITY_##type, reader, 0
+
+static const char *const huge_page_modes[] = {"always", "madvise", "never", NULL};
+static const char *const iommu_modes[] = {"off", "passthrough", "translating", NULL};
 
 /* clang-format off */
 const struct hwf_capability hwf_capabilities[] = {
@@ -298,7 +375,7 @@ const struct hwf_capability hwf_capabilities[] = {
     {"dpus", INTEGER(COUNT, pim.counts.working_dpus), "Working UPMEM DPUs.",
      .label = "dpus"},
 
-    {"fabric", DERIVED(TEXT, read_fabric), "infiniband, omnipath or roce, where there is such a port.",
+    {"fabric", DERIVED(TEXT, read_fabric), "infiniband, omnipath, slingshot, efa, roce or ethernet: what joins jobs.",
      .label = "fabric", .slurm_prefix = ""},
     {"fabric_bits_per_second", DERIVED(BIT_RATE, read_fabric_rate), "The fastest active port of such a fabric.",
      {"fabric_rate"}, "fabric_gbits"},
@@ -306,6 +383,34 @@ const struct hwf_capability hwf_capabilities[] = {
      {"network_rate"}, "network_gbits"},
     {"nvme_drives", DERIVED(COUNT, read_nvme_drives), "NVMe controllers.",
      .label = "nvme_drives"},
+
+    {SETTING(TEXT, read_text, governor), "The frequency governor."},
+    {SETTING(TEXT, read_text, energy_performance_preference), "Such as performance.", {"epp"}},
+    {SETTING(COUNT, read_integer, energy_performance_bias), "Intel's, from 0 for speed to 15.", {"epb"}},
+    {SETTING(FREQUENCY, read_integer, frequency_limit_hz), "The limit on the clock of the fastest cores.",
+     {"frequency_limit"}},
+    {SETTING(SWITCH, read_switch, turbo), "Whether cores may run above their base clock.", {"boost"}},
+    {SETTING(FREQUENCY, read_integer, uncore_frequency_limit_hz), "The limit on the clock of Intel's uncore.",
+     {"uncore_limit"}},
+    {SETTING(POWER, read_number, power_limit_watts), "The long-term power limit of a package.", {"power_limit"}},
+    {SETTING(LATENCY, read_number, wake_latency_seconds), "The latency of the deepest sleep state that is enabled.",
+     {"wake_latency"}},
+    {SETTING(SWITCH, read_switch, smt), "Whether cores run more than one thread."},
+    {SETTING(SWITCH, read_switch, mitigations), "Whether the CPU's vulnerabilities are mitigated."},
+    {SETTING(COUNT, read_integer, numa_nodes_per_package), "NUMA nodes with CPUs over packages.", {"nps", "snc"}},
+    {SETTING(TRANSFER_RATE, read_integer, memory_transfers_per_second), "The speed of the slowest memory module.",
+     {"memory_speed"}},
+    {SETTING(TEXT, read_text, transparent_huge_pages), "always, madvise or never.",
+     {"thp", "huge_pages"}, .choices = huge_page_modes},
+    {SETTING(SWITCH, read_switch, numa_balancing), "Whether the kernel moves pages between NUMA nodes."},
+    {SETTING(TEXT, read_text, iommu), "off, passthrough or translating.", .choices = iommu_modes},
+    {SETTING(TEXT, read_text, clock_source), "Such as tsc."},
+    {"gpu_power_limit_watts", DERIVED(POWER, read_gpu_power_limit), "The lowest power limit of a GPU.",
+     {"gpu_power_limit"}},
+    {"gpu_persistence_mode", GPU(SWITCH, read_gpu_switch, persistence_mode), "Whether it is on for every GPU.",
+     {"persistence", "persistence_mode"}},
+    {"gpu_ecc", GPU(SWITCH, read_gpu_switch, ecc.enabled), "Whether ECC is on for every GPU."},
+    {"gpu_virtualization", GPU(TEXT, read_gpu_text, virtualization), "none, passthrough, vgpu, host_vgpu or host_vsga."},
 
     {SUMMARY(FLOPS, fp64_scalar_flops_per_second), "Measured FP64 rate without vectors.",
      {"fp64_scalar"}, "fp64_scalar_gflops", .benchmark = "fp64_scalar"},

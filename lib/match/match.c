@@ -53,7 +53,12 @@ static int parse_comparison(struct term *term, const char *sign, size_t length, 
 {
     bool ordered = term->capability->type <= HWF_CAPABILITY_VERSION;
     unsigned unfit = ordered ? CONTAINS : BELOW | ABOVE;
+    const char *fitting = ordered ? "=, !=, <, <=, > or >=" : "=, !=, ~ (contains) or !~";
 
+    if (term->capability->type == HWF_CAPABILITY_SWITCH) {
+        unfit |= CONTAINS;
+        fitting = "= or !=";
+    }
     for (size_t i = 0; i < HWF_COUNT(comparisons); i++) {
         const struct comparison *comparison = &comparisons[i];
 
@@ -64,7 +69,7 @@ static int parse_comparison(struct term *term, const char *sign, size_t length, 
         }
     }
     return HWF_FAIL(error, -EINVAL, "%s cannot be compared by '%.*s'; use %s", term->capability->name,
-                    (int)HWF_MIN(length, 8), sign, ordered ? "=, !=, <, <=, > or >=" : "=, !=, ~ (contains) or !~");
+                    (int)HWF_MIN(length, 8), sign, fitting);
 }
 
 static int parse_term(const char *text, struct term *term, struct hwf_error *error)
@@ -110,6 +115,18 @@ static int relate_version(const json_t *actual, const char *wanted, struct hwf_e
     if (order == 0)
         return EQUAL;
     return order < 0 ? BELOW : ABOVE;
+}
+
+static int relate_switch(const json_t *actual, const char *wanted, struct hwf_error *error)
+{
+    static const char *const words[][2] = {
+        {"off", "on"}, {"no", "yes"}, {"false", "true"}, {"0", "1"}, {"disabled", "enabled"}};
+
+    for (size_t i = 0; i < HWF_COUNT(words); i++)
+        for (int value = 0; value < 2; value++)
+            if (strcasecmp(wanted, words[i][value]) == 0)
+                return json_is_true(actual) == value ? EQUAL : 0;
+    return HWF_FAIL(error, -EINVAL, "'%.80s' is not a choice; write on or off", wanted);
 }
 
 static int check_choice(const char *const *choices, const char *wanted, struct hwf_error *error)
@@ -161,6 +178,8 @@ static int relate(const struct term *term, const json_t *actual, const char *wan
         return relate_amount(term, actual, wanted, error);
     if (term->capability->type == HWF_CAPABILITY_VERSION)
         return relate_version(actual, wanted, error);
+    if (term->capability->type == HWF_CAPABILITY_SWITCH)
+        return relate_switch(actual, wanted, error);
     return relate_names(term, actual, wanted, error);
 }
 
@@ -241,7 +260,8 @@ static bool lacks_unit(const struct term *term, const json_t *actual)
 {
     double wanted;
 
-    if (!json_is_number(actual) || term->capability->type == HWF_CAPABILITY_COUNT)
+    if (!json_is_number(actual) || term->capability->type == HWF_CAPABILITY_COUNT ||
+        term->capability->type == HWF_CAPABILITY_TRANSFER_RATE)
         return false;
     const char *unit = hwf_parse_decimal(hwf_text_trim(term->alternatives.items[0]), &wanted);
     return unit && !*unit && wanted > 1 && fabs(log10(json_number_value(actual) / wanted)) > 5;

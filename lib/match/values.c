@@ -38,6 +38,8 @@ static const struct amount {
                                  {"", "bit/s", "bit", "b/s", "b", "bps", "bits/s"}},
     [HWF_CAPABILITY_FREQUENCY] = {"a frequency", "3.5GHz", large, {"", "Hz"}},
     [HWF_CAPABILITY_LATENCY] = {"a time", "120ns", small, {"", "s"}},
+    [HWF_CAPABILITY_POWER] = {"a power", "700W", large, {"", "W"}},
+    [HWF_CAPABILITY_TRANSFER_RATE] = {"a rate of transfers", "4800MT/s", large, {"", "T/s", "Ts", "T", "Hz"}},
 };
 
 /* Returns what follows the number, or NULL. */
@@ -96,6 +98,9 @@ int hwf_match_parse_amount(enum hwf_capability_type type, const char *text, doub
     double factor = unit && !confuses_bits_and_bytes(type, unit) ? factor_of(amount, unit) : 0;
     if (factor == 0 || !isfinite(number * factor))
         return HWF_FAIL(error, -EINVAL, "'%.80s' is not %s; write it like %s", text, amount->what, amount->examples);
+    /* Memory is sold as DDR5-4800, and none is a million times slower. */
+    if (type == HWF_CAPABILITY_TRANSFER_RATE && !*unit && number < 1e6)
+        factor = 1e6;
     *ret = number * factor;
     return 0;
 }

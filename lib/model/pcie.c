@@ -18,8 +18,16 @@ HWF_DEFINE_RECORD(hwf_pcie_link, "PcieLink") = {
     HWF_FIELD(hwf_pcie_link, slot_max_generation, "The highest generation of the port above it."),
     HWF_FIELD(hwf_pcie_link, slot_max_width, "The lanes of the port above it."),
     HWF_FIELD(hwf_pcie_link, bytes_per_second, "What the link now carries each way, before the packets' headers."),
+    HWF_FIELD(hwf_pcie_link, path_generation, "The generation of the slowest link from the device to the CPU."),
+    HWF_FIELD(hwf_pcie_link, path_width, "The lanes of that link."),
     HWF_FIELD(hwf_pcie_link, responds, "False where the device's registers read as all ones, as off the bus."),
     HWF_FIELD(hwf_pcie_link, port, "The PCI address of the port above it."),
     HWF_RECORDS(hwf_pcie_link, upstream_hops, hwf_pcie_hop, "The further links on the way to the CPU, nearest first."),
     {0},
 };
+
+bool hwf_pcie_is_limited_above(const struct hwf_pcie_link *link)
+{
+    return link->path_generation.known && link->path_width.known &&
+           (link->path_generation.value != link->generation.value || link->path_width.value != link->width.value);
+}

@@ -1,5 +1,7 @@
 #include "model/topology.h"
 
+#include "base/text.h"
+
 HWF_DEFINE_RECORD(hwf_cpu, "Cpu") = {
     HWF_FIELD(hwf_cpu, vendor, "Who made the CPU."),
     HWF_FIELD(hwf_cpu, model, "Its name."),
@@ -112,3 +114,14 @@ HWF_DEFINE_RECORD(hwf_topology, "Topology") = {
     HWF_RECORDS(hwf_topology, core_kinds, hwf_core_kind, "From fastest to slowest."),
     {0},
 };
+
+struct hwf_integer hwf_topology_host_memory(const struct hwf_topology *topology)
+{
+    struct hwf_integer bytes = topology->memory_bytes;
+
+    HWF_EACH(node, topology->numa_nodes)
+        if (hwf_text_equal(node->memory_kind, "gpu") && node->memory_bytes.value > 0 &&
+            node->memory_bytes.value < bytes.value)
+            bytes.value -= node->memory_bytes.value;
+    return bytes;
+}

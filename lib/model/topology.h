@@ -120,3 +120,6 @@ struct hwf_topology {
     HWF_LIST(struct hwf_core_kind) core_kinds;
 };
 HWF_DECLARE_RECORD(hwf_topology);
+
+/* Usable memory, less what GPUs lend to the kernel as NUMA nodes. */
+struct hwf_integer hwf_topology_host_memory(const struct hwf_topology *topology);

@@ -306,17 +306,36 @@ int hwf_scan_layout(struct hwf_scan *scan)
     return 0;
 }
 
-/* Until Linux 6.0, an ARM kernel that booted from a device tree gave each cluster as a package. */
+/* It has no link for a second socket. Its firmware has no table of processors, so each NUMA node passes for one. */
+static bool is_a64fx(const struct hwf_scan *scan)
+{
+    const struct hwf_arm_id *id = &scan->threads[hwloc_bitmap_first(scan->online)].arm;
+
+    return id->implementer == 0x46 && id->part == 0x001;
+}
+
+/* Until Linux 6.0, an ARM kernel without such a table gave each cluster as a package. */
+static bool packages_are_clusters(const struct hwf_scan *scan)
+{
+    const struct hwf_topology *topology = &scan->facts->topology;
+    bool all_small = true;
+
+    if (!scan->is_arm || topology->hypervisor || topology->clusters.known)
+        return false;
+    HWF_EACH(package, topology->packages)
+        all_small &= hwloc_bitmap_weight(package->cpus) <= MAX_CPUS_PER_CLUSTER;
+    /* Memory may be interleaved over two sockets, but no ARM server does that over more. */
+    return (all_small && topology->numa_nodes.count <= 1) ||
+           topology->packages.count > 2 * HWF_MAX(topology->numa_nodes.count, 1U);
+}
+
 static bool is_one_chip(const struct hwf_scan *scan)
 {
     const struct hwf_topology *topology = &scan->facts->topology;
 
-    if (!scan->is_arm || topology->numa_nodes.count > 1 || topology->hypervisor || topology->clusters.known)
-        return false;
-    HWF_EACH(package, topology->packages)
-        if (hwloc_bitmap_weight(package->cpus) > MAX_CPUS_PER_CLUSTER)
-            return false;
-    return true;
+    if (is_a64fx(scan))
+        return !topology->hypervisor && topology->packages.count > 1;
+    return topology->numa_nodes.count <= 1 && packages_are_clusters(scan);
 }
 
 static bool cover_all(const struct hwf_scan *scan, const struct hwf_cpu_groups *groups)
@@ -374,6 +393,7 @@ static int make_one_package(struct hwf_scan *scan)
     }
 
     struct hwf_cpu_groups *best = cover_all(scan, &other) ? &other : &topology->packages;
+    clear_groups(&topology->clusters);
     topology->clusters = *best;
     *best = (struct hwf_cpu_groups){0};
     clear_groups(&topology->packages);
@@ -391,8 +411,9 @@ int hwf_scan_clusters(struct hwf_scan *scan)
     if (scan->layout_unreadable && !cover_all(scan, &topology->packages))
         clear_groups(&topology->packages);
 
-    /* A partition of POWER or of a mainframe has groups of CPUs without ids, which need not be chips. */
-    if (topology->packages.count > 0 && topology->packages.items[0].id < 0) {
+    /* A partition of POWER or of a mainframe has groups of CPUs without ids, which need not be chips either. */
+    if (topology->packages.count > 0 &&
+        (topology->packages.items[0].id < 0 || (topology->numa_nodes.count > 1 && packages_are_clusters(scan)))) {
         if (!topology->clusters.known) {
             topology->clusters = topology->packages;
             topology->packages = (struct hwf_cpu_groups){0};

@@ -111,6 +111,29 @@ static int add_hop(const struct hwf_root *root, const char *upstream, const char
     return 0;
 }
 
+/* Not a number where it is unknown. */
+static double rate_of(struct hwf_integer generation, struct hwf_integer width)
+{
+    return generation.known && width.known ? generations[generation.value].bytes_per_second * (double)width.value : NAN;
+}
+
+/* A card with a switch of its own always has a full link to that, whatever its slot gives. */
+static void find_slowest(struct hwf_pcie_link *link)
+{
+    struct hwf_pcie_hop slowest = {.generation = link->generation, .width = link->width};
+
+    HWF_EACH(hop, link->upstream_hops) {
+        if (isnan(rate_of(hop->generation, hop->width)))
+            return;
+        if (rate_of(hop->generation, hop->width) < rate_of(slowest.generation, slowest.width))
+            slowest = *hop;
+    }
+    if (slowest.generation.known && slowest.width.known) {
+        link->path_generation = slowest.generation;
+        link->path_width = slowest.width;
+    }
+}
+
 int hwf_pcie_read(const struct hwf_root *root, const struct hwf_strings *path, struct hwf_pcie_link *link)
 {
     size_t at = path->count - 1;
@@ -127,14 +150,13 @@ int hwf_pcie_read(const struct hwf_root *root, const struct hwf_strings *path, s
         .responds = read_responds(root, path->items[at], own),
         .upstream_hops.known = at > 0,
     };
-    if (own.generation.known && own.width.known) {
-        double bytes_per_second = generations[own.generation.value].bytes_per_second * (double)own.width.value;
-        link->bytes_per_second = hwf_integer(llround(bytes_per_second / 1e6) * 1000000);
-    }
+    if (own.generation.known && own.width.known)
+        link->bytes_per_second = hwf_integer(llround(rate_of(own.generation, own.width) / 1e6) * 1000000);
 
     /* A switch is two bridges with no link between them, so the links join every other pair. */
     for (; at >= 3 && hwf_is_pci_address(path->items[at - 3]); at -= 2)
         if (add_hop(root, path->items[at - 3], path->items[at - 2], link) < 0)
             return -ENOMEM;
+    find_slowest(link);
     return 0;
 }

@@ -138,6 +138,47 @@ static int read_os_device(hwloc_obj_t object, struct hwf_pci_function *function)
     return 0;
 }
 
+static size_t count_children(hwloc_obj_t object, const char *prefix)
+{
+    size_t count = 0;
+
+    for (hwloc_obj_t child = object->io_first_child; child; child = child->next_sibling)
+        count += hwf_text_after(child->name, prefix) != NULL;
+    return count;
+}
+
+/* Each of AMD's libraries lists every partition as a device of its own. */
+static int read_partitions(hwloc_obj_t object, struct hwf_pci_function *function)
+{
+    const char *prefix = count_children(object, "rsmi") > 0 ? "rsmi" : "opencl0d";
+    struct hwf_integer compute_units = function->gpu.compute_units;
+
+    if (function->ids.vendor != HWF_PCI_AMD || count_children(object, prefix) < 2)
+        return 0;
+    for (hwloc_obj_t child = object->io_first_child; child; child = child->next_sibling) {
+        HWF_CLEANUP(hwf_gpu_clear) struct hwf_gpu part = {0};
+        if (!hwf_text_after(child->name, prefix))
+            continue;
+
+        read_gpu(child, &part);
+        struct hwf_gpu_partition view = {
+            .uuid = part.uuid, .memory_bytes = part.memory_bytes, .compute_units = compute_units};
+        if (hwf_gpu_add_partition(&function->gpu, &view) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static bool has_peer(const struct hwf_gpu *gpu, const struct hwloc_obj *other)
+{
+    HWF_AUTO_FREE char *address = address_of(other);
+
+    HWF_EACH(peer, gpu->peers)
+        if (address && hwf_text_equal(peer->pci_address, address))
+            return true;
+    return false;
+}
+
 static int add_peer(struct hwf_gpu *gpu, const struct hwloc_obj *other, const char *type, uint64_t megabytes_per_second)
 {
     struct hwf_gpu_peer *peer = HWF_LIST_ADD(gpu->peers);
@@ -171,9 +212,16 @@ static int read_peers(hwloc_topology_t hwloc, hwloc_obj_t object, const char *ma
         if (!matrix->objs[from] || matrix->objs[from]->parent != object)
             continue;
         gpu->peers.known = true;
-        for (unsigned to = 0; r >= 0 && to < matrix->nbobjs; to++)
-            if (to != from && matrix->values[from * matrix->nbobjs + to] > 0)
-                r = add_peer(gpu, matrix->objs[to], type, matrix->values[from * matrix->nbobjs + to]);
+        for (unsigned to = 0; r >= 0 && to < matrix->nbobjs; to++) {
+            const struct hwloc_obj *other = matrix->objs[to];
+            uint64_t rate = matrix->values[from * matrix->nbobjs + to];
+            bool is_own = other && other->parent == object;
+
+            if (rate > 0 && !is_own && !(strcmp(type, "xgmi") == 0 && has_peer(gpu, other)))
+                r = add_peer(gpu, other, type, rate);
+        }
+        /* Further rows are those of further partitions. */
+        break;
     }
     hwloc_distances_release(hwloc, matrix);
     return r;
@@ -210,7 +258,7 @@ static int read_function(const struct hwf_scan *scan, hwloc_obj_t object, struct
     for (hwloc_obj_t child = object->io_first_child; child; child = child->next_sibling)
         if (read_os_device(child, function) < 0)
             return -ENOMEM;
-    if (!device->pci_address || read_path(object, function) < 0 ||
+    if (!device->pci_address || read_path(object, function) < 0 || read_partitions(object, function) < 0 ||
         read_peers(scan->hwloc, object, "NVLinkBandwidth", "nvlink", &function->gpu) < 0)
         return -ENOMEM;
     return read_peers(scan->hwloc, object, "XGMIBandwidth", "xgmi", &function->gpu);

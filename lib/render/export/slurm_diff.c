@@ -1,6 +1,7 @@
 #include "render/export/slurm_diff.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "base/hostlist.h"
@@ -117,8 +118,10 @@ static void compare_memory(struct comparison *comparison)
     const struct hwf_slurm_value *value = value_of(comparison, HWF_SLURM_REAL_MEMORY);
     int64_t configured = value->text ? value->number : 1, actual = comparison->node->memory_mib.value;
     double reserve = fmax(USUAL_RESERVE, comparison->settings->memory_margin);
+    /* slurmd counts the memory that GPUs show as NUMA nodes, so a site may count it too. */
+    int64_t accepted = comparison->facts->topology.memory_bytes.value / HWF_MIB;
 
-    if (!comparison->node->memory_mib.known || (configured <= actual && configured + 1 >= actual * (1 - reserve)))
+    if (!comparison->node->memory_mib.known || (configured <= accepted && configured + 1 >= actual * (1 - reserve)))
         return;
     report(comparison, place_of(comparison, HWF_SLURM_REAL_MEMORY), "RealMemory", json_integer(configured),
            json_integer(actual), "RealMemory is %s%" PRId64 ", but the node has %" PRId64 " MiB, so %s",
@@ -185,26 +188,55 @@ static void compare_gpus(struct comparison *comparison)
                "GresTypes lacks gpu, so Slurm ignores the node's GPUs");
 }
 
-static bool any_starts_with(const struct hwf_strings *names, const char *folded_start)
+/* A new string that is also the same for sse4_2 and sse42. */
+static char *spelling_of(const char *name)
+{
+    char *folded = hwf_match_fold(name), *end = folded;
+
+    for (const char *letter = folded; letter && *letter; letter++)
+        if (*letter != '_')
+            *end++ = *letter;
+    if (end)
+        *end = '\0';
+    return folded;
+}
+
+static bool any_starts_with(const struct hwf_strings *names, const char *start)
 {
     HWF_EACH(name, *names) {
-        HWF_AUTO_FREE char *folded = hwf_match_fold(*name);
+        HWF_AUTO_FREE char *spelling = spelling_of(*name);
 
-        if (hwf_text_after(folded, folded_start))
+        if (hwf_text_after(spelling, start))
             return true;
     }
     return false;
 }
 
-/* Features are the site's own words. Only those that plainly name an instruction set can be wrong. */
-static bool names_instruction_set(const char *folded)
+/*
+ * Features are the site's own words, so only those that plainly name an instruction set can be wrong. The first row
+ * that fits gives the start of the flag that is needed: NULL for the word itself. A word that is no flag, like sve512
+ * or avx512_skx, needs only its family.
+ */
+static const char *flag_needed_by(const char *spelling)
 {
-    static const char *const starts[] = {"avx", "sse4", "amx", "sve", "x86_64v"};
+    static const struct {
+        const char *pattern;
+        const char *flag;
+    } rows[] = {
+        {"@(sse4?([12a])|avx?(2)|sve?(2)|x8664v[2-4]|amx?(tile|int8|bf16|fp16))", NULL},
+        {"avx512@(f|cd|er|pf|bw|dq|vl|ifma|vbmi?(2)|vnni|bitalg|vpopcntdq|bf16|fp16|vp2intersect)", NULL},
+        {"avx@(512|10)*", "avx512"},
+        {"avx2[a-z]*", "avx2"},
+        {"avx[0-9]*", "avx"},
+        {"sse4*", "sse4"},
+        {"sve2[a-z]*", "sve2"},
+        {"sve[0-9]*", "sve"},
+    };
 
-    for (size_t i = 0; i < HWF_COUNT(starts); i++)
-        if (hwf_text_after(folded, starts[i]))
-            return !hwf_text_equal(folded, "x86_64v1") && (strlen(starts[i]) > 3 || !isalpha((unsigned char)folded[3]));
-    return false;
+    for (size_t i = 0; spelling && i < HWF_COUNT(rows); i++)
+        if (fnmatch(rows[i].pattern, spelling, FNM_EXTMATCH) == 0)
+            return rows[i].flag ? rows[i].flag : spelling;
+    return NULL;
 }
 
 static void compare_features(struct comparison *comparison)
@@ -217,10 +249,10 @@ static void compare_features(struct comparison *comparison)
         return;
     comparison->failed |= hwf_strings_split(&features, value->text, ", ") < 0;
     HWF_EACH(feature, features) {
-        HWF_AUTO_FREE char *folded = hwf_match_fold(*feature);
+        HWF_AUTO_FREE char *spelling = spelling_of(*feature);
+        const char *needed = flag_needed_by(spelling);
 
-        if (names_instruction_set(folded) && !any_starts_with(flags, folded) &&
-            !any_starts_with(&comparison->node->features, folded))
+        if (needed && !any_starts_with(flags, needed) && !any_starts_with(&comparison->node->features, needed))
             report(comparison, value->place, "Features", hwf_json_text(*feature), json_null(),
                    "Features has %s, but the node's CPUs lack it", *feature);
     }

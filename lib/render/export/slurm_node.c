@@ -193,6 +193,10 @@ static hwloc_const_bitmap_t find_socket(const struct hwf_topology *topology, con
 {
     switch (kind) {
     case HWF_SLURM_SOCKET_PACKAGE:
+        /* On an A64FX, slurmd believes the kernel, which gives each NUMA node of the chip as a package. */
+        if (topology->packages.count == 1 && hwf_text_equal(topology->packages.items[0].source, "inferred") &&
+            topology->numa_nodes.count > 1)
+            return find_socket(topology, core, HWF_SLURM_SOCKET_NUMA);
         HWF_EACH(package, topology->packages)
             if (package->cpus && hwloc_bitmap_intersects(package->cpus, core->cpus))
                 return package->cpus;
@@ -286,7 +290,7 @@ int hwf_slurm_node_describe(const struct hwf_facts *facts, const struct hwf_expo
     make_even(ret, notes);
 
     if (topology->memory_bytes.known) {
-        ret->memory_mib = hwf_integer(topology->memory_bytes.value / HWF_MIB);
+        ret->memory_mib = hwf_integer(hwf_topology_host_memory(topology).value / HWF_MIB);
         int64_t margin = ceil(ret->memory_mib.value * settings->memory_margin - 1e-6);
         ret->real_memory_mib = hwf_integer(HWF_MAX(ret->memory_mib.value - margin, 1));
     }

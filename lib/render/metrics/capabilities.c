@@ -14,7 +14,7 @@ static const struct {
     {"gpus", "capability_gpus", 1, "Physical GPUs."},
     {"gpu_memory_bytes", "capability_gpu_memory_bytes", 1, "The memory of the smallest GPU."},
     {"fabric_bits_per_second", "capability_fabric_bytes_per_second", 0.125,
-     "The rate of the fastest active InfiniBand or RoCE port."},
+     "The rate of the fastest active port of the fabric."},
     {"network_bits_per_second", "capability_network_bytes_per_second", 0.125,
      "The rate of the fastest network interface that is up."},
 };

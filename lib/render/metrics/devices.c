@@ -41,7 +41,7 @@ static void add_device(struct hwf_metrics *metrics, const struct hwf_device *dev
         metrics, "device_info", "A card: what it is, where it sits, and what the kernel calls it.",
         HWF_LABELS("pci_address", device->pci_address, "kind", device->kind, "names", names.data, "vendor",
                    device->vendor, "model", device->model, "slot", device->slot, "driver", device->driver,
-                   "firmware_version", device->firmware_version, "numa_node",
+                   "firmware_version", device->firmware_version, "serial_number", device->serial_number, "numa_node",
                    device->numa_node.known ? hwf_format_short("%" PRId64, device->numa_node.value).text : NULL));
     add_ports(metrics, device);
     if (hwf_text_equal(device->kind, "display"))
@@ -94,7 +94,8 @@ void hwf_metrics_devices(struct hwf_metrics *metrics, const struct hwf_facts *fa
     hwf_metrics_info(metrics, "system_info", "The machine, its firmware and its kernel.",
                      HWF_LABELS("vendor", system->vendor, "product", system->product, "board", system->board_name,
                                 "bios_version", system->bios_version, "bios_date", system->bios_date, "microcode",
-                                system->microcode, "kernel", system->kernel));
+                                system->microcode, "kernel", system->kernel, "serial_number", system->serial_number,
+                                "chassis_serial_number", system->chassis_serial_number));
     if (devices->dimms.known)
         hwf_metrics_integer(metrics, "memory_modules", "Installed memory modules.",
                             hwf_integer((int64_t)devices->dimms.count), NULL);

@@ -93,6 +93,38 @@ static void add_nodes(struct hwf_metrics *metrics, const struct hwf_topology *to
     }
 }
 
+static const char *switch_label(struct hwf_flag flag)
+{
+    if (!flag.known)
+        return NULL;
+    return flag.value ? "on" : "off";
+}
+
+static void add_settings(struct hwf_metrics *metrics, const struct hwf_host_settings *settings)
+{
+    struct hwf_integer bias = settings->energy_performance_bias, nodes = settings->numa_nodes_per_package;
+
+    hwf_metrics_info(metrics, "settings_info", "The choices in the firmware and the kernel that cost speed.",
+                     HWF_LABELS("governor", settings->governor, "energy_performance_preference",
+                                settings->energy_performance_preference, "energy_performance_bias",
+                                bias.known ? label_of(bias.value).text : NULL, "turbo", switch_label(settings->turbo),
+                                "smt", switch_label(settings->smt), "mitigations", switch_label(settings->mitigations),
+                                "numa_nodes_per_package", nodes.known ? label_of(nodes.value).text : NULL,
+                                "transparent_huge_pages", settings->transparent_huge_pages, "numa_balancing",
+                                switch_label(settings->numa_balancing), "iommu", settings->iommu, "clock_source",
+                                settings->clock_source));
+    hwf_metrics_integer(metrics, "cpu_frequency_limit_hertz", "The lowest limit on the clock of the fastest cores.",
+                        settings->frequency_limit_hz, NULL);
+    hwf_metrics_integer(metrics, "cpu_uncore_frequency_limit_hertz", "The lowest limit on the clock of the uncore.",
+                        settings->uncore_frequency_limit_hz, NULL);
+    hwf_metrics_number(metrics, "cpu_power_limit_watts", "The lowest long-term power limit of a package.",
+                       settings->power_limit_watts, NULL);
+    hwf_metrics_number(metrics, "cpu_wake_latency_seconds", "The latency of the deepest sleep state that is enabled.",
+                       settings->wake_latency_seconds, NULL);
+    hwf_metrics_integer(metrics, "memory_transfers_per_second", "The configured speed of the slowest module.",
+                        settings->memory_transfers_per_second, NULL);
+}
+
 void hwf_metrics_topology(struct hwf_metrics *metrics, const struct hwf_facts *facts)
 {
     const struct hwf_topology *topology = &facts->topology;
@@ -103,6 +135,7 @@ void hwf_metrics_topology(struct hwf_metrics *metrics, const struct hwf_facts *f
                                 "soc", cpu->soc, "x86_64_level", cpu->x86_64_level, "governor", cpu->governor,
                                 "hypervisor", topology->hypervisor));
     add_counts(metrics, topology);
+    add_settings(metrics, &topology->settings);
     add_kinds(metrics, topology);
     add_caches(metrics, topology);
     add_nodes(metrics, topology);

@@ -50,6 +50,11 @@ static void add_link(struct hwf_buffer *line, const struct hwf_pcie_link *link)
     if (line->length > 0 && link->max_generation.known && link->max_width.known &&
         (link->generation.value < link->max_generation.value || link->width.value < link->max_width.value))
         hwf_buffer_joinf(line, " ", "of Gen%" PRId64 " x%" PRId64, link->max_generation.value, link->max_width.value);
+    if (hwf_pcie_is_limited_above(link))
+        hwf_buffer_joinf(line, ", ", "Gen%" PRId64 " x%" PRId64 " further up", link->path_generation.value,
+                         link->path_width.value);
+    if (link->responds.known && !link->responds.value)
+        hwf_buffer_join(line, ", ", "does not respond");
     if (line->length == 0 && link->bytes_per_second.known)
         hwf_buffer_add(line, hwf_format_si((double)link->bytes_per_second.value, "B/s").text);
 }
@@ -76,21 +81,25 @@ static void add_states(struct hwf_buffer *line, const struct hwf_device *device)
 static void add_row(struct hwf_table *table, const struct hwf_device *device)
 {
     HWF_AUTO_BUFFER struct hwf_buffer names = {0}, states = {0}, link = {0}, model = {0};
+    const char *driver = device->bound.known && !device->bound.value ? "none" : device->driver;
 
     HWF_EACH(name, device->names)
         hwf_buffer_join(&names, " ", *name);
+    HWF_EACH(interface, device->interfaces)
+        if (interface->bond)
+            hwf_buffer_joinf(&names, " ", "(in %s)", interface->bond);
     add_states(&states, device);
     add_link(&link, &device->pcie);
     add_model(&model, device);
     HWF_CELLS(table, names.data, states.data, device->slot ? device->slot : device->label, device->pci_address,
-              hwf_integer_text(device->numa_node).text, link.data, device->driver, device->firmware_version,
-              model.data);
+              hwf_integer_text(device->numa_node).text, link.data, driver, device->firmware_version,
+              device->serial_number, model.data);
 }
 
 static void show_cards(struct hwf_screen *screen, const struct hwf_devices *devices, size_t kind)
 {
     struct hwf_table table =
-        HWF_TABLE("Name", "State", "Slot", "Address", ">Node", "PCIe", "Driver", "Firmware", "Model");
+        HWF_TABLE("Name", "State", "Slot", "Address", ">Node", "PCIe", "Driver", "Firmware", "Serial number", "Model");
 
     HWF_EACH(device, devices->devices)
         if (hwf_text_equal(device->kind, kinds[kind].kind))
@@ -100,14 +109,14 @@ static void show_cards(struct hwf_screen *screen, const struct hwf_devices *devi
 
 static void show_dimms(struct hwf_screen *screen, const struct hwf_devices *devices)
 {
-    struct hwf_table table = HWF_TABLE("Socket", ">Size", "Type", ">MT/s", "Maker", "Part");
+    struct hwf_table table = HWF_TABLE("Socket", ">Size", "Type", ">MT/s", "Maker", "Part", "Serial number");
 
     HWF_EACH(dimm, devices->dimms) {
         struct hwf_integer speed = dimm->transfers_per_second;
 
         speed.value /= 1000000;
         HWF_CELLS(&table, dimm->locator, hwf_bytes_text(dimm->size_bytes).text, dimm->type,
-                  hwf_integer_text(speed).text, dimm->manufacturer, dimm->part_number);
+                  hwf_integer_text(speed).text, dimm->manufacturer, dimm->part_number, dimm->serial_number);
     }
     hwf_screen_table(screen, "Memory modules", &table);
 }
@@ -145,6 +154,9 @@ static void show_system(struct hwf_screen *screen, const struct hwf_system *syst
         {"System", {system->vendor, system->product}},
         {"Board", {system->board_vendor, system->board_name, system->board_version}},
         {"BIOS", {system->bios_vendor, system->bios_version, system->bios_date}},
+        {"Serial", {system->serial_number}},
+        {"Board serial", {system->board_serial_number}},
+        {"Chassis", {system->chassis_serial_number}},
         {"Microcode", {system->microcode}},
         {"Kernel", {system->kernel}},
     };
@@ -172,7 +184,8 @@ void hwf_show_devices(struct hwf_screen *screen, const struct hwf_facts *facts)
         hwf_screen_toned_field(screen, HWF_TONE_GOOD, "ECC", "no errors since boot");
     if (devices->devices.count == 0)
         hwf_screen_toned_field(screen, HWF_TONE_FAINT, "Cards", "%s",
-                               devices->devices.known ? "none" : "unknown: no PCI bus is in view");
+                               devices->devices.known ? "none"
+                                                      : "unknown: no PCI bus is in view, or it cannot be read");
     for (size_t i = 0; i < HWF_COUNT(kinds); i++)
         show_cards(screen, devices, i);
     show_dimms(screen, devices);

@@ -304,6 +304,44 @@ static void show_groups(struct hwf_screen *screen, const char *label, const stru
     hwf_screen_flush(screen, HWF_TONE_PLAIN, label, &line);
 }
 
+static void add_word(struct hwf_buffer *line, const char *name, const char *word)
+{
+    if (word && *word)
+        hwf_buffer_joinf(line, ", ", "%s %s", name, word);
+}
+
+static void add_switch(struct hwf_buffer *line, const char *name, struct hwf_flag flag)
+{
+    if (flag.known)
+        add_word(line, name, flag.value ? "on" : "off");
+}
+
+static void show_settings(struct hwf_screen *screen, const struct hwf_host_settings *settings)
+{
+    HWF_AUTO_BUFFER struct hwf_buffer line = {0};
+    struct hwf_integer megatransfers = settings->memory_transfers_per_second;
+
+    add_switch(&line, "turbo", settings->turbo);
+    add_word(&line, "cores up to", hwf_hertz_text(settings->frequency_limit_hz).text);
+    add_word(&line, "uncore up to", hwf_hertz_text(settings->uncore_frequency_limit_hz).text);
+    add_word(&line, "a package up to", hwf_si_text(settings->power_limit_watts, "W").text);
+    add_word(&line, "energy preference", settings->energy_performance_preference);
+    add_word(&line, "energy bias", hwf_integer_text(settings->energy_performance_bias).text);
+    add_word(&line, "waking takes up to", hwf_si_text(settings->wake_latency_seconds, "s").text);
+    hwf_screen_flush(screen, HWF_TONE_PLAIN, "Power", &line);
+
+    add_switch(&line, "SMT", settings->smt);
+    add_word(&line, "NUMA nodes a package:", hwf_integer_text(settings->numa_nodes_per_package).text);
+    if (megatransfers.known)
+        hwf_buffer_joinf(&line, ", ", "memory at %" PRId64 " MT/s", megatransfers.value / 1000000);
+    add_word(&line, "transparent huge pages:", settings->transparent_huge_pages);
+    add_switch(&line, "NUMA balancing", settings->numa_balancing);
+    add_word(&line, "IOMMU", settings->iommu);
+    add_switch(&line, "mitigations", settings->mitigations);
+    add_word(&line, "clock source", settings->clock_source);
+    hwf_screen_flush(screen, HWF_TONE_PLAIN, "Settings", &line);
+}
+
 void hwf_show_topology(struct hwf_screen *screen, const struct hwf_facts *facts)
 {
     const struct hwf_topology *topology = &facts->topology;
@@ -312,9 +350,8 @@ void hwf_show_topology(struct hwf_screen *screen, const struct hwf_facts *facts)
     hwf_screen_heading(screen, "Topology%s%s", topology->hostname ? " of " : "",
                        topology->hostname ? topology->hostname : "");
     hwf_brief_topology(screen, facts);
-    if (topology->transparent_huge_pages)
-        hwf_screen_field(screen, "", "transparent huge pages: %s", topology->transparent_huge_pages);
     hwf_screen_text(screen, "Governor", topology->cpu.governor);
+    show_settings(screen, &topology->settings);
     show_groups(screen, "Packages", &topology->packages);
     show_groups(screen, "Dies", &topology->dies);
     show_groups(screen, "Clusters", &topology->clusters);
