@@ -15,7 +15,8 @@
 /* The first release cut its text here, and with it the count of further findings. */
 #define FIRST_RELEASE_LIMIT 240
 
-static const char *const detail_starts[] = {" [expected=", " [benchmark="};
+/* Not brackets, which NHC's helpers would expand as a pattern of file names. */
+static const char *const detail_starts[] = {" {expected=", " {benchmark="};
 
 void hwf_drain_reason_clear(struct hwf_drain_reason *reason)
 {
@@ -41,16 +42,16 @@ static struct hwf_integer number_before(const char *text, const char *end)
                                                                            : (struct hwf_integer){0};
 }
 
-/* Reads the brackets at the end of TEXT, and cuts them off. */
+/* Reads the braces at the end of TEXT, and cuts them off. */
 static void take_details(char *text, struct hwf_finding *finding)
 {
-    char *start = strrchr(text, '['), *rest, *value;
+    char *start = strrchr(text, '{'), *rest, *value;
 
     if (!start || start == text ||
         !(hwf_text_after(start - 1, detail_starts[0]) || hwf_text_after(start - 1, detail_starts[1])))
         return;
     start[-1] = '\0';
-    for (char *word = strtok_r(start + 1, " ]", &rest); word; word = strtok_r(NULL, " ]", &rest)) {
+    for (char *word = strtok_r(start + 1, " }", &rest); word; word = strtok_r(NULL, " }", &rest)) {
         struct hwf_integer expected = number_before(hwf_text_after(word, "expected="), "");
 
         if (expected.known && !finding->expected)
@@ -62,7 +63,7 @@ static void take_details(char *text, struct hwf_finding *finding)
     }
 }
 
-/* The first release wrote no brackets, but said "fp64_simd on core:3 ..." and "..., and the baseline has 16". */
+/* The first release wrote no braces, but said "fp64_simd on core:3 ..." and "..., and the baseline has 16". */
 static void take_details_from_message(struct hwf_finding *finding)
 {
     static const char *const phrases[] = {"baseline has x", "reference has x", "baseline has ", "reference has "};
@@ -162,16 +163,20 @@ int hwf_drain_reason_parse(const char *text, struct hwf_drain_reason *ret)
 /* A message holds text from hardware. It must not pass for our own marks, nor for quotes in a scheduler's command. */
 static void write_message(const char *message, struct hwf_buffer *out)
 {
-    size_t length = strnlen(message, MESSAGE_LIMIT);
+    static const char from[] = "{}|", to[] = "()/";
+    char text[MESSAGE_LIMIT + 1];
+    size_t length = 0;
 
-    hwf_buffer_add(out, ": ");
-    for (const char *at = message; at < message + length; at++) {
-        bool is_mark = hwf_text_after(at, "; also") || (*at == '(' && hwf_text_after(at, "(and "));
-        char c = is_mark ? ',' : *at == '[' ? '(' : *at == ']' ? ')' : *at == '|' ? '/' : *at;
-
-        if (!strchr("\"'\\", c))
-            hwf_buffer_write(out, c >= ' ' && c <= '~' ? &c : "?", 1);
-    }
+    for (const char *c = message; *c && length < MESSAGE_LIMIT; c++)
+        if (strchr(from, *c))
+            text[length++] = to[strchr(from, *c) - from];
+        else if (!strchr("\"'\\", *c))
+            text[length++] = (char)(*c >= ' ' && *c <= '~' ? *c : '?');
+    text[length] = '\0';
+    for (char *c = text; *c; c++)
+        if (hwf_text_after(c, "; also") || hwf_text_after(c, "(and"))
+            *c = ',';
+    hwf_buffer_printf(out, ": %s", hwf_text_trim(text));
 }
 
 static void write_finding(const struct hwf_finding *finding, bool with_message, struct hwf_buffer *out)
@@ -180,12 +185,12 @@ static void write_finding(const struct hwf_finding *finding, bool with_message, 
     if (with_message && finding->message)
         write_message(finding->message, out);
     if (finding->benchmark && finding->since.known)
-        hwf_buffer_printf(out, "%s%s since=%s]", detail_starts[1], finding->benchmark,
+        hwf_buffer_printf(out, "%s%s since=%s}", detail_starts[1], finding->benchmark,
                           hwf_format_time(finding->since).text);
     else if (finding->benchmark)
-        hwf_buffer_printf(out, "%s%s]", detail_starts[1], finding->benchmark);
+        hwf_buffer_printf(out, "%s%s}", detail_starts[1], finding->benchmark);
     else if (json_is_integer(finding->expected))
-        hwf_buffer_printf(out, "%s%" PRId64 "]", detail_starts[0], (int64_t)json_integer_value(finding->expected));
+        hwf_buffer_printf(out, "%s%" PRId64 "}", detail_starts[0], (int64_t)json_integer_value(finding->expected));
 }
 
 static size_t written_length(const struct hwf_finding *finding, bool with_message)

@@ -2,7 +2,7 @@
  * The text that a scheduler keeps for a drained node. It outlives the node's state, so it carries what is needed to
  * tell later whether each finding has ended:
  *
- *   cpus_missing:cpus: 15 CPUs are online [expected=16]; also slow:core:3 [benchmark=clock since=TIME]; also 40 more
+ *   cpus_missing:cpus: 15 CPUs are online {expected=16}; also slow:core:3 {benchmark=clock since=TIME}; also 40 more
  */
 #pragma once
 

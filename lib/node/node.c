@@ -428,6 +428,16 @@ const struct hwf_baseline *hwf_node_baseline(const struct hwf_node *node)
     return hwf_health_checker_baseline(node->checker);
 }
 
+struct hwf_resume_input hwf_node_resume_input(const struct hwf_node *node)
+{
+    return (struct hwf_resume_input){
+        .facts = &node->facts,
+        .settings = &node->config.health,
+        .reference = hwf_health_checker_reference(node->checker, &node->facts),
+        .recorded = node->setup.sysroot != NULL,
+    };
+}
+
 struct hwf_prober *hwf_node_prober(const struct hwf_node *node)
 {
     return node->prober;

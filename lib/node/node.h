@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "assess/baseline.h"
+#include "assess/resume.h"
 #include "base/source.h"
 #include "node/config.h"
 #include "probe/call.h"
@@ -36,6 +36,8 @@ const struct hwf_facts *hwf_node_facts(const struct hwf_node *node);
 const struct hwf_config *hwf_node_config(const struct hwf_node *node);
 /* NULL where there is none yet. */
 const struct hwf_baseline *hwf_node_baseline(const struct hwf_node *node);
+/* Borrows as the facts do. */
+struct hwf_resume_input hwf_node_resume_input(const struct hwf_node *node);
 /* NULL for a recording. */
 struct hwf_prober *hwf_node_prober(const struct hwf_node *node);
 /* What an export is written from. */

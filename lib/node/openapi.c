@@ -121,7 +121,7 @@ static const char *const shape_names[] = {
     [HWF_SHAPE_FACTS] = "facts",       [HWF_SHAPE_METRICS] = "Metrics",
     [HWF_SHAPE_MATCH] = "Match",       [HWF_SHAPE_CALIBRATION] = "calibration",
     [HWF_SHAPE_BASELINE] = "baseline", [HWF_SHAPE_READY] = "Ready",
-    [HWF_SHAPE_OPENAPI] = "OpenApi",
+    [HWF_SHAPE_OPENAPI] = "OpenApi",   [HWF_SHAPE_RESUME] = "resume",
 };
 
 static const struct hwf_setting format_parameter = {"format", HWF_SETTING_CHOICE,
@@ -148,6 +148,7 @@ static int add_documents(json_t *schemas)
         r |= json_object_set_new(sections, section->name, schema_reference(section->name));
     }
     r |= add_document(schemas, "facts", sections);
+    r |= add_document(schemas, "resume", schema_properties(&hwf_resume_record, schemas));
     return r | add_document(schemas, "baseline", schema_properties(hwf_baseline_format.record, schemas));
 }
 

@@ -168,6 +168,28 @@ static void answer_baseline(struct hwf_node *node, const struct hwf_target *targ
                          "says so if a stored one cannot be read");
 }
 
+static const struct hwf_setting resume_parameters[] = {
+    {"drained-for", HWF_SETTING_TEXT, 0, .help = "The scheduler's reason, where hwfacts has drained the node."},
+    {0},
+};
+
+static void answer_resume(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target, const json_t *parameters,
+                          struct hwf_answer *answer)
+{
+    const char *reason = json_string_value(json_object_get(parameters, "drained-for"));
+    const struct hwf_resume_input input = hwf_node_resume_input(node);
+    HWF_CLEANUP(hwf_resume_clear) struct hwf_resume resume = {0};
+    struct hwf_error error;
+
+    int r = json_object_size(parameters) > (reason ? 1 : 0)
+                ? HWF_FAIL(&error, -EINVAL, "/resume takes one parameter, drained-for")
+                : hwf_resume_judge(&input, reason, &resume, &error);
+    if (r < 0)
+        answer_failure(answer, r, &error);
+    else
+        answer_json(answer, hwf_document(hwf_record_to_json(&hwf_resume_record, &resume)));
+}
+
 static void answer_page(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target,
                         HWF_UNUSED const json_t *parameters, struct hwf_answer *answer)
 {
@@ -204,6 +226,8 @@ const struct hwf_route hwf_routes[] = {
     {"GET", "/match", "Whether the machine has what a job asks for", answer_match, .shape = HWF_SHAPE_MATCH,
      .parameters = match_parameters},
     {"GET", "/export/", NULL, answer_export, HWF_ROUTE_EACH_EXPORT, .parameters = hwf_export_settings_table},
+    {"GET", "/resume", "Whether a drained node may go back to work", answer_resume, .shape = HWF_SHAPE_RESUME,
+     .parameters = resume_parameters},
     {"GET", "/baseline", "What the machine is compared with", answer_baseline, .shape = HWF_SHAPE_BASELINE},
     {"POST", "/baseline", "Accept the machine as it is now", answer_baseline, .shape = HWF_SHAPE_BASELINE,
      .prepare = hwf_node_accept_baseline},
