@@ -29,6 +29,7 @@ struct hwf_node_settings {
 struct hwf_file_settings {
     char *textfile;
     char *nfd;
+    char *status;
 };
 
 struct hwf_config {

@@ -56,6 +56,9 @@ static const struct hwf_setting files_table[] = {
      .help = "A file to keep filled with /metrics, for node_exporter's textfile collector."},
     {"nfd", HWF_SETTING_TEXT, offsetof(struct hwf_file_settings, nfd),
      .help = "A file to keep filled with labels, for Node Feature Discovery."},
+    {"status", HWF_SETTING_TEXT, offsetof(struct hwf_file_settings, status),
+     .help = "A file to keep filled with the status and the critical findings; each change also creates FILE.changed. "
+             "By default, status in the runtime directory."},
     {0},
 };
 

@@ -3,6 +3,9 @@
 
 #include "node/node.h"
 
+/* In the runtime directory, unless [files] names another. */
+#define HWF_STATUS_FILE "status"
+
 struct hwf_output_files;
 
 /* NODE and LOG outlive it. */
@@ -10,5 +13,5 @@ int hwf_output_files_new(sd_event *event, struct hwf_node *node, const struct hw
                          struct hwf_output_files **ret);
 void hwf_output_files_free(struct hwf_output_files *files);
 
-/* Says that the facts or the configuration changed. The files follow within a second. */
+/* Says that the facts or the configuration changed. The files follow within a second, and the status at once. */
 void hwf_output_files_touch(struct hwf_output_files *files);
