@@ -6,10 +6,11 @@ set(data ${CMAKE_INSTALL_DATADIR}/hwfacts)
 
 # The daemon and the command look for the probe beside themselves.
 install(TARGETS hwfactsd hwfacts hwfacts-probe)
-install(PROGRAMS slurm/hwfacts-slurm-health DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/hwfacts)
+install(PROGRAMS slurm/hwfacts-slurm-health slurm/hwfacts-on-change DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/hwfacts)
+install(FILES slurm/hwfacts.nhc DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/hwfacts)
 
-install(FILES ${source}/systemd/hwfactsd.socket ${source}/systemd/hwfactsd-control.socket
-        DESTINATION ${HWFACTS_UNIT_DIRECTORY})
+file(GLOB units CONFIGURE_DEPENDS ${source}/systemd/*.socket ${source}/systemd/*.path)
+install(FILES ${units} DESTINATION ${HWFACTS_UNIT_DIRECTORY})
 install(FILES ${source}/systemd/hwfacts.sysusers DESTINATION lib/sysusers.d RENAME hwfacts.conf)
 install(DIRECTORY ${source}/systemd/examples/ DESTINATION ${data}/systemd)
 
