@@ -8,7 +8,17 @@ struct hwf_kernel_message {
     const char *text;               /* without priority and time; it ends at a line feed or a NUL */
     struct hwf_time time;           /* becomes the event's */
     struct hwf_integer uptime_usec; /* tells how far apart two messages are; where unknown, TIME does */
+    bool is_continuation;           /* a saved log shows it as a further line of the message before */
 };
+
+/* When a message came, as far as that is known. */
+struct hwf_kernel_stamp {
+    struct hwf_time time;
+    struct hwf_integer uptime_usec;
+};
+
+/* Never negative, and 0 where nothing tells. */
+int64_t hwf_kernel_distance_usec(struct hwf_kernel_stamp a, struct hwf_kernel_stamp b);
 
 /* EVENT is an error, and its texts, none of them NULL, last until the handler returns. */
 typedef void hwf_kernel_handler(void *userdata, const struct hwf_event *event, struct hwf_integer uptime_usec);
