@@ -98,6 +98,7 @@ class Machine(Tree):
         self._nodes = {}
         self._buses = 0
         self._gpus = 0
+        self._units = 0
         self._dimms = []
 
         self.write(f"{CPU}/present", cpu_list(range(self.cpu_count)))
@@ -255,6 +256,11 @@ class Machine(Tree):
             self._gpus += 1
         return address
 
+    def _unit(self):
+        """Makes each card's id differ from the others'."""
+        self._units += 1
+        return self._units
+
     def add_member(self, address, device_class, name, /, **files):
         """What a driver makes of the card, such as the eth0 of class net."""
         folder = f"{self._folders[address]}/{device_class}/{name}"
@@ -263,13 +269,17 @@ class Machine(Tree):
 
     def add_nic(self, name, pci_id="8086:1521", megabits=1000, **options):
         address = self.add_device(pci_id, 0x0200, **{"driver": "igb", "generation": 2, "width": 4, **options})
-        self.add_member(address, "net", name, operstate="up", speed=megabits, address="02:00:5e:c2:e7:01")
+        self.add_member(
+            address, "net", name, operstate="up", speed=megabits, address=f"02:00:5e:c2:e7:{self._unit():02x}"
+        )
         return address
 
     def add_infiniband(self, name, pci_id="15b3:1021", interface=None, **options):
         """A card with one active port of 400 Gb/s."""
         address = self.add_device(pci_id, 0x0207, **{"driver": "mlx5_core", **options})
-        self.add_member(address, "infiniband", name, fw_ver="28.39.1002", node_guid="0200:5eff:fec2:e702")
+        self.add_member(
+            address, "infiniband", name, fw_ver="28.39.1002", node_guid=f"0200:5eff:fec2:e7{self._unit():02x}"
+        )
         self.set_port(name)
         if interface:
             self.add_member(address, "net", interface, operstate="up", speed=400_000)
@@ -277,7 +287,9 @@ class Machine(Tree):
 
     def add_nvme(self, name, **options):
         address = self.add_device("144d:a826", 0x0108, **{"driver": "nvme", "width": 4, **options})
-        self.add_member(address, "nvme", name, model="EXAMPLE SSD 3.84TB", firmware_rev="1.2", serial="5EC2E7AA")
+        self.add_member(
+            address, "nvme", name, model="EXAMPLE SSD 3.84TB", firmware_rev="1.2", serial=f"5EC2E7A{self._unit():X}"
+        )
         return address
 
     def set_port(self, name, state="4: ACTIVE", rate="400 Gb/sec (4X NDR)", port=1):
@@ -293,6 +305,36 @@ class Machine(Tree):
 
     def set_asleep(self, address, asleep=True):
         self.write(f"{self._folders[address]}/power/runtime_status", "suspended" if asleep else "active")
+
+    def set_driver(self, address, driver):
+        """None unbinds it."""
+        (self.path / self._folders[address] / "driver").unlink(missing_ok=True)
+        if driver:
+            self.link(f"{self._folders[address]}/driver", f"sys/bus/pci/drivers/{driver}")
+
+    def set_off_bus(self, address):
+        """Its folder stays, and its registers read as all ones."""
+        self.write_all(self._folders[address], current_link_width=63, current_link_speed="Unknown")
+
+    def add_bond(self, name, *members):
+        """The interfaces all take the address of the first."""
+        addresses = [(self.path / f"sys/class/net/{member}/address").read_text().strip() for member in members]
+        self.write_all(f"sys/devices/virtual/net/{name}", operstate="up", address=addresses[0])
+        self.link(f"sys/class/net/{name}", f"sys/devices/virtual/net/{name}")
+        self.write("sys/class/net/bonding_masters", name)
+        for member, own in zip(members, addresses):
+            folder = (self.path / f"sys/class/net/{member}").resolve().relative_to(self.path.resolve())
+            self.write_all(folder, address=addresses[0], addr_assign_type=3, **{"bonding_slave/perm_hwaddr": own})
+            self.link(f"{folder}/master", f"sys/devices/virtual/net/{name}")
+
+    def set_settings(self, governor="performance", boost=1, huge_pages="always", balancing=0, clock_source="tsc"):
+        for cpu in range(self.cpu_count):
+            self.write(f"{CPU}/cpu{cpu}/cpufreq/scaling_governor", governor)
+        self.write(f"{CPU}/cpufreq/boost", boost)
+        choices = "always madvise never".replace(huge_pages, f"[{huge_pages}]")
+        self.write("sys/kernel/mm/transparent_hugepage/enabled", choices)
+        self.write("proc/sys/kernel/numa_balancing", balancing)
+        self.write("sys/devices/system/clocksource/clocksource0/current_clocksource", clock_source)
 
     def remove_device(self, address):
         """As if it had fallen off the bus."""
