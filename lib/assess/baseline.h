@@ -36,7 +36,7 @@ int hwf_baseline_take(const struct hwf_facts *facts, const struct hwf_readings *
 
 /* Adds what could not be known when it was taken, or came later. It lowers nothing. Returns 1 where it changed. */
 int hwf_baseline_join(struct hwf_baseline *baseline, const struct hwf_facts *facts, const struct hwf_readings *readings,
-                      struct hwf_time now);
+                      bool booting, struct hwf_time now);
 
 bool hwf_baseline_is_of_this_boot(const struct hwf_baseline *baseline, const struct hwf_readings *readings);
 /* Whether its part at ADDRESS joined it after it was taken. */

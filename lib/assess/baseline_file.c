@@ -2,6 +2,7 @@
 
 #include <syslog.h>
 
+#include "assess/machine_settings.h"
 #include "base/json.h"
 
 void hwf_baseline_file_load(struct hwf_baseline_file *file, struct hwf_baseline *read, int code,
@@ -19,8 +20,21 @@ void hwf_baseline_file_load(struct hwf_baseline_file *file, struct hwf_baseline 
         file->problem = *error;
 }
 
+static int take_first(struct hwf_baseline *baseline, const struct hwf_facts *facts, const struct hwf_readings *readings,
+                      bool booting, struct hwf_time now)
+{
+    if (hwf_baseline_take(facts, readings, false, now, baseline) < 0)
+        return -ENOMEM;
+    if (booting) {
+        hwf_host_forget_early_settings(&baseline->topology);
+        HWF_EACH(gpu, baseline->gpus.gpus)
+            hwf_gpu_forget_early_settings(gpu);
+    }
+    return hwf_baseline_join(baseline, facts, readings, booting, now);
+}
+
 int hwf_baseline_file_update(struct hwf_baseline_file *file, const struct hwf_facts *facts,
-                             const struct hwf_readings *readings, bool settled, struct hwf_time now)
+                             const struct hwf_readings *readings, bool settled, bool booting, struct hwf_time now)
 {
     int r = 0;
 
@@ -35,10 +49,9 @@ int hwf_baseline_file_update(struct hwf_baseline_file *file, const struct hwf_fa
             file->state = is_own.known ? HWF_BASELINE_OF_ANOTHER : HWF_BASELINE_UNSURE;
     }
     if (file->state == HWF_BASELINE_OWN) {
-        r = hwf_baseline_join(&file->value, facts, readings, now);
+        r = hwf_baseline_join(&file->value, facts, readings, booting, now);
     } else if (file->state == HWF_BASELINE_NONE && settled) {
-        if (hwf_baseline_take(facts, readings, false, now, &file->value) < 0 ||
-            hwf_baseline_join(&file->value, facts, readings, now) < 0)
+        if (take_first(&file->value, facts, readings, booting, now) < 0)
             return -ENOMEM;
         file->state = HWF_BASELINE_OWN;
         if (file->file.store)

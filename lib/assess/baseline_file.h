@@ -24,7 +24,7 @@ void hwf_baseline_file_load(struct hwf_baseline_file *file, struct hwf_baseline 
 
 /* Takes the first baseline, lets it learn, and has it written. */
 int hwf_baseline_file_update(struct hwf_baseline_file *file, const struct hwf_facts *facts,
-                             const struct hwf_readings *readings, bool settled, struct hwf_time now);
+                             const struct hwf_readings *readings, bool settled, bool booting, struct hwf_time now);
 
 /* Reports why there is no baseline to compare with, where that is so. */
 void hwf_baseline_file_report(const struct hwf_baseline_file *file, struct hwf_assessment *assessment);

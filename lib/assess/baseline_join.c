@@ -2,6 +2,7 @@
 #include "assess/baseline.h"
 #include "assess/class.h"
 #include "assess/links.h"
+#include "assess/machine_settings.h"
 #include "assess/parts.h"
 #include "base/text.h"
 #include "model/part.h"
@@ -105,10 +106,6 @@ static bool join_gpu(struct hwf_gpu *was, const struct hwf_gpu *is, bool is_sure
     changed |= learn(&was->memory_bytes, is->memory_bytes);
     if (hwf_text_equal(is->fabric_state, "ready") && !hwf_text_equal(was->fabric_state, "ready")) {
         hwf_text_set(&was->fabric_state, is->fabric_state);
-        changed = true;
-    }
-    if (!was->ecc.enabled.known && is->ecc.enabled.known) {
-        was->ecc.enabled = is->ecc.enabled;
         changed = true;
     }
     if (is_sure) {
@@ -390,7 +387,7 @@ static int join_class(struct hwf_baseline *baseline)
 }
 
 int hwf_baseline_join(struct hwf_baseline *baseline, const struct hwf_facts *facts, const struct hwf_readings *readings,
-                      struct hwf_time now)
+                      bool booting, struct hwf_time now)
 {
     HWF_AUTO_PAIRS struct hwf_pairs pairs = {0};
     bool is_learning = is_learning_time(baseline, readings, now);
@@ -399,11 +396,14 @@ int hwf_baseline_join(struct hwf_baseline *baseline, const struct hwf_facts *fac
     if (hwf_pairs_make(baseline, &facts->gpus, &facts->devices, &pairs) < 0)
         return -ENOMEM;
     int changed = join_gpus(baseline, &facts->gpus, readings, pairs.gpus);
+    for (size_t i = gpus; booting && i < baseline->gpus.gpus.count; i++)
+        hwf_gpu_forget_early_settings(&baseline->gpus.gpus.items[i]);
     if (baseline->gpus.gpus.count > gpus)
         changed |= join_class(baseline);
     changed |= join_cards(baseline, &facts->devices, pairs.cards, is_learning);
     changed |= join_modules(&baseline->devices, &facts->devices);
     changed |= join_host(baseline, facts);
+    changed |= hwf_baseline_learn_settings(baseline, facts, booting);
     changed |= join_libraries(baseline, &facts->gpus);
     changed |= join_figures(baseline, facts);
     if (hwf_baseline_is_of_this_boot(baseline, readings))

@@ -129,6 +129,19 @@ static int remember(struct hwf_strings *remembered, const char *code, const char
     return 0;
 }
 
+static int remember_critical(struct hwf_strings *remembered, const struct hwf_findings *findings,
+                             const struct hwf_health_settings *settings)
+{
+    for (size_t i = 0; i < HWF_MIN(findings->count, MAX_REMEMBERED / 2); i++) {
+        const struct hwf_finding *finding = &findings->items[i];
+
+        if (finding->code && finding->subject && hwf_configured_severity(settings, finding) == HWF_STATUS_CRITICAL &&
+            remember(remembered, finding->code, finding->subject) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 static int save_if_changed(struct hwf_findings_file *file)
 {
     HWF_CLEANUP(hwf_findings_state_clear) struct hwf_findings_state lasting = {0};
@@ -146,13 +159,13 @@ int hwf_findings_file_replace(struct hwf_findings_file *file, struct hwf_assessm
 {
     struct hwf_findings *findings = &file->value.findings;
 
+    /* The earlier ones too, since the first release kept no such list. */
+    if (remember_critical(&file->value.remembered, findings, assessment->settings) < 0 ||
+        remember_critical(&file->value.remembered, &assessment->found, assessment->settings) < 0)
+        return -ENOMEM;
     log_changes(file->file.log, findings, &assessment->found);
     HWF_SWAP(*findings, assessment->found);
     HWF_SWAP(file->value.error_counts, assessment->error_counts);
-    for (size_t i = 0; i < HWF_MIN(findings->count, MAX_REMEMBERED / 2); i++)
-        if (hwf_configured_severity(assessment->settings, &findings->items[i]) == HWF_STATUS_CRITICAL &&
-            remember(&file->value.remembered, findings->items[i].code, findings->items[i].subject) < 0)
-            return -ENOMEM;
     return save_if_changed(file);
 }
 

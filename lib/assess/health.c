@@ -5,6 +5,7 @@
 #include "assess/baseline_file.h"
 #include "assess/class.h"
 #include "assess/findings_file.h"
+#include "assess/references.h"
 #include "base/cleanup.h"
 #include "base/text.h"
 
@@ -13,7 +14,7 @@ const struct hwf_setting hwf_health_settings_table[] = {
      "The name under which this node is compared with its peers; by default it is made from the hardware.",
      .check = hwf_class_check},
     {"reference", HWF_SETTING_TEXT, offsetof(struct hwf_health_settings, reference), NULL,
-     "A file from 'hwfacts baseline export' on a good node, with which this node is compared too."},
+     "A file from 'hwfacts baseline export' on a good node, or a folder of them, to compare this node with too."},
     {"silence", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, silence), NULL,
      "Findings that do not count, each as CODE or CODE:SUBJECT, where the subject may hold * and ?.",
      .check = hwf_pattern_check},
@@ -42,11 +43,7 @@ struct hwf_health_checker {
     struct hwf_health_checker_setup setup;
     struct hwf_baseline_file baseline;
     struct hwf_findings_file findings;
-
-    struct hwf_state_file reference_file;
-    struct hwf_baseline reference;
-    bool has_reference;
-    struct hwf_error reference_problem; /* empty for none */
+    struct hwf_references *references;
 };
 
 static void on_baseline(void *userdata, void *value, int code, const struct hwf_error *error)
@@ -62,16 +59,6 @@ static void on_findings(void *userdata, void *value, int code, const struct hwf_
     struct hwf_health_checker *checker = userdata;
 
     hwf_findings_file_load(&checker->findings, value, code, error);
-    checker->setup.changed(checker->setup.userdata);
-}
-
-static void on_reference(void *userdata, void *value, int code, const struct hwf_error *error)
-{
-    struct hwf_health_checker *checker = userdata;
-
-    HWF_SWAP(checker->reference, *(struct hwf_baseline *)value);
-    checker->has_reference = code >= 0;
-    checker->reference_problem = code < 0 ? *error : (struct hwf_error){0};
     checker->setup.changed(checker->setup.userdata);
 }
 
@@ -95,9 +82,8 @@ int hwf_health_checker_new(const struct hwf_health_checker_setup *setup, struct 
                                                      .value = &checker->findings.lasting,
                                                      .loaded = on_findings,
                                                      .userdata = checker};
-    checker->reference_file =
-        (struct hwf_state_file){.format = &hwf_baseline_format, .loaded = on_reference, .userdata = checker};
-    if (hwf_state_open(&checker->baseline.file, setup->sources, "baseline", NULL) < 0 ||
+    checker->references = hwf_references_new(setup->sources, setup->changed, setup->userdata);
+    if (!checker->references || hwf_state_open(&checker->baseline.file, setup->sources, "baseline", NULL) < 0 ||
         hwf_state_open(&checker->findings.file, setup->sources, "findings", NULL) < 0) {
         hwf_health_checker_free(checker);
         return -ENOMEM;
@@ -112,22 +98,16 @@ void hwf_health_checker_free(struct hwf_health_checker *checker)
         return;
     hwf_state_close(&checker->baseline.file);
     hwf_state_close(&checker->findings.file);
-    hwf_state_close(&checker->reference_file);
+    hwf_references_free(checker->references);
     hwf_baseline_clear(&checker->baseline.value);
     hwf_findings_state_clear(&checker->findings.value);
     hwf_findings_state_clear(&checker->findings.lasting);
-    hwf_baseline_clear(&checker->reference);
     free(checker);
 }
 
 void hwf_health_checker_refresh(struct hwf_health_checker *checker)
 {
-    const char *path = checker->setup.settings->reference;
-
-    /* The old reference stands until the new one is read. */
-    if (!hwf_text_equal(path, checker->reference_file.path))
-        hwf_state_open(&checker->reference_file, checker->setup.sources, "reference", path);
-    hwf_state_sync(&checker->reference_file);
+    hwf_references_refresh(checker->references, checker->setup.settings->reference);
     hwf_state_sync(&checker->baseline.file);
     hwf_state_sync(&checker->findings.file);
 }
@@ -184,11 +164,9 @@ static void report_inputs(const struct hwf_health_checker *checker, struct hwf_a
     struct hwf_hang hang;
 
     hwf_baseline_file_report(&checker->baseline, assessment);
-    if (checker->setup.settings->reference && checker->has_reference)
-        hwf_report_misfit(assessment, &checker->reference);
-    if (checker->setup.settings->reference && *checker->reference_problem.message)
-        hwf_report(assessment, HWF_REFERENCE_UNREADABLE, HWF_STATUS_UNKNOWN, "reference", json_string("readable"),
-                   json_string("unreadable"), "%s", checker->reference_problem.message);
+    hwf_references_report(checker->references, assessment);
+    if (hwf_references_chosen(checker->references))
+        hwf_report_misfit(assessment, hwf_references_chosen(checker->references));
     for (size_t i = 0; hwf_sources_hang(checker->setup.sources, i, &hang); i++)
         hwf_report(assessment, HWF_SOURCE_TIMEOUT, HWF_STATUS_UNKNOWN,
                    hwf_part_named(HWF_PART_SOURCE, hang.source).text, json_string("ok"), json_string("timeout"), "%s",
@@ -201,7 +179,8 @@ int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_fact
     static const struct hwf_findings none;
     const struct hwf_findings_state *state = &checker->findings.value;
 
-    int r = hwf_baseline_file_update(&checker->baseline, facts, readings, settled, now);
+    int r = hwf_baseline_file_update(&checker->baseline, facts, readings, settled,
+                                     hwf_is_booting(readings, checker->setup.settings->boot_time_usec), now);
     if (r < 0)
         return r;
 
@@ -210,6 +189,9 @@ int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_fact
     bool is_unsure = checker->baseline.state == HWF_BASELINE_UNSURE;
     bool is_own = checker->baseline.state == HWF_BASELINE_OWN;
     hwf_findings_file_follow(&checker->findings, is_own ? &checker->baseline.value : NULL);
+    r = hwf_references_choose(checker->references, facts, is_own ? &checker->baseline.value : NULL);
+    if (r < 0)
+        return r;
 
     HWF_CLEANUP(hwf_assessment_clear)
     struct hwf_assessment assessment = {
@@ -218,7 +200,7 @@ int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_fact
         .readings = readings,
         .baseline = is_own || is_unsure ? &checker->baseline.value : NULL,
         .reference = hwf_health_checker_reference(checker, facts),
-        .reference_is_away = checker->setup.settings->reference && !checker->has_reference,
+        .reference_is_away = hwf_references_are_missing(checker->references),
         .earlier = is_clone ? &none : &state->findings,
         .error_counts = json_is_object(state->error_counts) ? json_deep_copy(state->error_counts) : NULL,
         .now = now,
@@ -280,9 +262,9 @@ int hwf_health_checker_accepted(const struct hwf_health_checker *checker, struct
 const struct hwf_baseline *hwf_health_checker_reference(const struct hwf_health_checker *checker,
                                                         const struct hwf_facts *facts)
 {
-    bool is_there = checker->setup.settings->reference && checker->has_reference;
+    const struct hwf_baseline *reference = hwf_references_chosen(checker->references);
 
-    return is_there && hwf_reference_fits(&checker->reference, facts) ? &checker->reference : NULL;
+    return reference && hwf_reference_fits(reference, facts) ? reference : NULL;
 }
 
 const struct hwf_baseline *hwf_health_checker_baseline(const struct hwf_health_checker *checker)

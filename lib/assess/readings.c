@@ -143,9 +143,14 @@ void hwf_readings_clear(struct hwf_readings *readings)
     *readings = (struct hwf_readings){0};
 }
 
+bool hwf_is_booting(const struct hwf_readings *readings, int64_t boot_time_usec)
+{
+    return readings->uptime_seconds > 0 && readings->uptime_seconds * HWF_SECOND < (double)boot_time_usec;
+}
+
 bool hwf_network_is_starting(const struct hwf_readings *readings)
 {
-    return readings->uptime_seconds > 0 && readings->uptime_seconds < NETWORK_START_SECONDS;
+    return hwf_is_booting(readings, NETWORK_START_SECONDS * HWF_SECOND);
 }
 
 static bool has_port_down(const struct hwf_devices *devices)

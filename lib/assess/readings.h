@@ -36,6 +36,8 @@ struct hwf_readings {
 int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts, struct hwf_readings *ret);
 void hwf_readings_clear(struct hwf_readings *readings);
 
+/* Whether the boot is younger than BOOT_TIME_USEC. */
+bool hwf_is_booting(const struct hwf_readings *readings, int64_t boot_time_usec);
 /* Whether it is too soon after the boot to expect the network to be configured. */
 bool hwf_network_is_starting(const struct hwf_readings *readings);
 

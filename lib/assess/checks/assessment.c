@@ -216,9 +216,8 @@ static void carry_over(struct hwf_assessment *assessment, const struct hwf_findi
 int hwf_assessment_run(struct hwf_assessment *assessment)
 {
     const struct hwf_facts *facts = assessment->facts;
-    double uptime_usec = assessment->readings->uptime_seconds * HWF_SECOND;
 
-    assessment->booting = uptime_usec > 0 && uptime_usec < (double)assessment->settings->boot_time_usec;
+    assessment->booting = hwf_is_booting(assessment->readings, assessment->settings->boot_time_usec);
     if ((assessment->baseline &&
          hwf_pairs_make(assessment->baseline, &facts->gpus, &facts->devices, &assessment->baseline_pairs) < 0) ||
         (assessment->reference &&

@@ -25,6 +25,14 @@ static bool used_to_work(const struct hwf_assessment *assessment, const char *ba
     return false;
 }
 
+static bool has_worked_in_this_boot(const struct hwf_assessment *assessment, const char *backend)
+{
+    const struct hwf_baseline *baseline = assessment->baseline;
+
+    return baseline && backend && hwf_baseline_is_of_this_boot(baseline, assessment->readings) &&
+           hwf_strings_contain(&baseline->working_libraries, backend);
+}
+
 /* A command without a daemon starts counting anew each time, so the earlier finding carries the count. */
 static int64_t failures_in_a_row(const struct hwf_library_error *error, const struct hwf_finding *earlier)
 {
@@ -49,8 +57,10 @@ static void report_error(struct hwf_assessment *assessment, const struct hwf_lib
 
     bool repeats = count >= (is_of_node ? FAILURES_OF_THE_NODE : UNCLEAR_FAILURES) ||
                    (earlier && earlier->severity == HWF_STATUS_CRITICAL);
-    enum hwf_status severity =
-        repeats ? hwf_critical_after_boot(assessment, HWF_LIBRARY_FAILED, subject.text) : HWF_STATUS_WARNING;
+    enum hwf_status severity = !repeats ? HWF_STATUS_WARNING
+                               : has_worked_in_this_boot(assessment, error->backend)
+                                   ? HWF_STATUS_CRITICAL
+                                   : hwf_critical_after_boot(assessment, HWF_LIBRARY_FAILED, subject.text);
     struct hwf_finding *finding =
         hwf_report(assessment, HWF_LIBRARY_FAILED, severity, subject.text, hwf_json_text(error->operation),
                    json_integer(count), "%s fails%s%s%s: %s", error->backend ? error->backend : "a library",

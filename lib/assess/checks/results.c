@@ -1,5 +1,6 @@
 /* Whether the results of the benchmarks are recent and fast enough. */
 #include "assess/checks/check.h"
+#include "assess/checks/settings.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -69,8 +70,11 @@ static bool explain(struct hwf_assessment *assessment, const struct hwf_measure 
 {
     struct hwf_part part = hwf_part_of(measure->result->device);
     const struct hwf_gpu *gpu = part.type == HWF_PART_GPU ? hwf_gpus_find(&assessment->facts->gpus, part.name) : NULL;
+    HWF_AUTO_BUFFER struct hwf_buffer changes = {0};
 
-    if (gpu && gpu->virtualization && strstr(gpu->virtualization, "vgpu"))
+    if (hwf_describe_changed_settings(assessment, measure->result->device, measure->benchmark, &changes))
+        hwf_buffer_printf(out, "changed settings: %s", hwf_buffer_text(&changes));
+    else if (gpu && gpu->virtualization && strstr(gpu->virtualization, "vgpu"))
         hwf_buffer_add(out, "it is a virtual GPU, which shares its chip");
     return out->length > 0;
 }

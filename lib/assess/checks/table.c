@@ -1,5 +1,6 @@
 /* Every code with its remedy, and every check. */
 #include "assess/checks/check.h"
+#include "assess/checks/settings.h"
 
 const struct hwf_code_row hwf_codes[HWF_CODES] = {
     [HWF_CPUS_MISSING] = {"cpus_missing", HWF_REMEDY_INSPECT,
@@ -111,6 +112,7 @@ static const struct check {
     {hwf_compare_gpu_links, .compares = true},
     {hwf_compare_cards, .compares = true},
     {hwf_compare_pim, .compares = true},
+    {hwf_compare_settings, .compares = true},
     {hwf_compare_speed, .compares = true},
     {hwf_check_cpu_heat},
     {hwf_check_host_ecc},

@@ -178,6 +178,7 @@ static void nvlinks_and_ports_unused_from_the_start_are_quiet(void **state)
 
     /* Someone borrows the spare ports for an afternoon. */
     change(watch, "devices.devices.0.infiniband_ports.1.state", "'active'");
+    change(watch, "devices.devices.0.infiniband_ports.1.rate_bits_per_second", "200000000000");
     change(watch, "devices.devices.1.interfaces.1.state", "'up'");
     assert_quiet(watch);
     change(watch, "devices.devices.0.infiniband_ports.1.state", "'down'");
@@ -266,6 +267,10 @@ static void a_port_that_is_down_is_read_again_the_sooner_the_younger_the_boot(vo
     judge(watch);
     assert_int_equal(hwf_refresh_delay_usec(&watch->readings, devices, 5 * HWF_MINUTE), 10 * HWF_SECOND);
     assert_int_equal(hwf_refresh_delay_usec(&watch->readings, devices, HWF_SECOND), HWF_SECOND);
+    assert_int_equal(hwf_refresh_delay_usec(&watch->readings, &none, 5 * HWF_MINUTE), 10 * HWF_SECOND);
+    scratch_write(watch->directory, "800.00 50.00\n", "proc/uptime");
+    judge(watch);
+    assert_int_equal(hwf_refresh_delay_usec(&watch->readings, devices, 5 * HWF_MINUTE), 200 * HWF_SECOND);
     assert_int_equal(hwf_refresh_delay_usec(&watch->readings, &none, 5 * HWF_MINUTE), 5 * HWF_MINUTE);
     scratch_write(watch->directory, "86400.00 50.00\n", "proc/uptime");
     judge(watch);

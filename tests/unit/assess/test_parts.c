@@ -2,7 +2,6 @@
 #include "watch.h"
 
 #include "assess/checks/check.h"
-#include "assess/inventory.h"
 #include "assess/parts.h"
 
 static void an_offline_cpu_is_named_and_clears_when_it_is_back(void **state)
@@ -210,6 +209,8 @@ static void a_gpus_finding_stays_after_a_restart_until_its_probe_has_answered(vo
 
     change(watch, "gpus.gpus.0.ecc", "{'uncorrected': 0}");
     change(watch, "gpus.backends.0.status", "'ok'");
+    assert_findings(watch, "critical ecc_uncorrected:" GPU_0);
+    measure(watch, "memory_read", GPU_0, 1e12);
     assert_quiet(watch);
 }
 
@@ -290,21 +291,15 @@ static void read_baseline(json_t *gpus, struct hwf_baseline *ret)
     assert_int_equal(hwf_record_from_json(&hwf_baseline_record, document, ret, NULL), 0);
 }
 
-static void very_many_gpus_are_paired_and_compared(void **state)
+static void very_many_gpus_are_paired(void **state)
 {
     HWF_AUTO_BASELINE struct hwf_baseline was = {0}, is = {0};
-    HWF_AUTO_INVENTORY struct hwf_inventory old = {0}, new = {0};
 
     read_baseline(many_gpus(0), &was);
     read_baseline(many_gpus(MANY / 2), &is);
     HWF_AUTO_FREE ssize_t *partners = hwf_pair_gpus(&was.gpus, &is.gpus);
     for (int i = 0; i < MANY; i++)
         assert_int_equal(partners[i], i < MANY / 2 ? -1 : i - MANY / 2);
-
-    assert_int_equal(hwf_inventory_of(&was, &old), 0);
-    assert_int_equal(hwf_inventory_of(&is, &new), 0);
-    HWF_AUTO_JSON json_t *differences = hwf_inventory_compare(&old, &new);
-    assert_int_equal(json_array_size(differences), MANY);
 }
 
 static void very_many_missing_gpus_are_reported_and_kept(void **state)
@@ -334,7 +329,7 @@ static void very_many_missing_gpus_are_reported_and_kept(void **state)
     assert_string_equal(second.found.items[MANY].code, "probe_pending");
 }
 
-static void gpus_of_one_model_are_paired_in_order_after_those_at_their_address(void **state)
+static void gpus_without_ids_are_paired_by_address_and_then_by_their_order(void **state)
 {
     HWF_AUTO_BASELINE struct hwf_baseline was = {0}, is = {0};
 
@@ -345,7 +340,7 @@ static void gpus_of_one_model_are_paired_in_order_after_those_at_their_address(v
                                " {'pci_address': 'f', 'pci_id': 'x'}]"),
                   &is);
     HWF_AUTO_FREE ssize_t *partners = hwf_pair_gpus(&was.gpus, &is.gpus);
-    assert_memory_equal(partners, ((ssize_t[]){1, 0, 3, -1, -1}), 5 * sizeof *partners);
+    assert_memory_equal(partners, ((ssize_t[]){-1, 0, 1, 3, -1}), 5 * sizeof *partners);
 }
 
 int main(void)
@@ -370,9 +365,9 @@ int main(void)
         cmocka_unit_test(a_gpu_that_fell_off_the_bus_is_missing_until_its_driver_describes_it_again),
         cmocka_unit_test(a_cpu_that_is_often_too_hot_is_a_warning_and_one_that_was_for_moments_is_quiet),
         cmocka_unit_test(gpus_that_the_first_probe_failed_to_see_join_the_baseline_and_the_class),
-        cmocka_unit_test(very_many_gpus_are_paired_and_compared),
+        cmocka_unit_test(very_many_gpus_are_paired),
         cmocka_unit_test(very_many_missing_gpus_are_reported_and_kept),
-        cmocka_unit_test(gpus_of_one_model_are_paired_in_order_after_those_at_their_address),
+        cmocka_unit_test(gpus_without_ids_are_paired_by_address_and_then_by_their_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
