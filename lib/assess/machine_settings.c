@@ -156,18 +156,18 @@ static int learn(void *record, const struct hwf_setting_pairs *pairs, bool booti
 
 int hwf_baseline_learn_settings(struct hwf_baseline *baseline, const struct hwf_facts *facts, bool booting)
 {
-    HWF_AUTO_FREE ssize_t *partners = hwf_pair_gpus(&baseline->gpus, &facts->gpus);
+    HWF_AUTO_PAIRS struct hwf_pairs parts = {0};
     struct hwf_setting_pairs pairs;
 
-    if (!partners)
+    if (hwf_pairs_make(baseline, &facts->gpus, &facts->devices, &parts) < 0)
         return -ENOMEM;
     hwf_pair_host_settings(baseline, &facts->topology, &facts->devices, &pairs);
     int changed = learn(&baseline->topology.settings, &pairs, booting);
 
     for (size_t i = 0; changed >= 0 && i < baseline->gpus.gpus.count; i++) {
-        if (partners[i] < 0)
+        if (parts.gpus[i] < 0)
             continue;
-        hwf_pair_gpu_settings(&baseline->gpus.gpus.items[i], &facts->gpus.gpus.items[partners[i]], &pairs);
+        hwf_pair_gpu_settings(&baseline->gpus.gpus.items[i], &facts->gpus.gpus.items[parts.gpus[i]], &pairs);
         int r = learn(&baseline->gpus.gpus.items[i], &pairs, booting);
         changed = r != 0 ? r : changed;
     }

@@ -4,11 +4,6 @@
 #include "assess/parts.h"
 #include "base/text.h"
 
-static bool is_of_another_model(const struct hwf_assessment *assessment, const struct hwf_baseline *expected)
-{
-    return expected == assessment->reference && !hwf_reference_fits(expected, assessment->facts);
-}
-
 /* As cpus_missing and as ecc_disabled. */
 static bool is_reported_elsewhere(const struct hwf_assessment *assessment, const struct hwf_setting_pair *pair)
 {
@@ -50,7 +45,8 @@ static void judge_settings(struct hwf_assessment *assessment, const struct hwf_g
                  pair->setting.field.key);
         if (!hwf_field_is_known(pair->was) || pair->setting.is_routine)
             continue;
-        if (!hwf_field_is_known(pair->is))
+        /* tuned and nvidia-persistenced do their work late in a boot. */
+        if (!hwf_field_is_known(pair->is) || (assessment->booting && hwf_setting_has_changed(pair)))
             hwf_keep(assessment, HWF_SETTING_CHANGED, subject);
         else if (hwf_setting_has_changed(pair) && !is_reported_elsewhere(assessment, pair))
             report_change(assessment, subject, gpu, pair);
@@ -63,20 +59,17 @@ void hwf_compare_settings(struct hwf_assessment *assessment)
     const struct hwf_facts *facts = assessment->facts;
     struct hwf_setting_pairs pairs;
 
-    if (is_of_another_model(assessment, expected))
-        return;
     hwf_pair_host_settings(expected, &facts->topology, &facts->devices, &pairs);
     judge_settings(assessment, NULL, &pairs);
 
-    HWF_AUTO_FREE ssize_t *partners = hwf_pair_gpus(&expected->gpus, &facts->gpus);
-    for (size_t i = 0; partners && i < expected->gpus.gpus.count; i++) {
+    for (size_t i = 0; i < expected->gpus.gpus.count; i++) {
+        ssize_t partner = assessment->pairs->gpus[i];
         const struct hwf_gpu *was = &expected->gpus.gpus.items[i], unknown = {.pci_address = was->pci_address};
-        const struct hwf_gpu *is = partners[i] >= 0 ? &facts->gpus.gpus.items[partners[i]] : &unknown;
+        const struct hwf_gpu *is = partner >= 0 ? &facts->gpus.gpus.items[partner] : &unknown;
 
         hwf_pair_gpu_settings(was, is, &pairs);
         judge_settings(assessment, is, &pairs);
     }
-    assessment->failed |= !partners;
 }
 
 static unsigned kinds_of_work(struct hwf_part part, const struct hwf_benchmark *benchmark)
@@ -111,22 +104,19 @@ static void describe_since(const struct hwf_assessment *assessment, const struct
                            const struct hwf_gpu *gpu, unsigned work, struct hwf_buffer *out)
 {
     const struct hwf_facts *facts = assessment->facts;
+    const struct hwf_pairs *parts =
+        expected == assessment->baseline ? &assessment->baseline_pairs : &assessment->reference_pairs;
     struct hwf_setting_pairs pairs;
 
-    if (!expected || out->length > 0 || is_of_another_model(assessment, expected))
+    if (!expected || out->length > 0)
         return;
     hwf_pair_host_settings(expected, &facts->topology, &facts->devices, &pairs);
     describe_pairs(&pairs, work, false, out);
-    if (!gpu)
-        return;
-
-    HWF_AUTO_FREE ssize_t *partners = hwf_pair_gpus(&expected->gpus, &facts->gpus);
-    for (size_t i = 0; partners && i < expected->gpus.gpus.count; i++)
-        if (partners[i] == gpu - facts->gpus.gpus.items) {
+    for (size_t i = 0; gpu && i < expected->gpus.gpus.count; i++)
+        if (parts->gpus[i] == gpu - facts->gpus.gpus.items) {
             hwf_pair_gpu_settings(&expected->gpus.gpus.items[i], gpu, &pairs);
             describe_pairs(&pairs, work, false, out);
         }
-    out->failed |= !partners;
 }
 
 /* A GPU may have had a lower limit than the others from the first start. */
