@@ -1,6 +1,8 @@
 /* hwfacts baseline: shows, compares, accepts and exports what the machine is expected to be. */
 #include "assess/inventory.h"
+#include "assess/reference_files.h"
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli.h"
 #include "model/part.h"
@@ -53,7 +55,7 @@ static void show_parts(struct hwf_screen *screen, const struct hwf_inventory *in
         if (property->is_measured != measured || hwf_part_of(property->subject).type == HWF_PART_CORE)
             continue;
         HWF_CELLS(&table, hwf_text_equal(previous, property->subject) ? " " : property->subject, property->name,
-                  property->text);
+                  property->expected);
         previous = property->subject;
     }
     if (previous)
@@ -79,45 +81,69 @@ static int show(struct cli *cli, struct situation *situation)
     return cli_print_screen(&screen);
 }
 
-static int print_differences(const json_t *differences, const struct hwf_baseline *baseline, const char *origin)
+static int print_differences(const struct hwf_inventory *differences, const struct hwf_baseline *baseline,
+                             const char *origin)
 {
-    static const char *const keys[] = {"subject", "property", "expected", "actual"};
     struct hwf_table table = HWF_TABLE("PART", "PROPERTY", "EXPECTED", "NOW");
     struct hwf_screen screen = cli_screen();
 
-    hwf_screen_heading(&screen, "%s from %s", json_array_size(differences) > 0 ? "Differences" : "No difference",
-                       origin);
+    hwf_screen_heading(&screen, "%s from %s", differences->count > 0 ? "Differences" : "No difference", origin);
     show_origin(&screen, baseline);
-    for (size_t row = 0; row < json_array_size(differences); row++)
-        for (size_t i = 0; i < HWF_COUNT(keys); i++) {
-            const char *text = json_string_value(json_object_get(json_array_get(differences, row), keys[i]));
-            HWF_CELLS(&table, text ? text : "none");
-        }
-    if (json_array_size(differences) > 0)
+    HWF_EACH(property, *differences)
+        HWF_CELLS(&table, property->subject, property->name, property->expected ? property->expected : "none",
+                  property->actual ? property->actual : "none");
+    if (differences->count > 0)
         hwf_screen_line(&screen, HWF_TONE_PLAIN, "%s", "");
     hwf_screen_table(&screen, NULL, &table);
     return cli_print_screen(&screen);
 }
 
-static json_t *find_differences(const struct situation *situation)
+static int print_differences_json(const struct hwf_inventory *differences)
+{
+    HWF_AUTO_JSON json_t *rows = json_array();
+
+    HWF_EACH(property, *differences)
+        if (json_array_append_new(rows, json_pack("{s:o, s:o, s:o, s:o}", "subject", hwf_json_text(property->subject),
+                                                  "property", hwf_json_text(property->name), "expected",
+                                                  hwf_json_text(property->expected), "actual",
+                                                  hwf_json_text(property->actual))) < 0)
+            return CLI_FAIL(EXIT_UNKNOWN, "out of memory");
+
+    HWF_AUTO_JSON json_t *document = json_pack("{s:i, s:b, s:O}", "schema_version", HWF_SCHEMA_VERSION, "same",
+                                               differences->count == 0, "differences", rows);
+    return document ? cli_print_json(document) : CLI_FAIL(EXIT_UNKNOWN, "out of memory");
+}
+
+/* An idle GPU may have shed lanes, and a baseline keeps the speed only of links that were awake. */
+static void forget_idle_lanes(struct hwf_pcie_link *link)
+{
+    link->width.known &= link->generation.known;
+    HWF_EACH(hop, link->upstream_hops)
+        hop->width.known &= hop->generation.known;
+}
+
+/* A file may be this machine's own export, or its previous baseline. */
+static bool is_of_this_machine(const struct situation *situation)
+{
+    const char *theirs = situation->baseline.machine.hostname, *ours = situation->facts.topology.hostname;
+
+    return theirs && ours && hwf_is_same_host(theirs, ours);
+}
+
+static int find_differences(const struct situation *situation, bool same_machine, struct hwf_inventory *ret)
 {
     HWF_AUTO_BASELINE struct hwf_baseline present = {0};
-    HWF_AUTO_INVENTORY struct hwf_inventory was = {0};
-    HWF_AUTO_INVENTORY struct hwf_inventory is = {0};
 
     if (hwf_baseline_take(&situation->facts, &(struct hwf_readings){0}, true, hwf_time_now(), &present) < 0)
-        return NULL;
-    /* An idle GPU may have shed lanes, and a baseline keeps the speed only of links that were awake. */
+        return -ENOMEM;
     HWF_EACH(gpu, present.gpus.gpus)
-        if (!gpu->pcie.generation.known)
-            gpu->pcie.width.known = false;
-    if (hwf_inventory_of(&situation->baseline, &was) < 0 || hwf_inventory_of(&present, &is) < 0)
-        return NULL;
-    return hwf_inventory_compare(&was, &is);
+        forget_idle_lanes(&gpu->pcie);
+    return hwf_inventory_compare(&situation->baseline, &present, same_machine, ret);
 }
 
 static int compare(struct cli *cli, struct situation *situation)
 {
+    HWF_AUTO_INVENTORY struct hwf_inventory differences = {0};
     const char *path = cli->arguments.count > 1 ? cli->arguments.items[1] : NULL;
     struct hwf_error error;
 
@@ -126,17 +152,12 @@ static int compare(struct cli *cli, struct situation *situation)
     int status = path ? EXIT_OK : request_baseline(cli, "GET", situation);
     if (status != EXIT_OK)
         return status;
-
-    HWF_AUTO_JSON json_t *differences = find_differences(situation);
-    bool same = json_array_size(differences) == 0;
-    HWF_AUTO_JSON json_t *document =
-        json_pack("{s:i, s:b, s:O}", "schema_version", HWF_SCHEMA_VERSION, "same", same, "differences", differences);
-    if (!document)
+    if (find_differences(situation, !path || is_of_this_machine(situation), &differences) < 0)
         return CLI_FAIL(EXIT_UNKNOWN, "out of memory");
 
-    status = cli->json ? cli_print_json(document)
-                       : print_differences(differences, &situation->baseline, path ? path : "the baseline");
-    return status == EXIT_OK && !same ? EXIT_WARNING : status;
+    status = cli->json ? print_differences_json(&differences)
+                       : print_differences(&differences, &situation->baseline, path ? path : "the baseline");
+    return status == EXIT_OK && differences.count > 0 ? EXIT_WARNING : status;
 }
 
 static int accept_as_it_is(struct cli *cli, struct situation *situation)
