@@ -237,3 +237,27 @@ void use_reference(struct watch *watch, struct watch *good)
     scratch_write(watch->directory, content, "reference.json");
     configure(watch, "reference", path);
 }
+
+void set_uptime(struct watch *watch, int seconds)
+{
+    HWF_AUTO_FREE char *text = hwf_text_format("%d.00 1.00\n", seconds);
+
+    scratch_write(watch->directory, text, "proc/uptime");
+}
+
+void boot_again(struct watch *watch, int uptime_seconds)
+{
+    HWF_AUTO_FREE char *id = hwf_text_format("boot-%d\n", ++watch->boots);
+
+    scratch_write(watch->directory, id, "proc/sys/kernel/random/boot_id");
+    set_uptime(watch, uptime_seconds);
+    restart(watch);
+}
+
+int clear_finding(struct watch *watch, const char *pattern, struct hwf_error *error)
+{
+    int r = hwf_health_checker_clear(watch->checker, pattern, watch->now, error);
+
+    loop_wait(&watch->loop);
+    return r;
+}

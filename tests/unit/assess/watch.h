@@ -20,6 +20,7 @@ struct watch {
 
     json_t *machine; /* in the shape of /facts */
     bool settled;
+    int boots;
     struct hwf_time now;
     struct hwf_facts facts; /* as last judged */
     struct hwf_readings readings;
@@ -41,6 +42,10 @@ void watch_free(struct watch **pointer);
 
 /* A new checker, as after a restart of the daemon. */
 void restart(struct watch *watch);
+/* The same, in a new boot of that age. */
+void boot_again(struct watch *watch, int uptime_seconds);
+void set_uptime(struct watch *watch, int seconds);
+int clear_finding(struct watch *watch, const char *pattern, struct hwf_error *error);
 void configure(struct watch *watch, const char *key, const char *value);
 /* Sets what PATH, like "gpus.gpus.0.busy", names to a JSON literal; NULL removes it. */
 void change(struct watch *watch, const char *path, const char *value);
