@@ -3,6 +3,7 @@
 #include "assess/class.h"
 #include "assess/links.h"
 #include "base/text.h"
+#include "model/serial_numbers.h"
 
 HWF_DEFINE_RECORD(hwf_baseline, "Baseline") = {
     HWF_FIELD(hwf_baseline, class, "The class that the machine had, whatever the configuration pins."),
@@ -102,6 +103,7 @@ int hwf_baseline_take(const struct hwf_facts *facts, const struct hwf_readings *
     }
     forget_fine_structure(&ret->topology);
     forget_the_moment(ret);
+    hwf_drop_serial_numbers(&hwf_baseline_record, ret);
     return 0;
 }
 

@@ -4,6 +4,7 @@
 
 #include "assess/machine_settings.h"
 #include "base/json.h"
+#include "model/serial_numbers.h"
 
 void hwf_baseline_file_load(struct hwf_baseline_file *file, struct hwf_baseline *read, int code,
                             const struct hwf_error *error)
@@ -14,6 +15,7 @@ void hwf_baseline_file_load(struct hwf_baseline_file *file, struct hwf_baseline 
         return;
 
     HWF_SWAP(file->value, *read);
+    hwf_drop_serial_numbers(&hwf_baseline_record, &file->value);
     file->file.unsaved = false;
     file->state = code >= 0 ? HWF_BASELINE_OF_ANOTHER : code == -ENOENT ? HWF_BASELINE_NONE : HWF_BASELINE_UNUSABLE;
     if (code < 0)

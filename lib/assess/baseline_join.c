@@ -6,6 +6,7 @@
 #include "assess/parts.h"
 #include "base/text.h"
 #include "model/part.h"
+#include "model/serial_numbers.h"
 
 /* For so long after a boot, or after the baseline was taken, drivers load and ports train. */
 #define LEARNING_SECONDS (15 * 60)
@@ -408,6 +409,9 @@ int hwf_baseline_join(struct hwf_baseline *baseline, const struct hwf_facts *fac
     changed |= join_figures(baseline, facts);
     if (hwf_baseline_is_of_this_boot(baseline, readings))
         changed |= join_identity(&baseline->machine, &readings->identity);
+
+    if (changed)
+        hwf_drop_serial_numbers(&hwf_baseline_record, baseline);
 
     /* Without a boot id, a later boot would pass for this one once it is as old. */
     if (baseline->uptime_seconds.known && !baseline->boot_id &&

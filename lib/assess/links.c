@@ -103,7 +103,7 @@ static bool is_named_whole(const struct hwf_device *card, const struct hwf_strin
 bool hwf_card_is_named(const struct hwf_device *card, const struct hwf_strings *names)
 {
     HWF_EACH(interface, card->interfaces)
-        if (is_named(interface->name, names))
+        if (is_named(interface->name, names) || is_named(interface->bond, names))
             return true;
     return is_named_whole(card, names);
 }
@@ -117,9 +117,11 @@ bool hwf_card_is_fabric(const struct hwf_device *card, const struct hwf_strings 
     return card->fabric || hwf_card_is_named(card, names);
 }
 
-bool hwf_interface_is_fabric(const struct hwf_device *card, const char *name, const struct hwf_strings *names)
+bool hwf_interface_is_fabric(const struct hwf_device *card, const struct hwf_network_interface *interface,
+                             const struct hwf_strings *names)
 {
-    return (card->fabric && card->infiniband_ports.count == 0) || is_named(name, names) || is_named_whole(card, names);
+    return (card->fabric && card->infiniband_ports.count == 0) || is_named(interface->name, names) ||
+           is_named(interface->bond, names) || is_named_whole(card, names);
 }
 
 bool hwf_card_is_in_use(const struct hwf_device *card)

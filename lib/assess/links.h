@@ -34,7 +34,8 @@ ssize_t hwf_find_interface(const struct hwf_device *card, const struct hwf_devic
 bool hwf_card_is_named(const struct hwf_device *card, const struct hwf_strings *names);
 /* Whether jobs talk to each other through it, by its kind or by the setting. */
 bool hwf_card_is_fabric(const struct hwf_device *card, const struct hwf_strings *names);
-bool hwf_interface_is_fabric(const struct hwf_device *card, const char *name, const struct hwf_strings *names);
+bool hwf_interface_is_fabric(const struct hwf_device *card, const struct hwf_network_interface *interface,
+                             const struct hwf_strings *names);
 /* False where it has ports and none of them has a link, as when it is not cabled. */
 bool hwf_card_is_in_use(const struct hwf_device *card);
 /* Both: a fabric card that is in use. */

@@ -113,6 +113,7 @@ static void read_command_line(const struct hwf_root *root, struct hwf_readings *
 
 int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts, struct hwf_readings *ret)
 {
+    unsigned shortages = hwf_root_failures().shortages;
     HWF_AUTO_FREE char *uptime = hwf_root_text(root, "proc/uptime");
     HWF_AUTO_FREE char *smt = hwf_root_text(root, "sys/devices/system/cpu/smt/control");
 
@@ -131,7 +132,9 @@ int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts
                                  package->cpus ? hwloc_bitmap_first(package->cpus) : -1)
                     .value;
     }
-    return hwf_identity_read(root, facts, &ret->identity);
+    int r = hwf_identity_read(root, facts, &ret->identity);
+    /* Else a young boot could pass for an old one, and this machine for another. */
+    return hwf_root_failures().shortages != shortages ? hwf_root_failures().last_shortage : r;
 }
 
 void hwf_readings_clear(struct hwf_readings *readings)

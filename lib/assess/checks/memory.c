@@ -39,6 +39,17 @@ static bool name_missing_modules(const struct hwf_assessment *assessment, struct
     return true;
 }
 
+/* A baseline of the first release counts persistent modules as installed memory. */
+static bool has_less_installed(const struct hwf_assessment *assessment)
+{
+    struct hwf_integer is = assessment->facts->topology.installed_memory_bytes;
+
+    HWF_EACH(module, assessment->facts->devices.dimms)
+        if (module->persistent.value)
+            return false;
+    return is.known && is.value < assessment->expected->topology.installed_memory_bytes.value;
+}
+
 /* The firmware can divide the same memory into other nodes, and then they cannot be compared one by one. */
 static bool name_shrunk_nodes(const struct hwf_assessment *assessment, struct hwf_buffer *details)
 {
@@ -110,9 +121,7 @@ void hwf_compare_memory(struct hwf_assessment *assessment)
 
     /* One module of many can hide within the tolerance of the total, but not within that of its node. */
     bool a_node_shrank = name_shrunk_nodes(assessment, &details);
-    bool modules_are_fewer =
-        name_missing_modules(assessment, &details) ||
-        (is->installed_memory_bytes.known && is->installed_memory_bytes.value < was->installed_memory_bytes.value);
+    bool modules_are_fewer = name_missing_modules(assessment, &details) || has_less_installed(assessment);
     double loss = (double)expected.value - (double)actual.value;
     bool lost_a_module = assessment->expected->devices.dimms.count > 0 && !is->hypervisor &&
                          loss >= module_bytes(assessment->expected, expected.value);

@@ -132,7 +132,7 @@ static bool compare_interface(struct hwf_assessment *assessment, const struct hw
     struct port port = {
         .code = HWF_NETWORK_PORT_DEGRADED,
         .is_fabric =
-            hwf_interface_is_fabric(old_card, was->name, fabric) || hwf_interface_is_fabric(card, name, fabric),
+            hwf_interface_is_fabric(old_card, was, fabric) || (is && hwf_interface_is_fabric(card, is, fabric)),
         .card = card,
     };
 
