@@ -1,7 +1,5 @@
 #include "assess/links.h"
 
-#include <fnmatch.h>
-
 #include "assess/parts.h"
 #include "base/text.h"
 
@@ -66,11 +64,6 @@ bool hwf_infiniband_port_has_link(const struct hwf_infiniband_port *port)
            hwf_text_equal(port->state, "armed");
 }
 
-bool hwf_port_is_ethernet(const struct hwf_infiniband_port *port)
-{
-    return port->link_layer && strcasecmp(port->link_layer, "ethernet") == 0;
-}
-
 bool hwf_interface_is_up(const struct hwf_network_interface *interface)
 {
     return hwf_text_equal(interface->state, "up");
@@ -82,46 +75,6 @@ ssize_t hwf_find_interface(const struct hwf_device *card, const struct hwf_devic
         if (hwf_text_equal(card->interfaces.items[i].name, other->interfaces.items[position].name))
             return (ssize_t)i;
     return card->interfaces.count == other->interfaces.count ? (ssize_t)position : -1;
-}
-
-static bool is_named(const char *name, const struct hwf_strings *names)
-{
-    for (size_t i = 0; name && names && i < names->count; i++)
-        if (fnmatch(names->items[i], name, FNM_CASEFOLD) == 0)
-            return true;
-    return false;
-}
-
-static bool is_named_whole(const struct hwf_device *card, const struct hwf_strings *names)
-{
-    HWF_EACH(port, card->infiniband_ports)
-        if (is_named(port->device, names))
-            return true;
-    return is_named(card->pci_address, names);
-}
-
-bool hwf_card_is_named(const struct hwf_device *card, const struct hwf_strings *names)
-{
-    HWF_EACH(interface, card->interfaces)
-        if (is_named(interface->name, names) || is_named(interface->bond, names))
-            return true;
-    return is_named_whole(card, names);
-}
-
-/* A baseline or a reference of the first release does not have the card's fabric, only its ports. */
-bool hwf_card_is_fabric(const struct hwf_device *card, const struct hwf_strings *names)
-{
-    HWF_EACH(port, card->infiniband_ports)
-        if (!hwf_port_is_ethernet(port))
-            return true;
-    return card->fabric || hwf_card_is_named(card, names);
-}
-
-bool hwf_interface_is_fabric(const struct hwf_device *card, const struct hwf_network_interface *interface,
-                             const struct hwf_strings *names)
-{
-    return (card->fabric && card->infiniband_ports.count == 0) || is_named(interface->name, names) ||
-           is_named(interface->bond, names) || is_named_whole(card, names);
 }
 
 bool hwf_card_is_in_use(const struct hwf_device *card)

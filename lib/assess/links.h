@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include "model/fabric.h"
 #include "model/facts.h"
 
 enum hwf_load {
@@ -25,20 +26,13 @@ void hwf_link_forget_idle_speed(struct hwf_pcie_link *link, enum hwf_load load);
 /* Cabled and trained, though it may still wait for the subnet manager. */
 bool hwf_infiniband_port_has_link(const struct hwf_infiniband_port *port);
 bool hwf_infiniband_port_is_active(const struct hwf_infiniband_port *port);
-bool hwf_port_is_ethernet(const struct hwf_infiniband_port *port);
 bool hwf_interface_is_up(const struct hwf_network_interface *interface);
 /* The index in CARD of the interface at POSITION in OTHER, by its name, else by its position; or -1. */
 ssize_t hwf_find_interface(const struct hwf_device *card, const struct hwf_device *other, size_t position);
 
-/* NAMES is the setting "fabric", or NULL. Whether it names the card, its RDMA device or one of its interfaces. */
-bool hwf_card_is_named(const struct hwf_device *card, const struct hwf_strings *names);
-/* Whether jobs talk to each other through it, by its kind or by the setting. */
-bool hwf_card_is_fabric(const struct hwf_device *card, const struct hwf_strings *names);
-bool hwf_interface_is_fabric(const struct hwf_device *card, const struct hwf_network_interface *interface,
-                             const struct hwf_strings *names);
 /* False where it has ports and none of them has a link, as when it is not cabled. */
 bool hwf_card_is_in_use(const struct hwf_device *card);
-/* Both: a fabric card that is in use. */
+/* A fabric card that is in use. NAMES is the setting "fabric", or NULL. */
 bool hwf_card_carries_job_data(const struct hwf_device *card, const struct hwf_strings *names);
 
 /* A driver that takes an NVIDIA GPU where NVIDIA's own is missing, and that CUDA cannot use. DRIVER may be NULL. */
