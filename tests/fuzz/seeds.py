@@ -27,6 +27,24 @@ NodeName=DEFAULT Sockets=2 CoresPerSocket=1 ThreadsPerCore=2 \\
 NodeName=node[01-04,7],r[1-2]n[1-3] NodeHostname=node[01-11] Procs=4 Gres=gpu:h100:1 Features="avx2,zen4"
 """
 
+KERNEL_LOGS = [
+    "[Tue Dec 22 14:00:00 2026] NVRM: Xid (PCI:0000:3b:00): 74, pid=1, name=a, link 1(0x1, 0x0)\n"
+    "<3>[ 1.5] [ T7] nvidia-nvswitch0: SXid (PCI:0000:05:00.0): 20034, Fatal, Link 3\n"
+    "kern  :err   : NVRM: The NVIDIA GPU 0000:3b:00.0\n   NVRM: fallen off the bus\n",
+    "3,1,2,-;pcieport 0000:00:03.0: AER: Uncorrected (Fatal) error received: id=0200\n SUBSYSTEM=pci\n"
+    "3,2,3,-;ice 0000:02:00.0: PCIe Bus Error: severity=Corrected, type=a\n"
+    "3,3,4,-;pcieport 0000:00:03.0: DPC: containment event, status:0x1f05 source:0x0200\n",
+    "Dec 22 14:00:00 n kernel: mce: [Hardware Error]: CPU 0: Machine Check: 0 Bank 1: bd000000000000c0\n"
+    "2026-12-22T14:00:00,5+01:00 EDAC MC0: 1 UE error on A1 (slot:0 page:0x1 offset:0x0 grain:32)\n"
+    "[Hardware Error]: CPU:2 (19:1:1) MC17_STATUS[-|UE]: 0xbea0000000000108\n"
+    "Memory failure: 0x1: recovery action for a page: Recovered\n",
+    "{1}[Hardware Error]: event severity: fatal\n{1}[Hardware Error]: Error 0, type: fatal\n"
+    "{1}[Hardware Error]: section_type: PCIe error\n{1}[Hardware Error]: device_id: 0000:02:00.0\n",
+    "\x1b[32m[ 1.0] \x1b[0mnvme nvme0: I/O 1 QID 1 timeout, reset controller\r\nI/O error, dev nvme0c1n1, sector 1\n"
+    "mlx5_core 0000:5c:00.0: f:1:(pid 0): Fatal error 1 detected\n"
+    '{"_TRANSPORT":"kernel","__REALTIME_TIMESTAMP":"1","MESSAGE":"amdgpu 0000:e3:00.0: amdgpu: GPU reset(1) failed"}\n',
+]
+
 
 def make_tree(folder):
     machine = Machine(folder / "tree", sockets=2, cores=1)
@@ -78,11 +96,20 @@ def prepare(folder):
             "/topology\nformat=prometheus",
         ],
         "accept": ['text/plain;version="0.0.4";q=0.5, application/json, */*;q=.1', "gzip;q=1, identity"],
-        "units": ["1h 30.5min", "1.5 GiB", "2026-01-31T12:00:00.250Z", "0-3,8", "[::1]:10842", "unix:/a"],
+        "units": [
+            "1h 30.5min",
+            "1.5 GiB",
+            "2026-01-31T12:00:00.250Z",
+            "0-3,8",
+            "[::1]:10842",
+            "unix:/a",
+            "last tue 9:00",
+        ],
         "config": [settings, "[Health]\r\nClass = 'a' # b\r\nsilence = slow:core:1, throttled\r\n"],
         "sysfs": [f"{path.relative_to(machine.path)}\n{path.read_text()}" for path in files]
         + [f"proc/cpuinfo\n{ARM_CPUINFO}"],
         "probe": probe_answers(folder, machine),
         "state": state_files(folder, machine),
         "slurm_conf": [SLURM_CONF],
+        "kernel_log": KERNEL_LOGS,
     }

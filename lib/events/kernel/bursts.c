@@ -91,6 +91,7 @@ static const struct rule {
     {"edac", NULL, "apei", NULL, 5 * HWF_SECOND, is_same_or_vaguer},
     {"edac", NULL, "mce", NULL, 5 * HWF_SECOND, is_vaguer},
     {"edac", NULL, "memory_failure", NULL, 30 * HWF_SECOND, is_vaguer},
+    {"apei", NULL, "edac", NULL, 5 * HWF_SECOND, is_vaguer},
     {"apei", NULL, "mce", NULL, 5 * HWF_SECOND, is_vaguer},
     {"apei", NULL, "memory_failure", NULL, 30 * HWF_SECOND, is_vaguer},
 

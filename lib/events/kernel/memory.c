@@ -15,6 +15,8 @@ static struct hwf_part_text module_of(const char *label, size_t length, int64_t 
 {
     struct hwf_part_text name;
 
+    while (length > 0 && label[length - 1] == ' ')
+        length--;
     snprintf(name.text, sizeof name.text, "%.*s", (int)length, label);
     if (length == 0 || strstr(name.text, " or ") || hwf_scan_text(name.text, "unknown ") ||
         hwf_scan_text(name.text, "any memory"))
@@ -22,27 +24,35 @@ static struct hwf_part_text module_of(const char *label, size_t length, int64_t 
     return hwf_part_named(HWF_PART_DIMM, name.text);
 }
 
-/* "0: 1 CE memory read error on LABEL (channel:2 slot:0 page:0x849923 offset:0x380 ...)" */
+/* A label may have parentheses of its own. People who paste the line often cut the place off. */
+static const char *find_place(const char *label)
+{
+    const char *page = strstr(label, "page:");
+    const char *place = page ? memrchr(label, '(', page - label) : NULL;
+
+    return place ? place : label + strcspn(label, "(");
+}
+
+/* "0: 1 CE memory read error on LABEL (channel:2 slot:0 page:0x849923 offset:0x380 grain:32 ...)" */
 void hwf_read_edac(struct hwf_kernel_reader *reader, const char *text)
 {
     int64_t controller, count;
 
     text = hwf_scan_decimal(hwf_scan_text(hwf_scan_decimal(text, &controller), ": "), &count);
     const struct hwf_kernel_meaning *meaning = hwf_kernel_rules_find(edac_rules, text);
-    const char *label = meaning ? hwf_scan_pattern(text, "* on ") : NULL;
-    const char *page = label ? strstr(label, "page:") : NULL;
-    const char *place = page ? memrchr(label, '(', page - label) : NULL;
-    if (!place)
+    /* "EDAC MC0: 1 UE" fits in a process's name, which the kernel follows with " (PID)" or ": ". */
+    const char *label = meaning && text[4] != '(' && text[4] != ':' ? hwf_scan_pattern(text, "* on ") : NULL;
+    if (!label)
         return;
 
+    const char *place = find_place(label);
     struct hwf_kernel_report report = {.source = "edac",
                                        .meaning = *meaning,
-                                       .subject = module_of(label, place > label ? place - label - 1 : 0, controller),
+                                       .subject = module_of(label, place - label, controller),
                                        .count = HWF_MIN(count, MAX_COUNT)};
-    const char *grain = strstr(page, " grain:");
-    hwf_kernel_set_detail(&report, hwf_scan_spaces(place + 1));
-    if (grain && (size_t)(grain - place) < sizeof report.detail)
-        report.detail[grain - hwf_scan_spaces(place + 1)] = '\0';
+    hwf_kernel_set_detail(&report, hwf_scan_spaces(hwf_scan_text(place, "(")));
+    char *grain = strstr(report.detail, " grain:");
+    *(grain ? grain : strchrnul(report.detail, ')')) = '\0';
     hwf_kernel_give(reader, &report);
 }
 

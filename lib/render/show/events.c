@@ -1,0 +1,117 @@
+#include "render/show/events.h"
+
+#include "base/text.h"
+#include "events/kernel/bursts.h"
+
+#define MAX_PARTS 32
+
+static const char *const remedy_texts[] = {
+    [HWF_REMEDY_NONE] = "",
+    [HWF_REMEDY_RESTART_JOB] = "restart the job",
+    [HWF_REMEDY_RESET] = "reset the part",
+    [HWF_REMEDY_REBOOT] = "reboot the node",
+    [HWF_REMEDY_INSPECT] = "inspect the part",
+    [HWF_REMEDY_REPLACE] = "replace the part",
+    [HWF_REMEDY_CONFIGURE] = "change the configuration",
+};
+
+static const enum hwf_tone tones[] = {
+    [HWF_EVENT_INFO] = HWF_TONE_PLAIN, [HWF_EVENT_WARNING] = HWF_TONE_WARNING, [HWF_EVENT_CRITICAL] = HWF_TONE_BAD};
+
+/* With the zone, so that it can be given to --since anywhere. Empty where unknown. */
+static struct hwf_short_text local_time(struct hwf_time time, bool with_zone)
+{
+    time_t seconds = time.usec / HWF_SECOND;
+    struct hwf_short_text out = {0};
+    struct tm parts;
+
+    if (time.known && localtime_r(&seconds, &parts))
+        strftime(out.text, sizeof out.text, with_zone ? "%F %T %z" : "%F %T", &parts);
+    return out;
+}
+
+static void show_list(struct hwf_screen *screen, const struct hwf_events *events)
+{
+    struct hwf_table table = HWF_TABLE("local time", "severity", "source", "part", ">count", "what happened");
+
+    HWF_EACH(event, events->events) {
+        bool is_error = event->kind == HWF_EVENT_ERROR;
+        HWF_CELLS(&table, local_time(event->time, false).text, hwf_event_severity_names[event->severity],
+                  is_error ? event->source : hwf_event_kind_names[event->kind], event->subject,
+                  hwf_integer_text((struct hwf_integer){is_error, event->count}).text, event->message);
+    }
+    hwf_screen_table(screen, NULL, &table);
+}
+
+static bool is_fault(const struct hwf_event *event)
+{
+    return event->severity > HWF_EVENT_INFO && event->kind != HWF_EVENT_BOOT && event->kind != HWF_EVENT_CHANGE;
+}
+
+/* Without times, only a close neighbour in the list can be of the same burst. */
+static bool is_explained(const struct hwf_events *events, size_t index)
+{
+    const struct hwf_event *effect = &events->events.items[index];
+    const size_t neighbours = 32;
+
+    for (size_t i = index - HWF_MIN(index, neighbours); i < events->events.count && i <= index + neighbours; i++) {
+        const struct hwf_event *cause = &events->events.items[i];
+        if (hwf_kernel_event_explains(
+                cause, effect, cause->time.known && effect->time.known ? cause->time.usec - effect->time.usec : 0))
+            return true;
+    }
+    return false;
+}
+
+static bool is_worse(const struct hwf_event *a, const struct hwf_event *b)
+{
+    return a->severity != b->severity ? a->severity > b->severity : a->remedy > b->remedy;
+}
+
+/* Fills WORST with the worst event of each part, and returns their number. Critical parts come first. */
+static size_t find_faults(const struct hwf_events *events, const struct hwf_event *worst[MAX_PARTS + 1])
+{
+    size_t count = 0;
+
+    for (enum hwf_event_severity severity = HWF_EVENT_CRITICAL; severity > HWF_EVENT_INFO; severity--)
+        HWF_EACH(event, events->events) {
+            if (event->severity != severity || !is_fault(event) || is_explained(events, event - events->events.items))
+                continue;
+            size_t at = 0;
+            while (at < count && !hwf_text_equal(worst[at]->subject, event->subject))
+                at++;
+            if (at > MAX_PARTS || (at < count && !is_worse(event, worst[at])))
+                continue;
+            worst[at] = event;
+            count += at == count;
+        }
+    return count;
+}
+
+static void show_faults(struct hwf_screen *screen, const struct hwf_events *events)
+{
+    const struct hwf_event *worst[MAX_PARTS + 1];
+
+    size_t count = find_faults(events, worst);
+    hwf_screen_heading(screen, "%s", count > 0 ? "The worst for each part" : "No fault of the hardware among them");
+    for (size_t i = 0; i < count && i < MAX_PARTS; i++) {
+        const struct hwf_event *event = worst[i];
+        hwf_screen_toned_field(screen, tones[event->severity], hwf_event_severity_names[event->severity], "%s",
+                               event->subject ? event->subject : "node");
+        hwf_screen_text(screen, "", event->message);
+        hwf_screen_text(screen, "Remedy", remedy_texts[event->remedy]);
+    }
+    if (count > MAX_PARTS)
+        hwf_screen_text(screen, "", "and further parts: see the list above");
+}
+
+void hwf_show_events(struct hwf_screen *screen, const struct hwf_events *events, struct hwf_time_range range)
+{
+    hwf_screen_heading(screen, "%s%s%s%s%s", events->events.count > 0 ? "Events" : "No events",
+                       range.since.known ? " since " : "", local_time(range.since, true).text,
+                       range.until.known ? " until " : "", local_time(range.until, true).text);
+    if (events->events.count == 0)
+        return;
+    show_list(screen, events);
+    show_faults(screen, events);
+}
