@@ -9,6 +9,7 @@
 #include <sysexits.h>
 
 #include "backends/reduce/reduce.h"
+#include "backends/vendor_errors.h"
 #include "base/build.h"
 #include "base/cleanup.h"
 #include "base/json.h"
@@ -63,7 +64,9 @@ static void parse_words(int count, char **words, struct options *options)
     const struct hwf_backend_kind *kind = hwf_backend_find(words[0]);
     if (kind && hwf_text_equal(name, HWF_PROBE_DESCRIBE))
         options->operation = kind->describe;
-    else if (kind && hwf_text_equal(name, "measure"))
+    else if (kind && hwf_text_equal(name, HWF_PROBE_CHECK))
+        options->operation = kind->check;
+    else if (kind && hwf_text_equal(name, HWF_PROBE_MEASURE))
         options->operation = kind->measure;
     else if (kind && kind->reduce && hwf_text_equal(name, "reduce"))
         options->operation = hwf_accel_reduce;
@@ -179,6 +182,20 @@ static int send_answer(HWF_UNUSED struct hwf_operation *from, const json_t *answ
     return send_line(json_pack("{s:O}", "answer", answer));
 }
 
+static int send_end(int code, const struct hwf_error *error)
+{
+    const char *detail = code == 0 ? NULL : *error->message ? error->message : strerror(-code);
+    json_t *line = json_pack("{s:i, s:o, s:[]}", "code", code, "detail", hwf_json_text(detail), "errors");
+
+    if (code < 0 && code != -ENODEV && call.errors.count == 0 && *error->message)
+        hwf_vendor_report(&call, NULL, error);
+    HWF_EACH(each, call.errors)
+        json_array_append_new(json_object_get(line, "errors"), hwf_record_to_json(&hwf_library_error_record, each));
+    if (code == 0 || call.errors.count == 0)
+        json_object_del(line, "errors");
+    return send_line(line);
+}
+
 int main(int argc, char **argv)
 {
     struct options options = parse_options(argc, argv);
@@ -196,8 +213,7 @@ int main(int argc, char **argv)
     call.arguments = options.arguments;
     call.send = send_answer;
     int r = options.operation(&call, &error);
-    const char *detail = r >= 0 ? NULL : *error.message ? error.message : strerror(-r);
-    int sent = send_line(json_pack("{s:i, s:o}", "code", HWF_MIN(r, 0), "detail", hwf_json_text(detail)));
+    int sent = send_end(HWF_MIN(r, 0), &error);
 
     cache_remove_scratch();
     fflush(stdout);

@@ -7,6 +7,7 @@ int hwf_describe_nvml(struct hwf_operation *call, struct hwf_error *error);
 int hwf_describe_cuda(struct hwf_operation *call, struct hwf_error *error);
 int hwf_describe_hip(struct hwf_operation *call, struct hwf_error *error);
 int hwf_describe_opencl(struct hwf_operation *call, struct hwf_error *error);
+int hwf_check_cuda(struct hwf_operation *call, struct hwf_error *error);
 
 #define HWF_AUTO_DESCRIPTION __attribute__((cleanup(hwf_description_clear)))
 

@@ -16,12 +16,13 @@
 #endif
 
 #define DESCRIBED_BY(function) .described = true, IN_PROBE(describe, function)
+#define CHECKED_BY(function) .checked = true, IN_PROBE(check, function)
 #define RUNS_OUR_KERNELS(opener) \
     IN_PROBE(open, opener), IN_PROBE(measure, hwf_accel_measure), IN_PROBE(reduce, &hwf_reduce_on_device)
 
 const struct hwf_backend_kind hwf_backend_kinds[] = {
     [HWF_NVML] = {"nvml", "nvidia", .live = true, DESCRIBED_BY(hwf_describe_nvml)},
-    [HWF_CUDA] = {"cuda", "nvidia", .list = hwf_list_cuda, DESCRIBED_BY(hwf_describe_cuda),
+    [HWF_CUDA] = {"cuda", "nvidia", .list = hwf_list_cuda, DESCRIBED_BY(hwf_describe_cuda), CHECKED_BY(hwf_check_cuda),
                   RUNS_OUR_KERNELS(hwf_accel_open_cuda)},
     [HWF_HIP] = {"hip", "amd", DESCRIBED_BY(hwf_describe_hip)},
     [HWF_OPENCL] = {"opencl", .list = hwf_list_opencl, DESCRIBED_BY(hwf_describe_opencl),

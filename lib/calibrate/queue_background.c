@@ -5,11 +5,15 @@
 #include "base/cpus.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "probe/protocol.h"
 
 /* In units of idle-after. A passing slowness lasts seconds, and a second look at once would only see it again. */
 #define RECHECK_DELAY 4
 #define MAX_BACKOFF_DOUBLINGS 8
 #define YIELDS_BEFORE_BACKOFF 4
+/* For an error that drains the node. The longest leaves time for the gate to open, within five minutes of a repair. */
+#define FIRST_RETRY_USEC (5 * HWF_SECOND)
+#define MAX_RETRY_USEC (4 * HWF_MINUTE)
 
 /* When work on a result starts to be needed, and when it is this node's turn to do it. */
 struct need {
@@ -111,6 +115,18 @@ static struct need need_of_entry(const struct hwf_background_queue *queue, const
     return sooner(need, (struct need){0, entry->result.measured_at.usec + delay, true});
 }
 
+/* Results from before a measurement failed are no evidence that the GPU works, however fresh they are. */
+static bool has_failed_since(const struct hwf_background_queue *queue, const struct hwf_step *step,
+                             const struct hwf_result *result)
+{
+    HWF_EACH(error, queue->results->facts.gpus.errors)
+        if (hwf_text_equal(error->operation, HWF_PROBE_MEASURE) && error->cause != HWF_CAUSE_OWN &&
+            error->pci_address && hwf_text_equal(error->pci_address, step->accelerator.pci_address) &&
+            result->measured_at.usec <= error->occurred_at.usec)
+            return true;
+    return false;
+}
+
 /* Of one benchmark on an accelerator, which may have a result for each peer. */
 static struct need need_on_accelerator(const struct hwf_background_queue *queue, const struct hwf_step *step,
                                        const char *name, struct hwf_now now)
@@ -126,7 +142,7 @@ static struct need need_on_accelerator(const struct hwf_background_queue *queue,
         if (!newest || entry->result.measured_at.usec > newest->result.measured_at.usec)
             newest = entry;
     }
-    return need_of_entry(queue, newest, now);
+    return need_of_entry(queue, newest && has_failed_since(queue, step, &newest->result) ? NULL : newest, now);
 }
 
 /* Whether running STEP would replace RECHECK, which is not the step's own result. */
@@ -339,19 +355,28 @@ static bool next(struct hwf_queue *base, size_t *position, struct hwf_now now, s
     return false;
 }
 
-static void back_off(struct hwf_background_queue *queue, const struct hwf_step *step, bool failed,
-                     const struct hwf_error *reason, struct hwf_now now)
+static int64_t pause_usec(const struct hwf_background_queue *queue, const struct hwf_step_report *report,
+                          unsigned count)
 {
-    int64_t first = HWF_MAX(queue->results->settings->idle_after_usec, HWF_SECOND) * (failed ? 10 : 1);
+    int64_t first = HWF_MAX(queue->results->settings->idle_after_usec, HWF_SECOND);
+    unsigned doublings = HWF_MIN(count, MAX_BACKOFF_DOUBLINGS);
+
+    if (report->tells_of_node)
+        return HWF_MIN(HWF_MIN(first, FIRST_RETRY_USEC) << doublings, MAX_RETRY_USEC);
+    return first * (report->status == HWF_STEP_FAILED ? 10 : 1) << doublings;
+}
+
+static void back_off(struct hwf_background_queue *queue, const struct hwf_step *step,
+                     const struct hwf_step_report *report, const struct hwf_error *reason, struct hwf_now now)
+{
     struct hwf_backoff *backoff = backoff_of(queue, step);
 
     if (backoff || (backoff = HWF_LIST_ADD(queue->backoffs)))
-        *backoff =
-            (struct hwf_backoff){.label = hwf_step_label(step),
-                                 .reason = *reason,
-                                 .failed = failed,
-                                 .count = backoff->count + 1,
-                                 .until_usec = now.usec + (first << HWF_MIN(backoff->count, MAX_BACKOFF_DOUBLINGS))};
+        *backoff = (struct hwf_backoff){.label = hwf_step_label(step),
+                                        .reason = *reason,
+                                        .failed = report->status == HWF_STEP_FAILED,
+                                        .count = backoff->count + 1,
+                                        .until_usec = now.usec + pause_usec(queue, report, backoff->count)};
 }
 
 /* A step has succeeded only if it is no longer needed: a limited result, or one that is stale at once, is no success.
@@ -377,7 +402,7 @@ static void take_report(struct hwf_queue *base, const struct hwf_step *step, con
         hwf_error_set(&reason, "%s was paused again and again: %s", hwf_step_label(step).text, reason.message);
     }
     if (report->status != HWF_STEP_DONE || need_of_step(queue, step, now).turn_usec <= now.time.usec) {
-        back_off(queue, step, report->status == HWF_STEP_FAILED, &reason, now);
+        back_off(queue, step, report, &reason, now);
         return;
     }
 

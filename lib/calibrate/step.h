@@ -75,13 +75,14 @@ enum hwf_step_status {
     HWF_STEP_YIELDED, /* to other work on the CPUs */
     HWF_STEP_BUSY,    /* its device is in use, or its memory is not free */
     HWF_STEP_CANCELLED,
-    HWF_STEP_FAILED, /* our own failure, and no verdict on the part */
+    HWF_STEP_FAILED, /* no verdict on the part, unless the report says so */
 };
 
 struct hwf_step_report {
     enum hwf_step_status status;
     struct hwf_error reason;             /* why it is not done, or what disturbed it */
     bool disturbed;                      /* never for a step that yields */
+    bool tells_of_node;                  /* it failed with a vendor's error that jobs would get too */
     HWF_LIST(struct hwf_result) results; /* a wrong answer is here however the step ended */
 };
 

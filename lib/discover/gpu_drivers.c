@@ -105,21 +105,25 @@ static void read_amd_partition_mode(const struct hwf_root *root, struct hwf_gpu 
         gpu->partition_mode = hwf_text_format("%s%s%s", compute, memory ? "/" : "", memory ? memory : "");
 }
 
+/* The file has a line for each level, from the lowest up, and a star on the current one. */
+static bool amd_clock_is_lowest(const struct hwf_root *root, const char *address)
+{
+    HWF_AUTO_FREE char *levels = hwf_root_text(root, GPU "pp_dpm_sclk", address);
+    const char *star = levels ? strchr(levels, '*') : NULL;
+
+    return star && star < levels + strcspn(levels, "\n") && strchr(star, '\n');
+}
+
 /* Each of these files asks the hardware. */
 static void read_amd_state(const struct hwf_root *root, struct hwf_gpu *gpu)
 {
     const char *address = gpu->pci_address;
     HWF_AUTO_FREE char *monitor = first_entry(root, gpu, "hwmon", "hwmon");
-    HWF_AUTO_FREE char *errors = hwf_root_text(root, GPU "ras/umc_err_count", address);
-    HWF_AUTO_FREE char *corrected = hwf_find_value(errors, "ce"), *uncorrected = hwf_find_value(errors, "ue");
     struct hwf_integer load = hwf_root_integer(root, GPU "gpu_busy_percent", address);
 
     if (load.known && load.value >= 0 && load.value <= 100)
-        gpu->busy = hwf_flag(load.value >= HWF_GPU_BUSY_PERCENT);
-    gpu->ecc.corrected = hwf_natural(corrected, 10);
-    gpu->ecc.uncorrected = hwf_natural(uncorrected, 10);
-    if (gpu->ecc.corrected.known)
-        gpu->ecc.enabled = hwf_flag(true);
+        gpu->busy = hwf_flag(load.value >= HWF_GPU_BUSY_PERCENT && !amd_clock_is_lowest(root, address));
+    hwf_discover_amd_errors(root, gpu);
     read_amd_partition_mode(root, gpu);
     if (!monitor)
         return;
@@ -200,7 +204,7 @@ static void read_driver(const struct hwf_root *root, struct hwf_gpu *gpu)
 int hwf_discover_gpu_drivers(const struct hwf_root *root, struct hwf_gpus *gpus)
 {
     if (!root)
-        return 0;
+        return hwf_gpus_forget_false_ids(gpus);
     HWF_EACH(gpu, gpus->gpus)
         read_power_state(root, gpu);
 
@@ -213,5 +217,5 @@ int hwf_discover_gpu_drivers(const struct hwf_root *root, struct hwf_gpus *gpus)
     HWF_EACH(gpu, gpus->gpus)
         read_driver(root, gpu);
     hwf_gpus_sort(gpus);
-    return 0;
+    return hwf_gpus_forget_false_ids(gpus);
 }

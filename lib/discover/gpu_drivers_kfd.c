@@ -12,6 +12,8 @@ enum {
     LINK_XGMI = 11,
     /* A GPU that is reached by way of another has a multiple of this. */
     WEIGHT_OF_ONE_XGMI_HOP = 15,
+    /* Between partitions, the way through each of the two chips adds 13. */
+    WEIGHT_BETWEEN_PARTITIONS = WEIGHT_OF_ONE_XGMI_HOP + 2 * 13,
 };
 
 /* A whole GPU, or one partition of it. */
@@ -23,6 +25,7 @@ struct node {
 
 struct nodes {
     HWF_LIST_MEMBERS(struct node);
+    bool some_hidden;
 };
 
 static void nodes_clear(struct nodes *nodes)
@@ -85,8 +88,10 @@ static int read_nodes(const struct hwf_root *root, const struct hwf_strings *nam
     HWF_EACH(name, *names) {
         HWF_AUTO_FREE char *properties = hwf_root_text(root, NODES "/%s/properties", *name);
         struct hwf_short_text address = physical_address(properties, on_the_bus);
+        struct hwf_integer simds = property(properties, "simd_count");
 
-        if (property(properties, "simd_count").value == 0 || !*address.text)
+        nodes->some_hidden |= !simds.known || (simds.value > 0 && !*address.text);
+        if (simds.value == 0 || !*address.text)
             continue;
 
         struct node *node = HWF_LIST_ADD(*nodes);
@@ -177,9 +182,10 @@ static int read_peers(const struct hwf_root *root, const struct nodes *nodes, co
     HWF_EACH(link, links) {
         HWF_AUTO_FREE char *text = hwf_root_text(root, NODES "/%s/io_links/%s/properties", node->name, *link);
         const struct node *other = find_node(nodes, property(text, "node_to"));
+        int64_t weight = property(text, "weight").value;
 
         if (!other || property(text, "type").value != LINK_XGMI ||
-            property(text, "weight").value > WEIGHT_OF_ONE_XGMI_HOP)
+            (weight > WEIGHT_OF_ONE_XGMI_HOP && weight != WEIGHT_BETWEEN_PARTITIONS))
             continue;
 
         const char *address = other->gpu_address.text;
@@ -209,6 +215,7 @@ static int add_node(const struct hwf_root *root, const struct nodes *nodes, cons
         return -ENOMEM;
     if (!gpu->partitions.known) {
         gpu->partitions.known = true;
+        gpu->listed = hwf_flag(true);
         describe_chip(node, gpu);
         hwf_text_set(&gpu->device_file, partition.device_file);
         gpu->memory_bytes = partition.memory_bytes;
@@ -219,8 +226,22 @@ static int add_node(const struct hwf_root *root, const struct nodes *nodes, cons
     return count_nodes_at(nodes, gpu->pci_address) > 1 ? hwf_gpu_add_partition(gpu, &partition) : 0;
 }
 
+/* A node or a link that could not be read must not look like one that is gone. */
+static void forget_counts(struct hwf_gpu *gpu)
+{
+    HWF_CLEANUP(hwf_gpu_clear) struct hwf_gpu dropped = {0};
+
+    HWF_SWAP(dropped.peers, gpu->peers);
+    gpu->active_links = (struct hwf_integer){0};
+    if (gpu->partitions.count == 0)
+        return;
+    HWF_SWAP(dropped.partitions, gpu->partitions);
+    gpu->memory_bytes = gpu->compute_units = (struct hwf_integer){0};
+}
+
 int hwf_discover_kfd(const struct hwf_root *root, struct hwf_gpus *gpus)
 {
+    unsigned failures = hwf_root_failures().count;
     HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, NODES);
     HWF_CLEANUP(nodes_clear) struct nodes nodes = {0};
 
@@ -228,5 +249,11 @@ int hwf_discover_kfd(const struct hwf_root *root, struct hwf_gpus *gpus)
     HWF_EACH(node, nodes)
         if (r >= 0)
             r = add_node(root, &nodes, node, gpus);
+    HWF_EACH(gpu, gpus->gpus) {
+        if (gpu->listed.value && hwf_failed_since(failures))
+            forget_counts(gpu);
+        if (names.count > 0 && !nodes.some_hidden && hwf_text_equal(gpu->vendor, "amd"))
+            gpu->listed.known = true;
+    }
     return r;
 }

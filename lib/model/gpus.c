@@ -70,6 +70,7 @@ HWF_DEFINE_RECORD(hwf_gpu, "Gpu") = {
     HWF_FIELD(hwf_gpu, throttle_reasons,
               "idle, application_clocks, power_cap, sync_boost, display, hardware_slowdown, thermal or power_brake."),
     HWF_RECORD(hwf_gpu, pcie, hwf_pcie_link, "Its link."),
+    HWF_FIELD(hwf_gpu, pcie_replays, "Packets that its link had to send again, since the driver was loaded."),
     HWF_RECORD(hwf_gpu, ecc, hwf_gpu_ecc, "Its memory errors."),
     HWF_FIELD(hwf_gpu, partition_mode, "mig where MIG is on; AMD's compute and memory modes, like CPX/NPS4."),
     HWF_FIELD(hwf_gpu, xgmi_hive, "In hexadecimal; equal for AMD GPUs that XGMI joins."),
@@ -85,11 +86,11 @@ HWF_DEFINE_RECORD(hwf_backend, "Backend") = {
     HWF_FIELD(hwf_backend, name, "nvml, cuda, hip or opencl."),
     HWF_ENUM(hwf_backend, status, hwf_backend_status_names, "How its last probe ended."),
     HWF_FIELD(hwf_backend, detail, "Why, in words."),
-    HWF_FIELD(hwf_backend, observed_at, "When it gave the answer that is in use."),
+    HWF_FIELD(hwf_backend, observed_at, "When it gave the answer that is in use, or was found to be absent."),
     {0},
 };
 
-const char *const hwf_error_cause_names[] = {"unclear", "node", NULL};
+const char *const hwf_error_cause_names[] = {"unclear", "node", "own", NULL};
 
 HWF_DEFINE_RECORD(hwf_library_error, "LibraryError") = {
     HWF_FIELD(hwf_library_error, backend, "nvml, cuda, hip or opencl."),
@@ -99,7 +100,8 @@ HWF_DEFINE_RECORD(hwf_library_error, "LibraryError") = {
     HWF_FIELD(hwf_library_error, name,
               "The vendor's name for it, like CUDA_ERROR_SYSTEM_NOT_READY; or timeout or crash."),
     HWF_FIELD(hwf_library_error, message, "What happened, in words."),
-    HWF_ENUM(hwf_library_error, cause, hwf_error_cause_names, "node where the code says that jobs would fail too."),
+    HWF_ENUM(hwf_library_error, cause, hwf_error_cause_names,
+             "node where jobs would fail too; own for a lack of rights, memory or a function, or a busy GPU."),
     HWF_FIELD(hwf_library_error, count, "How often the operation has failed in a row."),
     HWF_FIELD(hwf_library_error, occurred_at, "When it last failed."),
     {0},

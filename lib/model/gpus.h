@@ -74,6 +74,7 @@ struct hwf_gpu {
     struct hwf_flag busy;
     struct hwf_strings throttle_reasons;
     struct hwf_pcie_link pcie;
+    struct hwf_integer pcie_replays;
     struct hwf_gpu_ecc ecc;
     char *partition_mode;
     char *xgmi_hive;
@@ -116,6 +117,7 @@ bool hwf_backend_has_failed(const struct hwf_backend *backend);
 enum hwf_error_cause {
     HWF_CAUSE_UNCLEAR,
     HWF_CAUSE_NODE,
+    HWF_CAUSE_OWN,
 };
 extern const char *const hwf_error_cause_names[];
 
@@ -156,6 +158,8 @@ struct hwf_gpu *hwf_gpus_find(const struct hwf_gpus *gpus, const char *pci_addre
 /* Appends a GPU where none has the address. NULL without memory. */
 struct hwf_gpu *hwf_gpus_find_or_add(struct hwf_gpus *gpus, const char *pci_address);
 void hwf_gpus_sort(struct hwf_gpus *gpus);
+/* Makes unknown the UUIDs that two GPUs share, and the UUIDs and serial numbers that are all zeros. */
+int hwf_gpus_forget_false_ids(struct hwf_gpus *gpus);
 
 /* Counts one more active link, of TYPE, to PEER_ADDRESS, which is NULL where the other end is not known. */
 int hwf_gpu_add_link(struct hwf_gpu *gpu, const char *type, const char *peer_address);

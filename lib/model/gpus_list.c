@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "model/gpus.h"
 
@@ -96,6 +97,32 @@ static int compare_peers(const void *a, const void *b)
 void hwf_gpus_sort(struct hwf_gpus *gpus)
 {
     HWF_LIST_SORT(gpus->gpus, compare_gpus);
+}
+
+static bool is_placeholder(const char *id)
+{
+    const char *digits = hwf_text_after(id, "GPU-") ? hwf_text_after(id, "GPU-") : id;
+
+    digits += hwf_text_after(digits, "0x") ? 2 : 0;
+    return !digits[strspn(digits, "0-")];
+}
+
+int hwf_gpus_forget_false_ids(struct hwf_gpus *gpus)
+{
+    HWF_AUTO_JSON json_t *shared = json_object();
+
+    HWF_EACH(gpu, gpus->gpus)
+        if (gpu->uuid &&
+            json_object_set_new_nocheck(shared, gpu->uuid, json_boolean(json_object_get(shared, gpu->uuid))) < 0)
+            return -ENOMEM;
+    HWF_EACH(gpu, gpus->gpus) {
+        if (gpu->uuid && (is_placeholder(gpu->uuid) || json_is_true(json_object_get(shared, gpu->uuid))))
+            hwf_text_set(&gpu->uuid, NULL);
+        /* The chips of one board do share its serial number. */
+        if (gpu->serial_number && is_placeholder(gpu->serial_number))
+            hwf_text_set(&gpu->serial_number, NULL);
+    }
+    return 0;
 }
 
 int hwf_gpu_add_link(struct hwf_gpu *gpu, const char *type, const char *peer_address)

@@ -45,7 +45,8 @@ static bool has_answered(const struct hwf_facts *facts, const char *name)
 /* The libraries see one slice of a divided GPU at a time, and its figures are not those of the whole. */
 static bool is_divided(const struct hwf_gpu *gpu)
 {
-    return gpu->partitions.count > (hwf_text_equal(gpu->vendor, "amd") ? 1 : 0);
+    return gpu->partitions.count > (hwf_text_equal(gpu->vendor, "amd") ? 1 : 0) ||
+           hwf_text_equal(gpu->partition_mode, "mig");
 }
 
 static long major_capability(const struct hwf_gpu *gpu)

@@ -8,35 +8,43 @@
 
 #define MAX_PAUSE_USEC HWF_DAY
 #define MAX_BACK_OFF_USEC (4 * HWF_HOUR)
-/* A library fails for a while after a boot, until services such as the fabric manager are up. */
-#define FREE_RETRIES 2
+/* No cost delays the news of a GPU's fault, or of its repair, beyond this. */
+#define MAX_DELAY_OF_NEWS_USEC (5 * HWF_MINUTE)
 
-static int64_t usual_pause_usec(const struct hwf_backend_kind *kind, const struct hwf_backend_history *history,
-                                const struct hwf_probe_settings *settings)
+/* A failure counts once it repeats, and after a boot it lasts only until services such as the fabric manager are up. */
+static const int64_t first_retries_usec[] = {HWF_SECOND, 5 * HWF_SECOND, 20 * HWF_SECOND, HWF_MINUTE};
+
+/* Whether the verdict on a GPU may hang on its next answer. */
+static bool has_news(const struct hwf_backend_kind *kind, const struct hwf_backend_history *history)
 {
-    if (history->failures > 0) {
-        int64_t back_off = settings->interval_usec << HWF_MIN(history->failures - 1, 10);
+    if (history->failures > 0)
+        return kind->vendor != NULL;
+    return history->status == HWF_BACKEND_ABSENT ? history->has_gpus : kind->live || kind->checked;
+}
 
-        return HWF_MAX(HWF_MIN(back_off, MAX_BACK_OFF_USEC), settings->interval_usec);
-    }
+static int64_t pause_without_news_usec(const struct hwf_backend_history *history)
+{
+    int64_t doublings = history->failures - (int64_t)HWF_COUNT(first_retries_usec) - 1;
+
+    if (doublings >= 0)
+        return HWF_MIN(MAX_DELAY_OF_NEWS_USEC << HWF_MIN(doublings, 10), MAX_BACK_OFF_USEC);
     /* A library may be installed at any time, and nothing announces it. */
-    if (history->status == HWF_BACKEND_ABSENT)
-        return HWF_MAX(HWF_HOUR, settings->interval_usec);
-    return kind->live ? settings->interval_usec : HWF_MAX(MAX_PAUSE_USEC, settings->interval_usec);
+    return history->status == HWF_BACKEND_ABSENT ? HWF_HOUR : MAX_PAUSE_USEC;
 }
 
 int64_t hwf_backend_pause_usec(const struct hwf_backend_kind *kind, const struct hwf_backend_history *history,
                                const struct hwf_probe_settings *settings)
 {
-    int64_t pause = usual_pause_usec(kind, history, settings);
+    if (history->failures > 0 && history->failures <= (int64_t)HWF_COUNT(first_retries_usec))
+        return HWF_MIN(first_retries_usec[history->failures - 1], HWF_MAX(settings->interval_usec, HWF_SECOND));
 
-    /* Refreshes come at about the interval too, and one that is a moment early must not be missed. */
-    pause -= pause / 10;
-    if (settings->cpu_share <= 0 || (history->failures > 0 && history->failures <= FREE_RETRIES))
-        return pause;
+    bool urgent = has_news(kind, history);
+    double affordable = settings->cpu_share > 0 ? history->cpu_usec / settings->cpu_share : 0;
+    int64_t pause = (int64_t)fmin(affordable, urgent ? MAX_DELAY_OF_NEWS_USEC : MAX_PAUSE_USEC);
 
-    int64_t affordable = (int64_t)fmin(history->cpu_usec / settings->cpu_share, MAX_PAUSE_USEC);
-    return HWF_MAX(pause, affordable);
+    pause = HWF_MAX(pause, HWF_MAX(settings->interval_usec, urgent ? 0 : pause_without_news_usec(history)));
+    /* The rest is for the probe itself, and for the retry that confirms a failure. */
+    return pause - pause / 10;
 }
 
 const struct hwf_gpu *hwf_backend_sleeping_gpu(const struct hwf_backend_kind *kind, const struct hwf_gpus *gpus)
@@ -144,9 +152,10 @@ const struct hwf_setting hwf_probe_settings_table[] = {
     {"timeout", HWF_SETTING_DURATION, AT(timeout_usec), "30s", "How long a vendor library may take to answer.",
      .minimum = "1ms", .maximum = "1h"},
     {"interval", HWF_SETTING_DURATION, AT(interval_usec), "5min",
-     "How often, at most, NVML is asked for links, errors and throttling."},
+     "How often NVML is asked for links, errors and throttling, and CUDA whether it starts."},
     {"cpu-share", HWF_SETTING_PERCENT, AT(cpu_share), "0.02%",
-     "The share of one core that asking a library again may cost; 0% sets no limit."},
+     "The share of one core that asking a library again may cost; 0% sets no limit. A GPU's faults never wait longer "
+     "than 5min for it."},
     {"skip", HWF_SETTING_WORDS, AT(skip), NULL, "Back ends never to load: nvml, cuda, hip, opencl or upmem.",
      .check = check_backend},
     {"program", HWF_SETTING_TEXT, AT(program), NULL,

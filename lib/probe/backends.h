@@ -38,12 +38,14 @@ struct hwf_backend_kind {
     const char *vendor; /* of the GPUs that its library touches; NULL for all */
     bool described;     /* else it runs only when a user asks */
     bool live;          /* its description changes while the hardware stays the same */
+    bool checked;       /* it may stop working while the hardware stays the same, which a cheaper operation shows */
 
     /* Appends the devices that it can measure; their back end and benchmarks are filled in. May be NULL. */
     int (*list)(const struct hwf_facts *facts, struct hwf_accelerators *list);
 
     /* For hwfacts-probe alone. Each may be NULL. */
     hwf_operation_function *describe;
+    hwf_operation_function *check;
     hwf_operation_function *measure;
     const struct hwf_reduce_target *reduce;
     int (*open)(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret, struct hwf_error *error);
@@ -63,8 +65,9 @@ int hwf_accelerator_find(const struct hwf_facts *facts, const char *device, stru
 
 struct hwf_backend_history {
     enum hwf_backend_status status;
-    unsigned failures; /* in a row */
-    int64_t cpu_usec;  /* of its last probe */
+    int64_t failures; /* in a row */
+    int64_t cpu_usec; /* of its last probe */
+    bool has_gpus;    /* the kernel lists GPUs of its vendor */
 };
 
 /* How long after its last probe a back end is due again, unless the hardware changes. */

@@ -19,6 +19,7 @@ struct hwf_probe_call {
     int64_t cpu_usec;
     int64_t deadline_usec; /* 0 until it is first in the queue */
     bool started;
+    bool crashed;
 };
 
 struct hwf_call_queue {
@@ -81,7 +82,14 @@ static void finish(struct hwf_probe_call *call, enum hwf_backend_status status, 
 {
     HWF_AUTO_FREE char *printable = detail && *detail ? hwf_text_printable(detail) : NULL;
     bool completed = call->last_line && !call->interruption;
-    struct hwf_probe_outcome outcome = {status, code, printable, call->last_answer, completed, call->cpu_usec};
+    struct hwf_probe_outcome outcome = {.status = status,
+                                        .code = code,
+                                        .detail = printable,
+                                        .last_answer = call->last_answer,
+                                        .completed = completed,
+                                        .cpu_usec = call->cpu_usec,
+                                        .errors = json_object_get(call->last_line, "errors"),
+                                        .crashed = call->crashed};
 
     leave_queue(call);
     call->request.done(call->request.userdata, &outcome);
@@ -154,6 +162,8 @@ static void on_gone(void *userdata, const struct hwf_process_end *end)
     if (!call)
         return;
     call->cpu_usec = end->cpu_usec;
+    /* SIGKILL comes from outside, as when memory runs out. */
+    call->crashed = end->signal != 0 && end->signal != SIGKILL;
     if (call->last_line)
         finish_as_told(call);
     else if (end->signal)

@@ -13,6 +13,8 @@ struct hwf_probe_outcome {
     const json_t *last_answer;      /* NULL where there was none */
     bool completed;                 /* the operation returned, well or not */
     int64_t cpu_usec;               /* that the probe used */
+    const json_t *errors;           /* as the probe told them; may be NULL, or of any shape */
+    bool crashed;
 };
 
 /* The callbacks come from the loop, never from within a call to the prober. What they are given is only lent. */
@@ -40,6 +42,10 @@ struct hwf_probe_call;
  */
 int hwf_prober_call(struct hwf_prober *prober, const struct hwf_probe_request *request,
                     struct hwf_probe_call **ret_call, struct hwf_error *error);
+
+/* Keeps how a measurement on the GPU at PCI_ADDRESS ended, and says whether its error tells of the node. */
+bool hwf_prober_note_measurement(struct hwf_prober *prober, const char *backend, const char *pci_address,
+                                 const struct hwf_probe_outcome *outcome);
 
 /* Asks the probe to stop, and frees CALL, which may be NULL. No callback follows. */
 void hwf_probe_call_cancel(struct hwf_probe_call *call);

@@ -125,5 +125,5 @@ int hwf_join_gpus(struct hwf_gpus *gpus, const struct hwf_description *const *de
             return -ENOMEM;
     }
     hwf_gpus_sort(gpus);
-    return 0;
+    return hwf_gpus_forget_false_ids(gpus);
 }

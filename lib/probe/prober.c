@@ -4,6 +4,8 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/timer.h"
+#include "probe/errors.h"
 #include "probe/join.h"
 #include "probe/process.h"
 #include "probe/protocol.h"
@@ -13,14 +15,27 @@ struct backend_cache {
     const struct hwf_backend_kind *kind;
     struct hwf_prober *prober;
     struct hwf_call_queue *queue;
-    bool wanted; /* at the next chance, due or not */
+    bool wanted;     /* at the next chance, due or not */
+    bool hurried;    /* an event asks for a look */
+    bool confirming; /* an error that tells of the node is about to be tried a second time */
+    bool brief;      /* the running probe is told what is known */
+    bool answered;   /* the last probe gave the description */
     struct hwf_probe_call *call;
-    int64_t asked_usec;
+    sd_event_source *timer;
+    int64_t pause_from_usec;
+    int64_t next_hurry_usec;
+    int64_t next_full_look_usec;
+    unsigned asked_for; /* the prober's generation when the running probe was started */
+    unsigned answered_for;
     struct hwf_backend_history history;
     char *detail;
     struct hwf_description description;
     struct hwf_time observed_at;
+    struct hwf_time absent_at;
 };
+
+#define MIN_TIMER_USEC (100 * HWF_MSEC)
+#define MIN_HURRY_INTERVAL_USEC (30 * HWF_SECOND)
 
 #define INHIBITED "an inhibit file stops all probes"
 #define SKIPPED "[probe] skip in the configuration turns it off"
@@ -36,7 +51,9 @@ struct hwf_prober {
     struct backend_cache caches[HWF_BACKEND_COUNT];
     HWF_LIST(struct named_queue) queues;
     struct hwf_gpus discovered;
+    unsigned generation; /* rises when the discovered GPUs or their drivers change */
     struct hwf_strings ever_discovered;
+    struct hwf_library_errors errors;
     sd_event_source *announcer;
     bool refreshed;
     bool inhibited;
@@ -46,13 +63,14 @@ struct hwf_prober {
     for (__typeof__(*(prober)->caches) *(cache) = (prober)->caches; (cache) < (prober)->caches + HWF_BACKEND_COUNT; \
          (cache)++)
 
-/* A new text that changes with the GPUs, their drivers or their partitions, and not with their state. */
+/* A new text that changes with the GPUs, their drivers or their partitions, or whether they can work. */
 static char *identity_of(const struct hwf_gpu *gpus, size_t count)
 {
     struct hwf_buffer out = {0};
 
     for (const struct hwf_gpu *gpu = gpus; count-- > 0; gpu++) {
-        const char *const parts[] = {gpu->pci_address, gpu->pci_id, gpu->driver, gpu->driver_version};
+        const char *const parts[] = {gpu->pci_address,    gpu->pci_id, gpu->driver,
+                                     gpu->driver_version, gpu->fault,  gpu->fabric_state};
         for (size_t i = 0; i < HWF_COUNT(parts); i++)
             hwf_buffer_printf(&out, "%s ", parts[i] ? parts[i] : "-");
         hwf_buffer_printf(&out, "%zu\n", gpu->partitions.count);
@@ -68,10 +86,7 @@ static bool cache_is_skipped(const struct backend_cache *cache)
 
 static void set_status(struct backend_cache *cache, enum hwf_backend_status status, const char *detail)
 {
-    bool fails = status == HWF_BACKEND_FAILED || status == HWF_BACKEND_TIMEOUT;
-
     cache->history.status = status;
-    cache->history.failures = fails ? cache->history.failures + 1 : 0;
     free(cache->detail);
     cache->detail = detail ? hwf_text_printable(detail) : NULL;
 }
@@ -93,11 +108,30 @@ static bool take_outcome(struct backend_cache *cache, const struct hwf_probe_out
         set_status(cache, HWF_BACKEND_FAILED, error.message);
         return false;
     }
+    if (cache->brief)
+        hwf_description_complete(ret, &cache->description);
     set_status(cache, outcome->status, outcome->detail ? outcome->detail : ret->note);
     return true;
 }
 
 static void cache_consider(struct backend_cache *cache);
+
+static int64_t due_usec(const struct backend_cache *cache)
+{
+    int64_t due =
+        cache->pause_from_usec + hwf_backend_pause_usec(cache->kind, &cache->history, cache->prober->setup.settings);
+
+    return cache->hurried ? HWF_MIN(due, cache->next_hurry_usec) : due;
+}
+
+/* An interval of 0 means at every refresh, and not without a break. */
+static void set_timer(struct backend_cache *cache)
+{
+    int64_t delay_usec = due_usec(cache) - hwf_monotonic_usec();
+
+    if (cache->prober->setup.settings->interval_usec > 0 || cache->hurried || cache->history.failures > 0)
+        hwf_timer_start(cache->timer, HWF_MAX(delay_usec, MIN_TIMER_USEC));
+}
 
 static int on_announce(HWF_UNUSED sd_event_source *source, void *userdata)
 {
@@ -108,23 +142,55 @@ static int on_announce(HWF_UNUSED sd_event_source *source, void *userdata)
     return 0;
 }
 
-static void on_done(void *userdata, const struct hwf_probe_outcome *outcome)
+static void note_errors(struct backend_cache *cache, struct hwf_probe_outcome outcome)
 {
-    struct backend_cache *cache = userdata;
+    /* These differ from the probe's own words where its reply was invalid. */
+    outcome.status = cache->history.status;
+    outcome.detail = cache->detail;
+
+    struct hwf_attempt attempt = {.backend = cache->kind->name,
+                                  .operation = HWF_PROBE_DESCRIBE,
+                                  .outcome = &outcome,
+                                  .answer = cache->answered ? &cache->description : NULL};
+    struct hwf_attempt_summary summary = hwf_errors_note(&cache->prober->errors, &attempt, hwf_time_now());
+    cache->history.failures = summary.failures;
+    cache->confirming = summary.failures == 1 && summary.tells_of_node;
+    if (outcome.status == HWF_BACKEND_TIMEOUT)
+        cache->pause_from_usec = hwf_monotonic_usec();
+}
+
+/* Returns whether the library has other devices than before. */
+static bool take_description(struct backend_cache *cache, const struct hwf_probe_outcome *outcome)
+{
     struct hwf_description fresh = {0};
     bool had_answered = cache->history.status != HWF_BACKEND_PENDING;
+
+    bool replaces = take_outcome(cache, outcome, &fresh);
+    cache->answered = fresh.gpus.known;
+    if (!replaces)
+        return false;
+
+    HWF_AUTO_FREE char *before = IDENTITY_OF(cache->description.gpus), *now = IDENTITY_OF(fresh.gpus);
+    hwf_description_clear(&cache->description);
+    cache->description = fresh;
+    cache->answered_for = cache->asked_for;
+    cache->absent_at = hwf_time_now();
+    cache->observed_at = fresh.gpus.known ? hwf_time_now() : (struct hwf_time){0};
+    return had_answered && !hwf_text_equal(before, now);
+}
+
+static void on_described(void *userdata, const struct hwf_probe_outcome *outcome)
+{
+    struct backend_cache *cache = userdata;
     bool other_devices = false;
 
     cache->call = NULL;
     cache->history.cpu_usec = outcome->cpu_usec;
     if (outcome->code == -ECANCELED && !outcome->completed) {
         cache->wanted = true;
-    } else if (take_outcome(cache, outcome, &fresh)) {
-        HWF_AUTO_FREE char *before = IDENTITY_OF(cache->description.gpus), *now = IDENTITY_OF(fresh.gpus);
-        other_devices = had_answered && !hwf_text_equal(before, now);
-        hwf_description_clear(&cache->description);
-        cache->description = fresh;
-        cache->observed_at = fresh.gpus.known ? hwf_time_now() : (struct hwf_time){0};
+    } else {
+        other_devices = take_description(cache, outcome);
+        note_errors(cache, *outcome);
     }
     hwf_log(cache->prober->setup.log, LOG_DEBUG, "the %s probe is %s, and took %s of CPU time", cache->kind->name,
             hwf_backend_status_names[cache->history.status], hwf_format_duration(outcome->cpu_usec).text);
@@ -132,9 +198,24 @@ static void on_done(void *userdata, const struct hwf_probe_outcome *outcome)
     /* The back ends that are seldom asked must not go on listing a GPU that is gone. */
     EACH_CACHE(other, cache->prober) {
         other->wanted |= other_devices && cache->kind->live && other != cache;
-        if (other->wanted)
+        if (other->wanted || other->hurried)
             cache_consider(other);
     }
+    set_timer(cache);
+    on_announce(NULL, cache->prober);
+}
+
+/* A check sees one GPU alone, so what its failure means is left to a description. */
+static void on_checked(void *userdata, const struct hwf_probe_outcome *outcome)
+{
+    struct backend_cache *cache = userdata;
+
+    cache->call = NULL;
+    cache->history.cpu_usec = outcome->cpu_usec;
+    cache->wanted |= outcome->status != HWF_BACKEND_OK;
+    if (cache->wanted)
+        cache_consider(cache);
+    set_timer(cache);
     on_announce(NULL, cache->prober);
 }
 
@@ -150,44 +231,70 @@ static void add_address(json_t *by_vendor, const struct hwf_gpu *gpu)
 static json_t *describe_arguments(const struct backend_cache *cache, const struct hwf_gpus *discovered)
 {
     json_t *by_vendor = json_pack("{s:[], s:[]}", "amd", "nvidia");
+    int bound = 0;
 
-    HWF_EACH(gpu, discovered->gpus)
+    HWF_EACH(gpu, discovered->gpus) {
         add_address(by_vendor, gpu);
+        bound += hwf_text_equal(gpu->driver, "nvidia");
+    }
     HWF_EACH(gpu, cache->description.gpus)
         if (hwf_text_equal(gpu->vendor, "nvidia") && !hwf_gpus_find(discovered, gpu->pci_address))
             add_address(by_vendor, gpu);
-    return json_pack("{s:o}", "addresses", by_vendor);
+    return json_pack("{s:o, s:i, s:o}", "addresses", by_vendor, "bound_to_nvidia", bound, "known",
+                     cache->brief ? hwf_description_known(&cache->description) : json_object());
+}
+
+static void start_probe(struct backend_cache *cache, int64_t now)
+{
+    cache->brief = cache->history.status == HWF_BACKEND_OK && !cache->wanted && now < cache->next_full_look_usec &&
+                   (cache->kind->live || cache->kind->checked);
+
+    bool checks = cache->brief && cache->kind->checked;
+    HWF_AUTO_JSON json_t *arguments = describe_arguments(cache, &cache->prober->discovered);
+    struct hwf_probe_request request = {
+        .backend = cache->kind->name,
+        .operation = checks ? HWF_PROBE_CHECK : HWF_PROBE_DESCRIBE,
+        .arguments = arguments,
+        .done = checks ? on_checked : on_described,
+        .userdata = cache,
+    };
+    if (hwf_call_queue_add(cache->queue, &request, &cache->call) < 0)
+        return;
+    if (!cache->brief)
+        cache->next_full_look_usec = now + HWF_DAY;
+    if (cache->hurried)
+        cache->next_hurry_usec = now + MIN_HURRY_INTERVAL_USEC;
+    cache->wanted = cache->hurried = cache->confirming = false;
+    cache->pause_from_usec = now;
+    cache->asked_for = cache->prober->generation;
 }
 
 /* Starts a probe where one is wanted or due, and would wake no GPU. */
 static void cache_consider(struct backend_cache *cache)
 {
-    const struct hwf_gpus *discovered = &cache->prober->discovered;
-
     if (!cache->prober->refreshed || cache->prober->inhibited || !cache->kind->described || cache->call ||
         cache_is_skipped(cache))
         return;
 
     int64_t now = hwf_monotonic_usec();
-    bool first = cache->history.status == HWF_BACKEND_PENDING;
-    bool due =
-        now - cache->asked_usec >= hwf_backend_pause_usec(cache->kind, &cache->history, cache->prober->setup.settings);
     /* The first question is asked even of a sleeping GPU, which else might never be described. */
-    if (!first && (!(cache->wanted || due) || hwf_backend_sleeping_gpu(cache->kind, discovered)))
-        return;
+    bool first = cache->history.status == HWF_BACKEND_PENDING;
+    if (!first && !cache->wanted && now < due_usec(cache))
+        set_timer(cache);
+    else if (first || !hwf_backend_sleeping_gpu(cache->kind, &cache->prober->discovered))
+        start_probe(cache, now);
+}
 
-    HWF_AUTO_JSON json_t *arguments = describe_arguments(cache, discovered);
-    struct hwf_probe_request request = {
-        .backend = cache->kind->name,
-        .operation = HWF_PROBE_DESCRIBE,
-        .arguments = arguments,
-        .done = on_done,
-        .userdata = cache,
-    };
-    if (hwf_call_queue_add(cache->queue, &request, &cache->call) < 0)
-        return;
-    cache->wanted = false;
-    cache->asked_usec = now;
+static int on_due(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec, void *userdata)
+{
+    struct backend_cache *cache = userdata;
+    bool was_confirming = cache->confirming;
+
+    cache->confirming = false;
+    cache_consider(cache);
+    if (was_confirming && !cache->call)
+        on_announce(NULL, cache->prober);
+    return 0;
 }
 
 /* NULL without memory. */
@@ -219,7 +326,8 @@ int hwf_prober_new(const struct hwf_prober_setup *setup, struct hwf_prober **ret
         const struct hwf_backend_kind *kind = &hwf_backend_kinds[i];
         prober->caches[i] =
             (struct backend_cache){.kind = kind, .prober = prober, .queue = queue_of(prober, kind->name)};
-        r = prober->caches[i].queue ? 0 : -ENOMEM;
+        r = prober->caches[i].queue ? hwf_timer_new(setup->event, on_due, &prober->caches[i], &prober->caches[i].timer)
+                                    : -ENOMEM;
     }
     if (r < 0) {
         hwf_prober_free(prober);
@@ -242,6 +350,7 @@ void hwf_prober_free(struct hwf_prober *prober)
         free(each->name);
     }
     EACH_CACHE(cache, prober) {
+        sd_event_source_disable_unref(cache->timer);
         free(cache->detail);
         hwf_description_clear(&cache->description);
     }
@@ -249,8 +358,17 @@ void hwf_prober_free(struct hwf_prober *prober)
     sd_event_source_disable_unref(prober->announcer);
     hwf_gpus_clear(&prober->discovered);
     hwf_strings_clear(&prober->ever_discovered);
+    hwf_errors_clear(&prober->errors);
     free(prober->program);
     free(prober);
+}
+
+static bool has_gpus_of(const struct hwf_gpus *gpus, const char *vendor)
+{
+    HWF_EACH(gpu, gpus->gpus)
+        if (vendor && hwf_text_equal(gpu->vendor, vendor))
+            return true;
+    return false;
 }
 
 void hwf_prober_refresh(struct hwf_prober *prober, const struct hwf_facts *discovered, bool force)
@@ -264,10 +382,21 @@ void hwf_prober_refresh(struct hwf_prober *prober, const struct hwf_facts *disco
         if (gpu->pci_address && !hwf_strings_contain(&prober->ever_discovered, gpu->pci_address))
             hwf_strings_add(&prober->ever_discovered, gpu->pci_address);
     prober->refreshed = true;
+    prober->generation += !hwf_text_equal(before, now);
     EACH_CACHE(cache, prober) {
+        cache->history.has_gpus = has_gpus_of(&discovered->gpus, cache->kind->vendor);
         cache->wanted |= force || !hwf_text_equal(before, now);
         cache_consider(cache);
     }
+}
+
+void hwf_prober_look_again(struct hwf_prober *prober)
+{
+    EACH_CACHE(cache, prober)
+        if (cache->kind->live && !cache->hurried) {
+            cache->hurried = true;
+            cache_consider(cache);
+        }
 }
 
 void hwf_prober_inhibit(struct hwf_prober *prober, bool inhibit)
@@ -286,7 +415,7 @@ void hwf_prober_inhibit(struct hwf_prober *prober, bool inhibit)
 bool hwf_prober_busy(const struct hwf_prober *prober)
 {
     EACH_CACHE(cache, prober)
-        if (cache->call)
+        if (cache->call || cache->confirming)
             return true;
     return false;
 }
@@ -313,6 +442,24 @@ int hwf_prober_call(struct hwf_prober *prober, const struct hwf_probe_request *r
     return queue && hwf_call_queue_add(queue, request, ret_call) >= 0 ? 0 : HWF_NO_MEMORY(error);
 }
 
+bool hwf_prober_note_measurement(struct hwf_prober *prober, const char *backend, const char *pci_address,
+                                 const struct hwf_probe_outcome *outcome)
+{
+    struct hwf_attempt attempt = {
+        .backend = backend, .operation = HWF_PROBE_MEASURE, .pci_address = pci_address, .outcome = outcome};
+    struct hwf_attempt_summary summary = hwf_errors_note(&prober->errors, &attempt, hwf_time_now());
+
+    /* It may be the whole library that has stopped working. */
+    EACH_CACHE(cache, prober)
+        if (summary.tells_of_node && summary.failures == 1 && hwf_text_equal(cache->kind->name, backend)) {
+            cache->wanted = true;
+            cache_consider(cache);
+        }
+    if (summary.changed)
+        sd_event_source_set_enabled(prober->announcer, SD_EVENT_ONESHOT);
+    return summary.tells_of_node;
+}
+
 static void report(const struct hwf_prober *prober, const struct backend_cache *cache, struct hwf_backend *backend)
 {
     HWF_AUTO_BUFFER struct hwf_buffer detail = {0};
@@ -323,7 +470,7 @@ static void report(const struct hwf_prober *prober, const struct backend_cache *
         return;
     }
     backend->status = cache->history.status;
-    backend->observed_at = cache->observed_at;
+    backend->observed_at = backend->status == HWF_BACKEND_ABSENT ? cache->absent_at : cache->observed_at;
 
     bool asked = backend->status != HWF_BACKEND_PENDING;
     const struct hwf_gpu *sleeping = hwf_backend_sleeping_gpu(cache->kind, &prober->discovered);
@@ -359,6 +506,55 @@ static int list_backends(const struct hwf_prober *prober, struct hwf_gpus *gpus)
     return 0;
 }
 
+/* The container runtime leaves this behind where it has chosen the GPUs. */
+static bool container_chooses_gpus(void)
+{
+    const char *chosen = getenv("NVIDIA_VISIBLE_DEVICES");
+
+    return chosen && !hwf_text_equal(chosen, "all");
+}
+
+static bool lists(const struct hwf_description *description, const struct hwf_gpu *gpu)
+{
+    HWF_EACH(told, description->gpus)
+        if (told->pci_address ? hwf_text_equal(told->pci_address, gpu->pci_address)
+                              : gpu->uuid && hwf_text_equal(told->uuid, gpu->uuid))
+            return true;
+    return false;
+}
+
+static void mark_listed(const struct backend_cache *nvml, struct hwf_gpus *gpus)
+{
+    /* An answer from before a GPU got its driver says nothing against that GPU. */
+    bool is_whole = nvml->history.status == HWF_BACKEND_OK && nvml->answered_for == nvml->prober->generation &&
+                    !nvml->description.may_hide_gpus && !container_chooses_gpus();
+
+    if (!nvml->answered || cache_is_skipped(nvml))
+        return;
+    HWF_EACH(gpu, nvml->description.gpus)
+        is_whole &= gpu->pci_address != NULL;
+    HWF_EACH(gpu, gpus->gpus) {
+        bool listed = lists(&nvml->description, gpu);
+
+        if (listed || (is_whole && hwf_text_equal(gpu->vendor, nvml->kind->vendor)))
+            gpu->listed = hwf_flag(listed);
+    }
+}
+
+static int list_errors(const struct hwf_prober *prober, struct hwf_gpus *gpus)
+{
+    gpus->errors.known = true;
+    HWF_EACH(error, prober->errors) {
+        if (hwf_strings_contain(&prober->setup.settings->skip, error->backend) || hwf_error_is_outdated(error, gpus))
+            continue;
+
+        struct hwf_library_error *copy = HWF_LIST_ADD(gpus->errors);
+        if (!copy || hwf_record_fill(&hwf_library_error_record, copy, error) < 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 int hwf_prober_merge(const struct hwf_prober *prober, struct hwf_facts *facts)
 {
     const struct hwf_description *descriptions[HWF_BACKEND_COUNT];
@@ -378,5 +574,9 @@ int hwf_prober_merge(const struct hwf_prober *prober, struct hwf_facts *facts)
         if (hwf_text_equal(cache->kind->name, "opencl") && cache->history.status == HWF_BACKEND_ABSENT)
             facts->opencl.platforms.known = true;
     }
-    return hwf_join_gpus(&facts->gpus, descriptions, count, &prober->ever_discovered);
+    r = hwf_join_gpus(&facts->gpus, descriptions, count, &prober->ever_discovered);
+    if (r < 0)
+        return r;
+    mark_listed(&prober->caches[HWF_NVML], &facts->gpus);
+    return list_errors(prober, &facts->gpus);
 }

@@ -1,6 +1,6 @@
 /*
  * How hwfacts-probe answers: lines of JSON on a descriptor that no library writes to. Any number of
- * {"answer": ...} are followed by one {"code": 0 or a negative errno, "detail": "..."}.
+ * {"answer": ...} are followed by one {"code": 0 or a negative errno, "detail": "...", "errors": [...]}.
  */
 #pragma once
 
@@ -23,6 +23,9 @@
 
 /* The operation whose answer is a struct hwf_description. */
 #define HWF_PROBE_DESCRIBE "describe"
+/* Only starts the library, and has no answer. */
+#define HWF_PROBE_CHECK "check"
+#define HWF_PROBE_MEASURE "measure"
 
 /* What a back end is given when hwfacts-probe runs one of its operations. */
 
@@ -32,6 +35,8 @@ struct hwf_operation {
     int (*send)(struct hwf_operation *call, const json_t *answer);
     /* Set by SIGTERM. SIGKILL follows after HWF_PROBE_GRACE_USEC, so look often and return. */
     atomic_bool stopping;
+    /* Why it fails: see lib/backends/vendor_errors.h. Where it adds none, its message is the one. */
+    struct hwf_library_errors errors;
 };
 
 /* -ENODEV means that there is no such library or device, which is "absent"; any other error is "failed". */
@@ -43,8 +48,19 @@ struct hwf_description {
     HWF_LIST(struct hwf_gpu) gpus; /* in the library's order; a partition may stand here as if it were a GPU */
     struct hwf_opencl opencl;
     char *note;
+    bool may_hide_gpus;
 };
 HWF_DECLARE_RECORD(hwf_description);
+
+/*
+ * A repeated look is cheaper where the probe is told what is known: {ADDRESS: {uuid, active_links}}. It then leaves
+ * out what does not change, and hwf_description_complete() takes that from the earlier description.
+ */
+json_t *hwf_description_known(const struct hwf_description *description);
+int hwf_description_complete(struct hwf_description *description, const struct hwf_description *earlier);
+
+/* NULL where it has no GPU at the address. */
+const struct hwf_gpu *hwf_description_find(const struct hwf_description *description, const char *pci_address);
 
 /* Fills zeroed RET from a probe's answer. One that cannot be true gives -EBADMSG and a zeroed RET. */
 int hwf_description_read(const json_t *answer, struct hwf_description *ret, struct hwf_error *error);

@@ -70,7 +70,8 @@ def test_nvml_and_cuda_are_joined_on_the_address_not_on_their_order(describe):
     assert (second["compute_units"], second["busy"], second["pcie"]["width"]) == (114, True, 8)
     assert second["throttle_reasons"] == ["power_cap", "thermal"]
     assert second["peers"] == [{"pci_address": "00e1:3b:00.0", "type": "nvlink", "links": 2}]
-    assert list(second["ecc"].values()) == [True, 12, 1, 3, True, False]
+    keys = "enabled", "corrected", "uncorrected", "remapped_rows", "remap_pending", "remap_failed"
+    assert [second["ecc"][key] for key in keys] == [True, 12, 1, 3, True, False]
     assert [each["status"] for each in backends.values()] == ["ok", "ok", "absent", "absent"]
 
 

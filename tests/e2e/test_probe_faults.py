@@ -55,7 +55,7 @@ def test_the_last_good_answer_stays_through_every_failure(daemon, standins):
         now = backends(node)
         assert (now["nvml"]["status"], now["nvml"]["observed_at"]) == ("failed", observed_at)
         assert now["cuda"]["status"] == now["hip"]["status"] == "ok"
-        assert made_up_gpus(node) == gpus
+        assert made_up_gpus(node) == [{**gpu, "listed": None} for gpu in gpus]
 
     standins.change(faults={})
     node.reload()

@@ -28,6 +28,14 @@ STRUCTS = {
         ("hwf_nvml_memory", "nvmlMemory_t", {"total": "total"}),
         ("hwf_nvml_memory_v2", "nvmlMemory_v2_t", {"version": "version", "total": "total"}),
         ("hwf_nvml_utilization", "nvmlUtilization_t", {"gpu_percent": "gpu"}),
+        ("hwf_nvml_field", "nvmlFieldValue_t", {"id": "fieldId", "code": "nvmlReturn", "value": "value"}),
+        ("hwf_nvml_fabric", "nvmlGpuFabricInfo_t", {"status": "status", "state": "state"}),
+        (
+            "hwf_nvml_fabric_v3",
+            "nvmlGpuFabricInfo_v3_t",
+            {"version": "version", "status": "status", "state": "state", "health_summary": "healthSummary"},
+        ),
+        ("hwf_nvml_sram_errors", "nvmlEccSramErrorStatus_t", {"threshold_exceeded": "bThresholdExceeded"}),
         (
             "hwf_nvml_attributes",
             "nvmlDeviceAttributes_t",
@@ -76,6 +84,11 @@ def assertions(text):
             yield f"same_call<decltype(ours::{tag}::{name}), decltype(&{name})>"
 
 
+def code_assertions(vendor):
+    table = (SOURCE / "lib" / "backends" / "vendor_errors.c").read_text()
+    return [f"{name} == {code}" for code, name in re.findall(rf'HWF_{vendor.upper()}, (-?\d+), "(\w+)"', table)]
+
+
 def layout_assertions(vendor):
     for ours, theirs, members in STRUCTS.get(vendor, []):
         yield f"sizeof(ours::{ours}) == sizeof({theirs})"
@@ -88,7 +101,7 @@ def compile_against(vendor, declarations):
     folder = next((each for each in FOLDERS if Path(each, HEADERS[vendor]).exists()), None)
     if not folder or not find_program("g++"):
         pytest.skip(f"g++ or the vendor's {HEADERS[vendor]} is not installed")
-    checks = [*assertions(declarations), *layout_assertions(vendor)]
+    checks = [*assertions(declarations), *layout_assertions(vendor), *code_assertions(vendor)]
     # The vendor's header stands first, so that its macros rename our members as they rename its functions.
     source = f"{PRELUDE}#include <{HEADERS[vendor]}>\n#include <stddef.h>\n#include <stdint.h>\n"
     source += f"namespace ours {{\n{declarations}\n}}\nusing namespace ours;\n"

@@ -1,5 +1,6 @@
 #include "backends/describe.h"
 #include "backends/cuda/library.h"
+#include "backends/nvidia_files.h"
 #include "base/buffer.h"
 #include "base/text.h"
 
@@ -60,6 +61,8 @@ int hwf_describe_cuda(struct hwf_operation *call, struct hwf_error *error)
     struct hwf_cuda cuda = {0};
 
     int count = hwf_cuda_open(&cuda, error);
+    if (count == -ENODEV && cuda.library && hwf_nvidia_may_hide_gpus(call))
+        return HWF_FAIL(error, count, "%s; device files /dev/nvidiaN are missing or closed to us", error->message);
     if (count < 0)
         return count;
     for (int ordinal = 0; ordinal < count && !call->stopping; ordinal++) {
@@ -72,4 +75,17 @@ int hwf_describe_cuda(struct hwf_operation *call, struct hwf_error *error)
         describe_device(&cuda, device, gpu);
     }
     return hwf_description_send(&description, call, error);
+}
+
+/* cuInit is what fails without a fabric manager. It takes no context, and its cost goes by the GPUs that it sees. */
+int hwf_check_cuda(struct hwf_operation *call, struct hwf_error *error)
+{
+    json_t *known = json_object_get(call->arguments, "known");
+    const char *uuid = json_string_value(json_object_get(json_object_iter_value(json_object_iter(known)), "uuid"));
+    struct hwf_cuda cuda = {0};
+
+    if (uuid)
+        setenv("CUDA_VISIBLE_DEVICES", uuid, true);
+    int count = hwf_cuda_open(&cuda, error);
+    return HWF_MIN(count, 0);
 }

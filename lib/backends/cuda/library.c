@@ -1,5 +1,6 @@
 #include "backends/cuda/library.h"
 
+#include "backends/vendor_errors.h"
 #include "base/text.h"
 #include "model/gpus.h"
 
@@ -20,8 +21,8 @@ int hwf_cuda_check(const struct hwf_cuda *cuda, int code, const char *function, 
     if (code == 0)
         return 0;
     if (HWF_TRY(cuda->cuGetErrorString, code, &text) && text)
-        return HWF_FAIL(error, -EIO, "%s failed with error %d: %.200s", function, code, text);
-    return HWF_FAIL(error, -EIO, "%s failed with error %d", function, code);
+        return HWF_VENDOR_FAIL(error, HWF_CUDA, code, "%s failed with error %d: %.200s", function, code, text);
+    return HWF_VENDOR_FAIL(error, HWF_CUDA, code, "%s failed with error %d", function, code);
 }
 
 int hwf_cuda_open(struct hwf_cuda *cuda, struct hwf_error *error)
@@ -41,11 +42,14 @@ int hwf_cuda_open(struct hwf_cuda *cuda, struct hwf_error *error)
     if (code == HWF_CUDA_ERROR_NO_DEVICE)
         return HWF_FAIL(error, -ENODEV, "no device");
     /* The library would have the setuid nvidia-modprobe make that file, which a hardened service cannot do. */
-    if (code == HWF_CUDA_ERROR_UNKNOWN && access(UVM_DEVICE, F_OK) < 0)
-        return HWF_FAIL(error, -EIO,
-                        "cuInit failed with error %d, and " UVM_DEVICE " is missing: have root run "
-                        "'nvidia-modprobe -u -c 0' at boot",
-                        code);
+    if (code == HWF_CUDA_ERROR_UNKNOWN && access(UVM_DEVICE, F_OK) < 0) {
+        r = HWF_VENDOR_FAIL(error, HWF_CUDA, code,
+                            "cuInit failed with error %d, and " UVM_DEVICE " is missing: have root run "
+                            "'nvidia-modprobe -u -c 0' at boot",
+                            code);
+        hwf_vendor_excuse();
+        return r;
+    }
     r = hwf_cuda_check(cuda, code, "cuInit", error);
     if (r >= 0)
         r = hwf_cuda_check(cuda, cuda->cuDeviceGetCount(&count), "cuDeviceGetCount", error);

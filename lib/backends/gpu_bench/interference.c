@@ -14,7 +14,7 @@ struct hwf_gpu_interference hwf_gpu_interference_start(const struct hwf_operatio
         call, accelerator, yielding && !accelerator->on_host, {accelerator->pci_address}};
 
     if (interference.yielding && is_of(&interference, "nvidia"))
-        hwf_nvml_open(&interference.nvml, NULL);
+        hwf_nvml_open(&interference.nvml, false, NULL);
     if (interference.yielding && is_of(&interference, "amd"))
         hwf_root_open(NULL, &interference.root);
     return interference;

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "backends/gpu_bench/benchmark.h"
+#include "backends/vendor_errors.h"
 #include "base/clock.h"
 #include "base/cpus.h"
 #include "base/text.h"
@@ -110,6 +111,19 @@ static int measure(struct measurement *measurement, const struct hwf_benchmark *
                              &result, error);
 }
 
+/* A fault on the way between two GPUs, each of which has just worked alone, may be the IOMMU's doing. */
+static int copy_to_peer(struct measurement *measurement, const struct hwf_benchmark *benchmark,
+                        struct hwf_accel_device *peer, struct hwf_error *error)
+{
+    int r = measure(measurement, benchmark, peer, error);
+    struct hwf_library_error *told = r == -EIO ? hwf_vendor_report(measurement->call, NULL, error) : NULL;
+
+    if (told && hwf_vendor_error_is_fault(told))
+        told->cause = HWF_CAUSE_OWN;
+    return r;
+}
+
+/* A peer that gives no context has the error, and not the GPU that is measured. */
 static int measure_with_peer(struct measurement *measurement, const struct hwf_benchmark *benchmark,
                              const char *address, struct hwf_error *error)
 {
@@ -119,8 +133,10 @@ static int measure_with_peer(struct measurement *measurement, const struct hwf_b
     int r = hwf_accel_open_cuda(&(struct hwf_accelerator){.pci_address = (char *)address}, &peer, error);
     if (r >= 0)
         r = take_context(measurement->interference, &measurement->interference->peer, peer, error);
+    if (r == -EIO)
+        hwf_vendor_report(measurement->call, address, error);
     if (r >= 0)
-        r = measure(measurement, benchmark, peer, error);
+        r = copy_to_peer(measurement, benchmark, peer, error);
     measurement->interference->peer = (struct hwf_watched_gpu){0};
     return r;
 }

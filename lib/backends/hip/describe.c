@@ -1,6 +1,7 @@
 #include "backends/describe.h"
 #include "backends/hip/api.h"
 #include "backends/library.h"
+#include "backends/vendor_errors.h"
 
 static const struct hwf_symbol symbols[] = {
     HWF_REQUIRED(hwf_hip, hipGetDeviceCount),
@@ -35,8 +36,8 @@ static int open_hip(struct hwf_hip *hip, struct hwf_error *error)
         return HWF_FAIL(error, -ENODEV, "no device");
 
     const char *text = hip->hipGetErrorString ? hip->hipGetErrorString(code) : NULL;
-    return HWF_FAIL(error, -EIO, "hipGetDeviceCount failed with error %d%s%.200s", code, text ? ": " : "",
-                    text ? text : "");
+    return HWF_VENDOR_FAIL(error, HWF_HIP, code, "hipGetDeviceCount failed with error %d%s%.200s", code,
+                           text ? ": " : "", text ? text : "");
 }
 
 static struct hwf_integer attribute(const struct hwf_hip *hip, int device, int which)

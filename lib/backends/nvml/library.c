@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "backends/nvidia_files.h"
+#include "backends/vendor_errors.h"
 #include "base/text.h"
 #include "model/gpus.h"
 
@@ -12,6 +14,7 @@ static const struct hwf_symbol symbols[] = {
     HWF_OPTIONAL(hwf_nvml, nvmlShutdown),
     HWF_OPTIONAL(hwf_nvml, nvmlErrorString),
     HWF_OPTIONAL(hwf_nvml, nvmlSystemGetDriverVersion),
+    HWF_OPTIONAL(hwf_nvml, nvmlGetExcludedDeviceCount),
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetHandleByPciBusId_v2),
     HWF_OPTIONAL_OR(hwf_nvml, nvmlDeviceGetPciInfo_v3, nvmlDeviceGetPciInfo_v2),
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetName),
@@ -31,6 +34,16 @@ static const struct hwf_symbol symbols[] = {
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetEccMode),
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetTotalEccErrors),
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetRemappedRows),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetRetiredPages),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetRetiredPagesPendingStatus),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetSramEccErrorStatus),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetFieldValues),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetGpuFabricInfo),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetGpuFabricInfoV),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetPersistenceMode),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetVirtualizationMode),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetPerformanceState),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetPcieReplayCounter),
     HWF_OPTIONAL_OR(hwf_nvml, nvmlDeviceGetCurrentClocksEventReasons, nvmlDeviceGetCurrentClocksThrottleReasons),
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetCurrPcieLinkGeneration),
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetCurrPcieLinkWidth),
@@ -51,15 +64,16 @@ int hwf_nvml_check(const struct hwf_nvml *nvml, int code, const char *function, 
     if (code == 0)
         return 0;
     if (code == HWF_NVML_ERROR_LIB_RM_VERSION_MISMATCH)
-        return HWF_FAIL(error, -EIO, "the library and the kernel module differ in version: reboot after an upgrade");
+        return HWF_VENDOR_FAIL(error, HWF_NVML, code,
+                               "the library and the kernel module differ in version: reboot after an upgrade");
 
     const char *text = nvml->nvmlErrorString ? nvml->nvmlErrorString(code) : NULL;
     if (text)
-        return HWF_FAIL(error, -EIO, "%s failed with error %d: %.200s", function, code, text);
-    return HWF_FAIL(error, -EIO, "%s failed with error %d", function, code);
+        return HWF_VENDOR_FAIL(error, HWF_NVML, code, "%s failed with error %d: %.200s", function, code, text);
+    return HWF_VENDOR_FAIL(error, HWF_NVML, code, "%s failed with error %d", function, code);
 }
 
-static int start(struct hwf_nvml *nvml, struct hwf_error *error)
+static int start(struct hwf_nvml *nvml, bool driver_is_loaded, struct hwf_error *error)
 {
     static const char *const names[] = {"libnvidia-ml.so.1", NULL};
 
@@ -70,23 +84,29 @@ static int start(struct hwf_nvml *nvml, struct hwf_error *error)
         return r;
 
     int code = nvml->nvmlInit_v2();
+    /* The library would have the setuid nvidia-modprobe make the files, which a hardened service cannot do. */
+    if (code == HWF_NVML_ERROR_DRIVER_NOT_LOADED && driver_is_loaded)
+        return HWF_VENDOR_FAIL(error, HWF_NVML, code,
+                               "the NVIDIA driver is loaded, but NVML does not reach it: where /dev/nvidiactl and "
+                               "/dev/nvidia0 are missing, " HWF_NVIDIA_FILES_ADVICE);
     if (code == HWF_NVML_ERROR_DRIVER_NOT_LOADED)
         return HWF_FAIL(error, -ENODEV, "the NVIDIA driver is not loaded");
     return hwf_nvml_check(nvml, code, "nvmlInit", error);
 }
 
-int hwf_nvml_open(struct hwf_nvml *nvml, struct hwf_error *error)
+int hwf_nvml_open(struct hwf_nvml *nvml, bool driver_is_loaded, struct hwf_error *error)
 {
     unsigned count = 0;
 
-    int r = start(nvml, error);
+    int r = start(nvml, driver_is_loaded, error);
     if (r < 0) {
         *nvml = (struct hwf_nvml){0};
         return r;
     }
 
     r = hwf_nvml_check(nvml, nvml->nvmlDeviceGetCount_v2(&count), "nvmlDeviceGetCount", error);
-    if (r >= 0)
+    /* That a loaded driver has not one working GPU is an answer. */
+    if (r >= 0 && (count > 0 || !driver_is_loaded))
         r = hwf_library_check_count(count, error);
     if (r < 0)
         hwf_nvml_close(nvml);

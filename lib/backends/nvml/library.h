@@ -5,8 +5,8 @@
 #include "backends/nvml/api.h"
 #include "base/units.h"
 
-/* Returns the number of GPUs, or -ENODEV without library, driver or GPU. Close it after a success. */
-int hwf_nvml_open(struct hwf_nvml *nvml, struct hwf_error *error);
+/* Returns the number of GPUs, or -ENODEV without library or driver. Close it after a success. */
+int hwf_nvml_open(struct hwf_nvml *nvml, bool driver_is_loaded, struct hwf_error *error);
 /* Does nothing to a zeroed one. */
 void hwf_nvml_close(struct hwf_nvml *nvml);
 

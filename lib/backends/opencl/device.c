@@ -5,6 +5,7 @@
 #include "backends/kernels/constants.h"
 #include "backends/opencl/api.h"
 #include "backends/opencl/library.h"
+#include "backends/vendor_errors.h"
 #include "base/text.h"
 
 extern const char hwf_cl_constants[], hwf_cl_common[], hwf_cl_sum[], hwf_cl_memory[], hwf_cl_spmv[], hwf_cl_fma[];
@@ -72,7 +73,7 @@ static int check(int32_t code, const char *function, struct hwf_error *error)
     if (code == HWF_CL_MEM_OBJECT_ALLOCATION_FAILURE || code == HWF_CL_OUT_OF_RESOURCES ||
         code == HWF_CL_OUT_OF_HOST_MEMORY)
         return HWF_FAIL(error, -ENOMEM, "%s failed: out of memory or resources (%d)", function, code);
-    return code == 0 ? 0 : HWF_FAIL(error, -EIO, "%s failed with the error %d", function, code);
+    return code == 0 ? 0 : HWF_VENDOR_FAIL(error, HWF_OPENCL, code, "%s failed with the error %d", function, code);
 }
 
 #define CALL(self, error, function, ...) check((self)->run.function(__VA_ARGS__), #function, error)
@@ -125,7 +126,8 @@ static int build(struct opencl_device *self, void *program, const char *options,
     HWF_AUTO_FREE char *log = calloc(size + 1, 1);
     if (log)
         self->run.clGetProgramBuildInfo(program, self->handle, HWF_CL_PROGRAM_BUILD_LOG, size, log, NULL);
-    return HWF_FAIL(error, -EIO, "clBuildProgram failed with the error %d: %.500s", code, log ? log : "");
+    return HWF_VENDOR_FAIL(error, HWF_OPENCL, code, "clBuildProgram failed with the error %d: %.500s", code,
+                           log ? log : "");
 }
 
 static int load(struct hwf_accel_device *device, enum hwf_program program, struct hwf_loaded_program *ret,

@@ -1,4 +1,5 @@
 #include "backends/opencl/library.h"
+#include "backends/vendor_errors.h"
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -35,7 +36,7 @@ int hwf_cl_platforms(const struct hwf_cl *cl, struct hwf_cl_handles *ret, struct
     if (code == 0)
         code = cl->clGetPlatformIDs(count, ret->items, NULL);
     if (code != 0)
-        return HWF_FAIL(error, -EIO, "clGetPlatformIDs failed with error %d", code);
+        return HWF_VENDOR_FAIL(error, HWF_OPENCL, code, "clGetPlatformIDs failed with error %d", code);
     ret->count = count;
     return 0;
 }
@@ -53,7 +54,7 @@ int hwf_cl_devices(const struct hwf_cl *cl, void *platform, struct hwf_cl_handle
     if (code == 0)
         code = cl->clGetDeviceIDs(platform, HWF_CL_DEVICE_TYPE_ALL, count, ret->items, NULL);
     if (code != 0)
-        return HWF_FAIL(error, -EIO, "clGetDeviceIDs failed with error %d", code);
+        return HWF_VENDOR_FAIL(error, HWF_OPENCL, code, "clGetDeviceIDs failed with error %d", code);
     ret->count = count;
     return 0;
 }

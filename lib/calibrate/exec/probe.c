@@ -13,10 +13,12 @@ struct probe_executor {
 };
 
 struct measurement {
+    struct hwf_prober *prober;
     struct hwf_probe_call *call;
     struct hwf_strings answered; /* benchmarks */
     size_t results;
     bool invalid;
+    bool tells_of_node;
 };
 
 /* The probe shares its memory with a vendor's library, so what it says may be anything. */
@@ -59,7 +61,8 @@ static void on_answer(void *userdata, const json_t *answer)
 static void end(struct hwf_running_step *running, enum hwf_step_status status, const char *reason)
 {
     HWF_AUTO_FREE struct measurement *measurement = running->state;
-    HWF_CLEANUP(hwf_step_report_clear) struct hwf_step_report report = {.status = status};
+    HWF_CLEANUP(hwf_step_report_clear)
+    struct hwf_step_report report = {.status = status, .tells_of_node = measurement->tells_of_node};
 
     /* What the device cannot do is noted as an empty result, or it would be due for ever. */
     HWF_EACH(name, running->step.accelerator.benchmarks)
@@ -75,12 +78,18 @@ static void end(struct hwf_running_step *running, enum hwf_step_status status, c
 static void on_done(void *userdata, const struct hwf_probe_outcome *outcome)
 {
     struct hwf_running_step *running = userdata;
+    struct measurement *measurement = running->state;
+    const struct hwf_accelerator *accelerator = &running->step.accelerator;
 
-    if (outcome->code == -EBUSY || outcome->code == -ECANCELED)
+    if (outcome->code == -EBUSY || outcome->code == -ECANCELED) {
         end(running, HWF_STEP_BUSY, outcome->detail);
-    else if (outcome->status != HWF_BACKEND_OK)
+        return;
+    }
+    measurement->tells_of_node =
+        hwf_prober_note_measurement(measurement->prober, accelerator->backend, accelerator->pci_address, outcome);
+    if (outcome->status != HWF_BACKEND_OK)
         end(running, HWF_STEP_FAILED, outcome->detail);
-    else if (((struct measurement *)running->state)->invalid)
+    else if (measurement->invalid)
         end(running, HWF_STEP_FAILED, "invalid result from the probe");
     else
         end(running, HWF_STEP_DONE, NULL);
@@ -94,7 +103,7 @@ static int start(struct hwf_executor *executor, struct hwf_running_step *running
         json_pack("{s:o, s:b, s:I}", "accelerator", hwf_record_to_json(&hwf_accelerator_record, &step->accelerator),
                   "yielding", step->yield, "duration_usec", (json_int_t)step->duration_usec);
     struct hwf_probe_request request = {.backend = step->accelerator.backend,
-                                        .operation = "measure",
+                                        .operation = HWF_PROBE_MEASURE,
                                         .arguments = arguments,
                                         .timeout_usec = RESULT_TIMEOUT_USEC,
                                         .answer = on_answer,
@@ -104,7 +113,8 @@ static int start(struct hwf_executor *executor, struct hwf_running_step *running
 
     if (!measurement || !arguments)
         return HWF_NO_MEMORY(error);
-    int r = hwf_prober_call(((struct probe_executor *)executor)->prober, &request, &measurement->call, error);
+    measurement->prober = ((struct probe_executor *)executor)->prober;
+    int r = hwf_prober_call(measurement->prober, &request, &measurement->call, error);
     if (r >= 0)
         running->state = HWF_TAKE(measurement);
     return r == -EPERM ? -EBUSY : r;

@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "render/metrics/metrics.h"
 
+#define ERRORS_HELP "Memory errors since the driver was loaded."
+
 static void add_capacity(struct hwf_metrics *metrics, const struct hwf_gpu *gpu, const char *const *labels)
 {
     hwf_metrics_integer(metrics, "gpu_memory_bytes", "The GPU's memory.", gpu->memory_bytes, labels);
@@ -28,12 +30,11 @@ static void add_links(struct hwf_metrics *metrics, const struct hwf_gpu *gpu, co
 
 static void add_faults(struct hwf_metrics *metrics, const struct hwf_gpu *gpu, const char *const *labels)
 {
-    static const char errors_help[] = "Memory errors since the driver was loaded.";
     const char *address = gpu->pci_address;
 
-    hwf_metrics_counter(metrics, "gpu_ecc_errors_total", errors_help, gpu->ecc.corrected,
+    hwf_metrics_counter(metrics, "gpu_ecc_errors_total", ERRORS_HELP, gpu->ecc.corrected,
                         HWF_LABELS("pci_address", address, "type", "corrected"));
-    hwf_metrics_counter(metrics, "gpu_ecc_errors_total", errors_help, gpu->ecc.uncorrected,
+    hwf_metrics_counter(metrics, "gpu_ecc_errors_total", ERRORS_HELP, gpu->ecc.uncorrected,
                         HWF_LABELS("pci_address", address, "type", "uncorrected"));
     hwf_metrics_flag(metrics, "gpu_ecc_enabled", "Whether ECC is on.", gpu->ecc.enabled, labels);
     hwf_metrics_integer(metrics, "gpu_remapped_rows", "Memory rows that were replaced.", gpu->ecc.remapped_rows,
@@ -42,6 +43,30 @@ static void add_faults(struct hwf_metrics *metrics, const struct hwf_gpu *gpu, c
         if (!hwf_text_equal(*reason, "idle"))
             hwf_metrics_info(metrics, "gpu_throttled", "A reason, other than idleness, why its clock is held down.",
                              HWF_LABELS("pci_address", address, "reason", *reason));
+}
+
+/* A healthy GPU has none of these series, since eight GPUs leave few to spare. */
+static void add_advice(struct hwf_metrics *metrics, const struct hwf_gpu *gpu)
+{
+    const char *address = gpu->pci_address;
+    const char *const *labels = HWF_LABELS("pci_address", address);
+
+    if (gpu->recovery_action && !hwf_text_equal(gpu->recovery_action, "none"))
+        hwf_metrics_info(metrics, "gpu_recovery_needed", "What NVIDIA's driver asks for, while it does.",
+                         HWF_LABELS("pci_address", address, "action", gpu->recovery_action));
+    if (gpu->fabric_state && !hwf_text_equal(gpu->fabric_state, "ready"))
+        hwf_metrics_info(metrics, "gpu_fabric_not_ready", "The state of a GPU that is not fully in its NVLink fabric.",
+                         HWF_LABELS("pci_address", address, "state", gpu->fabric_state));
+    if (gpu->ecc.deferred.value > 0)
+        hwf_metrics_counter(metrics, "gpu_ecc_errors_total", ERRORS_HELP, gpu->ecc.deferred,
+                            HWF_LABELS("pci_address", address, "type", "deferred"));
+    if (gpu->ecc.lifetime_uncorrected.value > 0)
+        hwf_metrics_counter(metrics, "gpu_ecc_lifetime_uncorrected_errors_total",
+                            "Uncorrected errors in the life of the GPU, where it had any.",
+                            gpu->ecc.lifetime_uncorrected, labels);
+    if (gpu->ecc.retired_pages.value > 0)
+        hwf_metrics_integer(metrics, "gpu_retired_pages", "Memory pages taken out of use, where there are any.",
+                            gpu->ecc.retired_pages, labels);
 }
 
 static void add_gpu(struct hwf_metrics *metrics, const struct hwf_gpu *gpu)
@@ -59,6 +84,7 @@ static void add_gpu(struct hwf_metrics *metrics, const struct hwf_gpu *gpu)
     add_capacity(metrics, gpu, labels);
     add_links(metrics, gpu, labels);
     add_faults(metrics, gpu, labels);
+    add_advice(metrics, gpu);
 }
 
 void hwf_metrics_gpus(struct hwf_metrics *metrics, const struct hwf_facts *facts)
@@ -69,12 +95,19 @@ void hwf_metrics_gpus(struct hwf_metrics *metrics, const struct hwf_facts *facts
         hwf_metrics_integer(metrics, "gpus", "Physical GPUs.", hwf_integer(gpus->gpus.count), NULL);
     HWF_EACH(gpu, gpus->gpus)
         add_gpu(metrics, gpu);
+    HWF_EACH(error, gpus->errors)
+        hwf_metrics_integer(metrics, "gpu_library_failures",
+                            "How often in a row a vendor library has failed, while it does.", hwf_integer(error->count),
+                            HWF_LABELS("backend", error->backend, "operation", error->operation, "pci_address",
+                                       error->pci_address, "error", error->name, "cause",
+                                       hwf_error_cause_names[error->cause]));
     HWF_EACH(backend, gpus->backends) {
         hwf_metrics_info(metrics, "gpu_backend_status", "How the last probe of a vendor library ended.",
                          HWF_LABELS("backend", backend->name, "status", hwf_backend_status_names[backend->status]));
-        hwf_metrics_time(metrics, "gpu_backend_observed_timestamp_seconds",
-                         "When the library gave the answer that is in use.", backend->observed_at,
-                         HWF_LABELS("backend", backend->name));
+        if (backend->status != HWF_BACKEND_ABSENT)
+            hwf_metrics_time(metrics, "gpu_backend_observed_timestamp_seconds",
+                             "When the library gave the answer that is in use.", backend->observed_at,
+                             HWF_LABELS("backend", backend->name));
     }
 }
 

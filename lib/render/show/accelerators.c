@@ -28,6 +28,16 @@ static const char *name_of(const struct hwf_gpu *gpu)
     return gpu->model ? gpu->model : gpu->architecture ? gpu->architecture : gpu->pci_id ? gpu->pci_id : "unnamed GPU";
 }
 
+static struct hwf_short_text count_if_any(struct hwf_integer count)
+{
+    return hwf_integer_text(hwf_integer_scale(count, 1));
+}
+
+static const char *on_or_off(struct hwf_flag flag)
+{
+    return !flag.known ? NULL : flag.value ? "on" : "off";
+}
+
 static void show_identity(struct hwf_screen *screen, const struct hwf_gpu *gpu)
 {
     HWF_AUTO_FREE char *cpus = hwf_cpus_format(gpu->cpus);
@@ -37,6 +47,8 @@ static void show_identity(struct hwf_screen *screen, const struct hwf_gpu *gpu)
     SHOW_ITEMS(screen, "Identity", {"", gpu->uuid}, {"serial number ", gpu->serial_number});
     SHOW_ITEMS(screen, "Driver", {"", gpu->driver}, {"version ", gpu->driver_version}, {"", gpu->device_file},
                {"firmware ", gpu->firmware_version});
+    SHOW_ITEMS(screen, "Modes", {"persistence ", on_or_off(gpu->persistence_mode)},
+               {"virtualization ", gpu->virtualization});
     SHOW_ITEMS(screen, "Nearest", {"slot ", gpu->slot}, {"NUMA node ", hwf_integer_text(gpu->numa_node).text},
                {"CPUs ", cpus}, {"network card ", gpu->nearest_network_card});
 }
@@ -44,7 +56,6 @@ static void show_identity(struct hwf_screen *screen, const struct hwf_gpu *gpu)
 static void show_capacity(struct hwf_screen *screen, const struct hwf_gpu *gpu)
 {
     const struct hwf_gpu_ecc *ecc = &gpu->ecc;
-    const char *ecc_mode = ecc->enabled.value ? "on" : "off";
 
     SHOW_ITEMS(screen, "Compute", {"", hwf_integer_text(gpu->compute_units).text, " units"},
                {"up to ", hwf_hertz_text(gpu->max_clock_hz).text},
@@ -53,13 +64,17 @@ static void show_capacity(struct hwf_screen *screen, const struct hwf_gpu *gpu)
                {"", hwf_integer_text(gpu->max_threads_per_block).text, " threads a block"},
                {"", hwf_bytes_text(gpu->shared_memory_per_block_bytes).text, " shared"},
                {"", hwf_integer_text(gpu->max_grid_size_x).text, " blocks in x"});
-    SHOW_ITEMS(screen, "Memory", {"", hwf_bytes_text(gpu->memory_bytes).text},
-               {"ECC ", ecc->enabled.known ? ecc_mode : NULL},
+    SHOW_ITEMS(screen, "Memory", {"", hwf_bytes_text(gpu->memory_bytes).text}, {"ECC ", on_or_off(ecc->enabled)},
                {"", hwf_integer_text(ecc->corrected).text, " corrected"},
                {"", hwf_integer_text(ecc->uncorrected).text, " uncorrected"},
+               {"", count_if_any(ecc->deferred).text, " deferred"},
                {"", hwf_integer_text(ecc->remapped_rows).text, " rows remapped"},
                {"", ecc->remap_pending.value ? "a remapping waits for a reset" : NULL},
                {"", ecc->remap_failed.value ? "a remapping failed" : NULL});
+    SHOW_ITEMS(screen, "Lifetime", {"", hwf_integer_text(ecc->lifetime_corrected).text, " corrected"},
+               {"", hwf_integer_text(ecc->lifetime_uncorrected).text, " uncorrected"},
+               {"", hwf_integer_text(ecc->retired_pages).text, " pages retired"},
+               {"", ecc->worn_out.value ? "past the vendor's limit for a replacement" : NULL});
 }
 
 /* Like " gen 4 x16". */
@@ -71,23 +86,27 @@ static struct hwf_short_text link_text(struct hwf_integer generation, struct hwf
 
 static struct hwf_short_text count_partitions(const struct hwf_gpu *gpu)
 {
-    return hwf_integer_text(hwf_integer_scale(hwf_integer(gpu->partitions.count), 1));
+    return count_if_any(hwf_integer(gpu->partitions.count));
 }
 
 static void show_links(struct hwf_screen *screen, const struct hwf_gpu *gpu)
 {
     HWF_AUTO_BUFFER struct hwf_buffer peers = {0};
+    bool limited = hwf_pcie_is_limited_above(&gpu->pcie);
 
     SHOW_ITEMS(screen, "PCIe", {"now", link_text(gpu->pcie.generation, gpu->pcie.width).text},
                {"GPU can do", link_text(gpu->pcie.max_generation, gpu->pcie.max_width).text},
-               {"slot", link_text(gpu->pcie.slot_max_generation, gpu->pcie.slot_max_width).text});
+               {"slot", limited ? "" : link_text(gpu->pcie.slot_max_generation, gpu->pcie.slot_max_width).text},
+               {"limited on the way to the CPU to",
+                limited ? link_text(gpu->pcie.path_generation, gpu->pcie.path_width).text : ""},
+               {"", count_if_any(gpu->pcie_replays).text, " replays"});
     HWF_EACH(peer, gpu->peers) {
         hwf_buffer_join(&peers, ", ", peer->pci_address ? peer->pci_address : "a switch");
         if (peer->links.value > 1)
             hwf_buffer_printf(&peers, " (%" PRId64 " links)", peer->links.value);
     }
     SHOW_ITEMS(screen, hwf_text_equal(gpu->vendor, "amd") ? "XGMI" : "NVLink", {"", peers.data},
-               {"hive ", gpu->xgmi_hive});
+               {"hive ", gpu->xgmi_hive}, {"fabric ", gpu->fabric_state});
 }
 
 static void show_state(struct hwf_screen *screen, const struct hwf_gpu *gpu)
@@ -96,6 +115,11 @@ static void show_state(struct hwf_screen *screen, const struct hwf_gpu *gpu)
 
     if (gpu->fault)
         hwf_screen_toned_field(screen, HWF_TONE_BAD, "Fault", "%s", gpu->fault);
+    if (gpu->listed.known && !gpu->listed.value)
+        hwf_screen_toned_field(screen, HWF_TONE_WARNING, "Unlisted", "%s does not list it",
+                               hwf_text_equal(gpu->vendor, "amd") ? "KFD" : "NVML");
+    if (gpu->recovery_action && !hwf_text_equal(gpu->recovery_action, "none"))
+        hwf_screen_toned_field(screen, HWF_TONE_BAD, "Recovery", "the driver asks for %s", gpu->recovery_action);
     if (gpu->suspended.value || gpu->busy.known)
         hwf_buffer_add(&line, gpu->suspended.value ? "asleep" : gpu->busy.value ? "busy" : "not busy");
     HWF_EACH(reason, gpu->throttle_reasons)
@@ -125,13 +149,33 @@ static void show_backends(struct hwf_screen *screen, const struct hwf_gpus *gpus
         hwf_buffer_add(&line, hwf_backend_status_names[backend->status]);
         if (backend->detail)
             hwf_buffer_printf(&line, ": %s", backend->detail);
-        if (backend->observed_at.known && screen->now.known) {
+        if (backend->status != HWF_BACKEND_ABSENT && backend->observed_at.known && screen->now.known) {
             int64_t age = HWF_MAX(screen->now.usec - backend->observed_at.usec, 0) / HWF_SECOND * HWF_SECOND;
 
             if (age > 0)
                 hwf_buffer_printf(&line, " (answer of %s ago)", hwf_format_duration(age).text);
         }
         hwf_screen_flush(screen, tones[backend->status], backend->name ? backend->name : "?", &line);
+    }
+}
+
+static void show_errors(struct hwf_screen *screen, const struct hwf_gpus *gpus)
+{
+    if (gpus->errors.count > 0)
+        hwf_screen_heading(screen, "Errors of the libraries");
+    HWF_EACH(error, gpus->errors) {
+        HWF_AUTO_BUFFER struct hwf_buffer line = {0};
+
+        hwf_buffer_printf(&line, "cannot %s %s", error->operation ? error->operation : "use",
+                          error->pci_address ? error->pci_address : "its devices");
+        if (error->count > 1)
+            hwf_buffer_printf(&line, ", %" PRId64 " times in a row", error->count);
+        if (error->name)
+            hwf_buffer_printf(&line, " (%s)", error->name);
+        if (error->message)
+            hwf_buffer_printf(&line, ": %s", error->message);
+        hwf_screen_flush(screen, error->cause == HWF_CAUSE_NODE ? HWF_TONE_BAD : HWF_TONE_WARNING,
+                         error->backend ? error->backend : "?", &line);
     }
 }
 
@@ -151,6 +195,7 @@ void hwf_show_gpus(struct hwf_screen *screen, const struct hwf_facts *facts)
         show_state(screen, gpu);
     }
     show_backends(screen, gpus);
+    show_errors(screen, gpus);
 }
 
 static bool are_alike(const struct hwf_gpu *a, const struct hwf_gpu *b)

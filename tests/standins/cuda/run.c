@@ -1,7 +1,9 @@
 /*
  * The part of the CUDA driver API that runs kernels. Beyond describe.c, it reads these of the machine:
- *   in a device  free: bytes, instead of its memory; newest_ptx: like 78 for 7.8; isolated: true for no peer access
- *   sabotage     {what: a kernel or a copying function, how: "flip" a bit or "skip" it, after: so many good calls}
+ *   in a device  free: bytes, instead of its memory; newest_ptx: like 78 for 7.8; isolated: true for no peer access;
+ *                context_error: the code that taking a context gives
+ *   sabotage     {what: a kernel or a copying function, how: "flip" a bit, "skip" it or, for a kernel, "fault",
+ *                 after: so many good calls}
  * What is left when a context goes shows in the log as a call of "leaked".
  */
 #include <stdio.h>
@@ -99,7 +101,7 @@ int cuDevicePrimaryCtxRetain(struct context **context, int device)
 {
     ENTER();
     *context = &contexts[device % MAX_DEVICES];
-    return 0;
+    return (int)machine_number(machine_device("cuda", device), "context_error");
 }
 
 int cuDevicePrimaryCtxRelease_v2(int device)
@@ -276,6 +278,6 @@ int cuLaunchKernel(const struct ptx_kernel *kernel, unsigned grid_x, unsigned gr
     const char *how = sabotage(kernel->name);
     struct ptx_launch launch = {kernel, arguments, grid_x, block_x, resolve, hwf_text_equal(how, "flip")};
     if (!hwf_text_equal(how, "skip"))
-        current->faulted = !ptx_run(&launch);
+        current->faulted = hwf_text_equal(how, "fault") || !ptx_run(&launch);
     return 0;
 }

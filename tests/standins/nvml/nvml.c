@@ -99,6 +99,13 @@ int nvmlSystemGetDriverVersion(char *text, unsigned room)
     return machine_text(machine_get("driver_version"), text, room) ? 0 : NOT_SUPPORTED;
 }
 
+int nvmlGetExcludedDeviceCount(unsigned *count)
+{
+    ENTER();
+    *count = json_integer_value(machine_get("excluded"));
+    return 0;
+}
+
 int nvmlDeviceGetCount_v2(unsigned *count)
 {
     ENTER();
@@ -158,6 +165,11 @@ NUMBER_FUNCTION(nvmlDeviceGetCurrPcieLinkWidth, "width")
 NUMBER_FUNCTION(nvmlDeviceGetGpuMaxPcieLinkGeneration, "max_generation")
 NUMBER_FUNCTION(nvmlDeviceGetMaxPcieLinkGeneration, "slot_generation")
 NUMBER_FUNCTION(nvmlDeviceGetMaxPcieLinkWidth, "max_width")
+NUMBER_FUNCTION(nvmlDeviceGetPersistenceMode, "persistence")
+NUMBER_FUNCTION(nvmlDeviceGetVirtualizationMode, "virtualization")
+NUMBER_FUNCTION(nvmlDeviceGetPerformanceState, "pstate")
+NUMBER_FUNCTION(nvmlDeviceGetPcieReplayCounter, "replays")
+NUMBER_FUNCTION(nvmlDeviceGetRetiredPagesPendingStatus, "pages_pending")
 
 int nvmlDeviceGetCudaComputeCapability(const char *handle, int *major, int *minor)
 {
@@ -189,11 +201,11 @@ int nvmlDeviceGetMaxClockInfo(const char *handle, int type, unsigned *mhz)
     return 0;
 }
 
-static int list_processes(long long processes, unsigned *count)
+static int give_count(long long items, unsigned *count)
 {
-    bool fits = processes <= *count;
+    bool fits = items <= *count;
 
-    *count = processes;
+    *count = items;
     return fits ? 0 : INSUFFICIENT_SIZE;
 }
 
@@ -202,14 +214,14 @@ int nvmlDeviceGetComputeRunningProcesses_v3(const char *handle, unsigned *count,
 {
     FACT(handle, "processes");
     if (json_is_string(value))
-        return list_processes(machine_living_callers("cuDevicePrimaryCtxRetain"), count);
-    return list_processes(json_integer_value(value), count);
+        return give_count(machine_living_callers("cuDevicePrimaryCtxRetain"), count);
+    return give_count(json_integer_value(value), count);
 }
 
 int nvmlDeviceGetGraphicsRunningProcesses_v3(const char *handle, unsigned *count, void *list)
 {
     FACT(handle, "graphics_processes");
-    return list_processes(json_integer_value(value), count);
+    return give_count(json_integer_value(value), count);
 }
 
 int nvmlDeviceGetEccMode(const char *handle, unsigned *current, unsigned *pending)
@@ -219,11 +231,11 @@ int nvmlDeviceGetEccMode(const char *handle, unsigned *current, unsigned *pendin
     return 0;
 }
 
-/* "ecc" is false, or the corrected and uncorrected errors since the driver was loaded. */
+/* "ecc" is false, or the corrected and uncorrected errors since the driver was loaded; "lifetime_ecc" is the latter. */
 int nvmlDeviceGetTotalEccErrors(const char *handle, int type, int lifetime, unsigned long long *count)
 {
-    FACT(handle, "ecc");
-    *count = item(value, type) + (lifetime ? 1000 : 0);
+    FACT(handle, lifetime ? "lifetime_ecc" : "ecc");
+    *count = item(value, type);
     return json_is_array(value) ? 0 : NOT_SUPPORTED;
 }
 
@@ -238,9 +250,60 @@ int nvmlDeviceGetRemappedRows(const char *handle, unsigned *corrected, unsigned 
     return 0;
 }
 
+/* "pages" are those retired for single-bit errors, and for double-bit errors. */
+int nvmlDeviceGetRetiredPages(const char *handle, int cause, unsigned *count, unsigned long long *addresses)
+{
+    FACT(handle, "pages");
+    return give_count(item(value, cause), count);
+}
+
+int nvmlDeviceGetSramEccErrorStatus(const char *handle, unsigned status[26])
+{
+    FACT(handle, "sram_worn");
+    status[24] = json_integer_value(value);
+    return status[0] == 0x01000068 ? 0 : WRONG_VERSION;
+}
+
+int nvmlDeviceGetFieldValues(const char *handle, int count, unsigned field[10])
+{
+    const json_t *value;
+
+    field[7] = fact(__func__, handle, field[0] == 230 ? "recovery" : "other fields", &value);
+    field[6] = 1;
+    field[8] = json_integer_value(value);
+    return count == 1 ? 0 : INVALID_ARGUMENT;
+}
+
+/* "fabric" has the state, the status and, where the driver knows version 3 of the struct, the health summary. */
+int nvmlDeviceGetGpuFabricInfoV(const char *handle, unsigned info[10])
+{
+    FACT(handle, "fabric");
+    bool has_summary = info[0] == 0x03000028 && json_array_size(value) > 2;
+    if (!has_summary && info[0] != 0x02000024)
+        return WRONG_VERSION;
+    info[5] = item(value, 1);
+    info[7] = item(value, 0);
+    if (has_summary)
+        info[9] = item(value, 2);
+    return 0;
+}
+
+int nvmlDeviceGetGpuFabricInfo(const char *handle, unsigned info[7])
+{
+    FACT(handle, "fabric");
+    info[4] = item(value, 1);
+    info[6] = item(value, 0);
+    return 0;
+}
+
+/* "reasons" is a number, or one for each call in a process, of which the last stays. */
 int nvmlDeviceGetCurrentClocksEventReasons(const char *handle, unsigned long long *reasons)
 {
+    static size_t calls;
+
     FACT(handle, "reasons");
+    if (json_is_array(value))
+        value = json_array_get(value, calls + 1 < json_array_size(value) ? calls++ : calls);
     *reasons = json_integer_value(value);
     return 0;
 }
