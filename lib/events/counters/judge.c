@@ -423,15 +423,25 @@ static void forget_rises(const struct judge *judge, struct hwf_counter_entry *en
     entry->rises.count = kept;
 }
 
+/* Where another part has taken its name, it was replaced. One that only cannot be read keeps its alarm. */
+static bool is_gone(const struct judge *judge, struct hwf_index *present, const struct hwf_counter_entry *entry)
+{
+    return judge->now - entry->read_at.value > FORGET_SECONDS ||
+           (!entry->is_of_this_boot && hwf_index_find(present, entry->counter, entry->subject) >= 0);
+}
+
 static void forget(struct judge *judge)
 {
     struct hwf_counter_history *history = judge->history;
+    HWF_AUTO_INDEX struct hwf_index present = {0};
     size_t kept = 0;
 
+    HWF_EACH(change, judge->changes)
+        hwf_index_set(&present, change->reading->counter->name, change->reading->subject, 0);
     HWF_EACH(entry, history->entries) {
         const struct hwf_counter *counter = hwf_counter_named(entry->counter);
 
-        if (!counter || judge->now - entry->read_at.value > FORGET_SECONDS) {
+        if (!counter || is_gone(judge, &present, entry)) {
             hwf_counter_entry_clear(entry);
             continue;
         }

@@ -1,11 +1,11 @@
 #include "events/counters/look.h"
 
-#include <fnmatch.h>
 #include <net/if_arp.h>
 
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "model/fabric.h"
 #include "model/part.h"
 
 #define SYS_RDMA "sys/class/infiniband"
@@ -81,20 +81,17 @@ static const struct hwf_device *find_card(struct reader *reader, const char *nam
     return at < 0 ? NULL : &reader->facts->devices.devices.items[at];
 }
 
-static bool is_named_fabric(const struct reader *reader, const char *name)
+/* A device that is on no card, as Soft-RoCE's, is judged as a card with nothing but this port. */
+static bool is_fabric_port(const struct reader *reader, const struct hwf_device *card, const char *device,
+                           const char *port)
 {
-    HWF_EACH(pattern, *reader->fabric)
-        if (name && fnmatch(*pattern, name, 0) == 0)
-            return true;
-    return false;
-}
+    HWF_AUTO_FREE char *layer = hwf_root_text(reader->root, SYS_RDMA "/%s/ports/%s/link_layer", device, port);
+    struct hwf_infiniband_port own = {.device = (char *)device, .link_layer = layer};
+    struct hwf_device alone = {.infiniband_ports = {.items = &own, .count = 1}};
 
-static bool is_fabric(const struct reader *reader, const struct hwf_device *card)
-{
-    HWF_EACH(name, card->names)
-        if (is_named_fabric(reader, *name))
-            return true;
-    return card->fabric || is_named_fabric(reader, card->pci_address);
+    if (card && hwf_port_is_ethernet(&own))
+        return hwf_card_is_named(card, reader->fabric);
+    return hwf_card_is_fabric(&alone, reader->fabric);
 }
 
 /* The functions of one card may share a serial number. */
@@ -112,13 +109,11 @@ static void read_rdma_port(struct reader *reader, const char *device, const char
     const struct hwf_device *card = find_card(reader, device);
     HWF_AUTO_FREE char *id = port_id(card, device, port), *name = hwf_text_format("%s/%s", device, port);
     HWF_AUTO_FREE char *state = hwf_root_text(reader->root, SYS_RDMA "/%s/ports/%s/state", device, port);
-    HWF_AUTO_FREE char *layer = hwf_root_text(reader->root, SYS_RDMA "/%s/ports/%s/link_layer", device, port);
     const struct part part = {
         .id = id,
         .subject = hwf_part_named(HWF_PART_PORT, name),
         .group = card ? card->pci_address : NULL,
-        .is_fabric = hwf_text_equal(layer, "InfiniBand") || is_named_fabric(reader, device) ||
-                     is_named_fabric(reader, name) || (card && is_fabric(reader, card)),
+        .is_fabric = is_fabric_port(reader, card, device, port),
         .is_down = state && !strstr(state, "ACTIVE"),
     };
 
@@ -151,7 +146,7 @@ static bool is_ethernet(const struct reader *reader, const struct hwf_device *ca
     if (type.known)
         return type.value == ARPHRD_ETHER;
     HWF_EACH(port, card->infiniband_ports)
-        if (hwf_text_equal(port->link_layer, "infiniband"))
+        if (!hwf_port_is_ethernet(port))
             return false;
     return true;
 }
@@ -166,7 +161,7 @@ static void read_interface(struct reader *reader, const struct hwf_device *card,
     HWF_AUTO_FREE char *id = port_id(card, name, card->interfaces.count == 1 ? "net" : name);
     struct part part = {.id = id,
                         .subject = hwf_part_named(HWF_PART_PORT, name),
-                        .is_fabric = is_fabric(reader, card),
+                        .is_fabric = hwf_interface_is_fabric(card, interface, reader->fabric),
                         .is_down = hwf_text_equal(interface->state, "down")};
 
     EACH_COUNTER_AT(counter, HWF_AT_INTERFACE)
@@ -272,7 +267,7 @@ static void read_pci(struct reader *reader)
                                   .link_scale = link_scale(&gpu->pcie)};
 
         EACH_COUNTER_AT(counter, HWF_AT_GPU)
-        add(reader, counter, &part, (struct hwf_integer){0});
+        add(reader, counter, &part, gpu->pcie_replays);
     }
 }
 
