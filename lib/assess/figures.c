@@ -50,6 +50,8 @@ static void add_sample(struct hwf_measure *measure, struct hwf_sample sample)
         measure->first = sample;
     measure->last = sample;
     memmove(measure->recent + 1, measure->recent, sizeof measure->recent - sizeof *measure->recent);
+    memmove(measure->recent_at + 1, measure->recent_at, sizeof measure->recent_at - sizeof *measure->recent_at);
+    measure->recent_at[0] = sample.measured_at;
     measure->recent[0] = sample.value.value;
     measure->recent_count = HWF_MIN(measure->recent_count + 1, HWF_CONFIRMING_SAMPLES);
 }

@@ -32,6 +32,7 @@ struct hwf_measure {
     struct hwf_sample first;
     struct hwf_sample last;
     double recent[HWF_CONFIRMING_SAMPLES]; /* the newest first */
+    struct hwf_time recent_at[HWF_CONFIRMING_SAMPLES];
     size_t recent_count;
     const struct hwf_figure *figure; /* of the same benchmark, method and part; may be NULL */
 };

@@ -83,7 +83,7 @@ struct hwf_flag hwf_identity_matches(const struct hwf_identity *a, const struct 
         if (hwf_strings_contain(&b->hardware, *id))
             return hwf_flag(true);
     if (names_differ(a->hostname, b->hostname) || differ(a->installation, b->installation) ||
-        differ(a->cpu_model, b->cpu_model))
+        (differ(a->cpu_model, b->cpu_model) && !(a->hostname && b->hostname)))
         return hwf_flag(false);
 
     /* With all cards new, only the name can vouch for it: an image carries its machine-id to every clone. */
@@ -111,6 +111,19 @@ static void read_command_line(const struct hwf_root *root, struct hwf_readings *
     }
 }
 
+static bool no_part_has_a_driver(const struct hwf_root *root, const struct hwf_strings *addresses)
+{
+    unsigned failures = hwf_root_failures().count;
+
+    HWF_EACH(address, *addresses) {
+        HWF_AUTO_FREE char *driver = hwf_root_link(root, "sys/bus/pci/devices/%s/driver", *address);
+
+        if (driver)
+            return false;
+    }
+    return addresses->count > 0 && hwf_root_failures().count == failures;
+}
+
 int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts, struct hwf_readings *ret)
 {
     unsigned shortages = hwf_root_failures().shortages;
@@ -124,6 +137,7 @@ int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts
     read_command_line(root, ret);
     ret->crash_kernel_bytes = hwf_root_integer(root, "sys/kernel/kexec_crash_size").value;
     ret->pci_addresses = hwf_root_list(root, "sys/bus/pci/devices");
+    ret->no_part_has_a_driver = no_part_has_a_driver(root, &ret->pci_addresses);
     HWF_EACH(package, facts->topology.packages) {
         int64_t *msec = HWF_LIST_ADD(ret->throttled_msec);
         if (!msec)

@@ -24,6 +24,7 @@ struct hwf_flag hwf_identity_matches(const struct hwf_identity *a, const struct 
 struct hwf_readings {
     struct hwf_identity identity;
     struct hwf_strings pci_addresses; /* all that the PCI tree shows */
+    bool no_part_has_a_driver;        /* which the facts leave unknown, since a recording may lack the links */
     char *boot_id;
     bool smt_is_off;
     bool cpus_are_limited, memory_is_limited; /* by the kernel's command line */

@@ -31,12 +31,18 @@ void hwf_json_write(struct hwf_buffer *out, const json_t *value)
     hwf_buffer_add(out, "\n");
 }
 
-/* The length keeps ("ab", "c") apart from ("a", "bc"). */
+/* The length keeps ("ab", "c") apart from ("a", "bc"). A verdict makes thousands of keys, so this avoids printf. */
 static char *index_key(struct hwf_index *index, const char *first, const char *second)
 {
-    char *key = hwf_text_format("%zu:%s%s", first ? strlen(first) : 0, first ? first : "", second ? second : "");
+    size_t length = first ? strlen(first) : 0;
+    char *key = malloc(2 * sizeof length + 1 + length + (second ? strlen(second) : 0) + 1), *end = key;
 
     index->failed |= !key;
+    if (!key)
+        return NULL;
+    for (size_t rest = length; rest > 0; rest /= 16)
+        *end++ = (char)('a' + rest % 16);
+    stpcpy(stpcpy(stpcpy(end, ":"), first ? first : ""), second ? second : "");
     return key;
 }
 
@@ -51,7 +57,7 @@ void hwf_index_set(struct hwf_index *index, const char *first, const char *secon
 
 ssize_t hwf_index_find(struct hwf_index *index, const char *first, const char *second)
 {
-    HWF_AUTO_FREE char *key = index_key(index, first, second);
+    HWF_AUTO_FREE char *key = index->positions ? index_key(index, first, second) : NULL;
     const json_t *position = json_object_get(index->positions, key);
 
     return position ? json_integer_value(position) : -1;

@@ -21,7 +21,8 @@ HWF_DEFINE_RECORD(hwf_finding, "Finding") = {
     HWF_FIELD(hwf_finding, part_id, "The UUID or fingerprint of the part, by which it is told from its replacement."),
     HWF_FIELD(hwf_finding, baseline_address, "The PCI address that the part, or a port's card, has in the baseline."),
     HWF_FIELD(hwf_finding, occurrence, "Changes when the fault happens anew."),
-    HWF_FIELD(hwf_finding, observed_at, "For a library's failure, when it last happened."),
+    HWF_FIELD(hwf_finding, observed_at,
+              "When a library last failed; for slowness, the last sample that a setting explains."),
     HWF_FIELD(hwf_finding, cleared_at, "When an operator cleared it."),
     {0},
 };

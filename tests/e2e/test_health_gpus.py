@@ -48,10 +48,17 @@ def test_half_a_link_under_load_lasts_through_idleness_and_a_restart(node):
 def test_each_fault_that_nvml_tells_is_found_and_clears(node):
     faults = {
         "critical gpu_link_degraded": {"links": h100()["links"][:17]},
-        "critical ecc_uncorrected": {"ecc": [0, 1]},
         "critical row_remap_failed": {"rows": [0, 0, 0, 1]},
         "warning throttled": {"reasons": 0x40},
     }
     for finding, changes in faults.items():
         assert node.findings_after(**changes) == [finding]
         assert node.findings_after() == []
+
+
+def test_an_uncorrected_error_outlasts_the_reset_of_its_count_until_it_is_cleared(node, hwfacts):
+    assert node.findings_after(ecc=[0, 1]) == ["critical ecc_uncorrected"]
+    assert node.findings_after(restart=True) == ["critical ecc_uncorrected"]
+    control = f"unix:{node.daemon.folder}/run/control"
+    assert hwfacts("clear", f"ecc_uncorrected:{SECOND}", "--url", control).returncode == 0
+    assert node.findings_after() == []

@@ -35,45 +35,34 @@ static bool is_copy_over_pcie(const struct hwf_facts *facts, const struct hwf_re
     return true;
 }
 
-static size_t count_like_parts(const struct hwf_facts *facts, struct hwf_part part, const char *likeness)
-{
-    struct hwf_part_details details;
-    size_t count = 0;
+/* For each benchmark, how many like parts are wrong; RIGHT where one is right under today's software. */
+#define RIGHT 0
 
-    for (size_t i = 0; part.type == HWF_PART_CORE && i < facts->topology.cores.count; i++)
-        count += hwf_part_find(hwf_part_of(hwf_part_numbered(part.type, (int64_t)i).text), facts, &details) &&
-                 strcmp(details.likeness, likeness) == 0;
-    for (size_t i = 0; part.type == HWF_PART_GPU && i < facts->gpus.gpus.count; i++)
-        count += !hwf_gpu_is_out_of_use(&facts->gpus.gpus.items[i]) &&
-                 hwf_part_find(hwf_part_of(hwf_part_named(part.type, facts->gpus.gpus.items[i].pci_address).text),
-                               facts, &details) &&
-                 strcmp(details.likeness, likeness) == 0;
-    return count;
-}
-
-/* How many like parts are wrong in each benchmark. The whole node counts as its cores do. */
 static void count_wrong(const struct hwf_facts *facts, struct hwf_index *wrong)
 {
     struct hwf_part_details details;
 
-    HWF_EACH(result, facts->calibration.results)
-        if (hwf_result_is_wrong(result) && !result->peer &&
-            hwf_part_find(hwf_part_of(result->device), facts, &details) && *details.likeness)
-            hwf_index_set(wrong, result->name, details.likeness,
-                          HWF_MAX(hwf_index_find(wrong, result->name, details.likeness), 0) + 1);
+    HWF_EACH(result, facts->calibration.results) {
+        if (!result->verified.known || result->peer ||
+            (result->verified.value && result->quality == HWF_QUALITY_STALE) ||
+            !hwf_part_find(hwf_part_of(result->device), facts, &details) || !*details.likeness)
+            continue;
+        ssize_t count = hwf_index_find(wrong, result->name, details.likeness);
+        hwf_index_set(wrong, result->name, details.likeness,
+                      result->verified.value || count == RIGHT ? RIGHT : HWF_MAX(count, 0) + 1);
+    }
 }
 
 /* Chips break one at a time. Where all of a kind are wrong together, our own kernel or its compiler is suspect. */
 static bool all_like_parts_are_wrong(const struct hwf_facts *facts, const struct hwf_result *result,
                                      struct hwf_index *wrong)
 {
+    /* The whole node counts as its cores do. */
     struct hwf_part part = hwf_part_of(hwf_part_of(result->device).type == HWF_PART_NODE ? "core:0" : result->device);
     struct hwf_part_details details;
 
-    if (result->peer || !hwf_part_find(part, facts, &details) || !*details.likeness)
-        return false;
-    ssize_t count = hwf_index_find(wrong, result->name, details.likeness);
-    return count > 1 && (size_t)count == count_like_parts(facts, part, details.likeness);
+    return !result->peer && hwf_part_find(part, facts, &details) &&
+           hwf_index_find(wrong, result->name, details.likeness) > 1;
 }
 
 static void report_wrong(struct hwf_assessment *assessment, const struct hwf_result *result, struct hwf_index *wrong)
@@ -105,7 +94,11 @@ void hwf_check_answers(struct hwf_assessment *assessment)
 {
     HWF_AUTO_INDEX struct hwf_index checked = {0}, wrong = {0};
 
-    count_wrong(assessment->facts, &wrong);
+    HWF_EACH(result, assessment->facts->calibration.results)
+        if (hwf_result_is_wrong(result)) {
+            count_wrong(assessment->facts, &wrong);
+            break;
+        }
     HWF_EACH(result, assessment->facts->calibration.results) {
         if (result->verified.known && assessment->earlier->count > 0)
             hwf_index_set(&checked, result->device, result->name, 0);

@@ -51,7 +51,7 @@ const struct hwf_finding *hwf_earlier(struct hwf_assessment *assessment, enum hw
     return position < 0 ? NULL : &assessment->earlier->items[position];
 }
 
-const struct hwf_finding *hwf_found(struct hwf_assessment *assessment, enum hwf_code code, const char *subject)
+struct hwf_finding *hwf_found(struct hwf_assessment *assessment, enum hwf_code code, const char *subject)
 {
     ssize_t position = hwf_index_find(&assessment->found_index, hwf_codes[code].name, subject);
 
@@ -152,6 +152,13 @@ void hwf_keep_parts(struct hwf_assessment *assessment, enum hwf_part_type type)
     HWF_EACH(finding, *assessment->earlier)
         if (hwf_part_of(finding->subject).type == type)
             hwf_keep_part(assessment, finding->subject);
+}
+
+void hwf_keep_critical(struct hwf_assessment *assessment, enum hwf_code code)
+{
+    HWF_EACH(finding, *assessment->earlier)
+        if (finding->severity == HWF_STATUS_CRITICAL && hwf_text_equal(finding->code, hwf_codes[code].name))
+            hwf_keep(assessment, code, finding->subject);
 }
 
 enum hwf_code hwf_code_of(const char *name)

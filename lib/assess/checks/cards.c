@@ -51,9 +51,9 @@ static bool compare_standing(struct hwf_assessment *assessment, const struct hwf
             hwf_keep(assessment, HWF_DEVICE_UNUSABLE, subject.text);
         return false;
     }
-    if (!is->bound.known) {
+    if (!is->bound.known && !assessment->readings->no_part_has_a_driver) {
         hwf_keep(assessment, HWF_DEVICE_UNUSABLE, subject.text);
-        return false;
+        return is->infiniband_ports.count + is->interfaces.count == 0;
     }
     hwf_report(assessment, HWF_DEVICE_UNUSABLE, severity_of(assessment, HWF_DEVICE_UNUSABLE, was, subject.text),
                subject.text, json_string("driver"), json_string("no driver"), "%s has no driver, and in %s it has %s",
@@ -97,6 +97,7 @@ static bool baseline_misses_it_too(const struct hwf_assessment *assessment, cons
 void hwf_compare_cards(struct hwf_assessment *assessment)
 {
     const struct hwf_devices *was = &assessment->expected->devices, *is = &assessment->facts->devices;
+    bool is_any_missing = false;
     bool is_small = was->devices.count <= MAX_CARDS_TO_CROSS_CHECK;
 
     if (!is->devices.known) {
@@ -111,11 +112,15 @@ void hwf_compare_cards(struct hwf_assessment *assessment)
         /* What hangs on USB, such as a BMC's interface, comes and goes. */
         if (!old->pci_address || hwf_text_equal(old->kind, "display"))
             continue;
+        is_any_missing |= partner < 0;
         if (partner >= 0)
             compare_card(assessment, old, &is->devices.items[partner]);
         else if (!is_small || !baseline_misses_it_too(assessment, old))
             report_missing(assessment, old, hwf_last_card_address(assessment->expected, i));
     }
+    /* Until the cards have their ids, the pairing may take another for the missing one. */
+    if (is_any_missing && assessment->booting)
+        hwf_keep_critical(assessment, HWF_DEVICE_MISSING);
 }
 
 static void compare_count(struct hwf_assessment *assessment, const char *noun, enum hwf_status severity,

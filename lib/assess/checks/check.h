@@ -120,9 +120,11 @@ void hwf_keep(struct hwf_assessment *assessment, enum hwf_code code, const char 
 /* The same for the findings of every code about one part, and about every part of one type. */
 void hwf_keep_part(struct hwf_assessment *assessment, const char *subject);
 void hwf_keep_parts(struct hwf_assessment *assessment, enum hwf_part_type type);
+/* The same for the critical findings of one code. */
+void hwf_keep_critical(struct hwf_assessment *assessment, enum hwf_code code);
 /* NULL where there was none, and where no check has reported one so far. */
 const struct hwf_finding *hwf_earlier(struct hwf_assessment *assessment, enum hwf_code code, const char *subject);
-const struct hwf_finding *hwf_found(struct hwf_assessment *assessment, enum hwf_code code, const char *subject);
+struct hwf_finding *hwf_found(struct hwf_assessment *assessment, enum hwf_code code, const char *subject);
 
 /* Whether the boot may yet bring what is expected. It will not where the baseline saw it earlier in this boot. */
 bool hwf_may_still_come(const struct hwf_assessment *assessment);

@@ -111,6 +111,8 @@ static struct hwf_findings *follow(struct hwf_assessment *assessment, struct hwf
         return (waits && !finding->cleared_at.known) || !is_list_known ? &assessment->of_absent_parts
                                                                        : &assessment->followed;
     }
+    if (hwf_codes[code].belongs == HWF_TO_SUBJECT && !hwf_text_equal(finding->part_id, part->id))
+        return &assessment->followed;
     if (hwf_codes[code].belongs == HWF_TO_PART && finding->part_id && part->id &&
         strcmp(finding->part_id, part->id) != 0)
         return NULL;

@@ -39,7 +39,7 @@ static bool lacks_driver(const struct hwf_gpu *gpu)
 
 static bool is_unlisted(const struct hwf_gpu *gpu)
 {
-    return gpu->listed.known && !gpu->listed.value && !gpu->suspended.value;
+    return gpu->listed.known && !gpu->listed.value && gpu->driver && !gpu->suspended.value;
 }
 
 static bool lacks_fabric(const struct hwf_gpu *gpu)
@@ -108,6 +108,8 @@ static void compare_needs(struct hwf_assessment *assessment, const struct hwf_gp
     const struct need *need = first_lack(is);
     const char *otherwise = assessment->expected == assessment->reference ? "in the reference" : "in the baseline";
 
+    if (!is->driver && assessment->readings->no_part_has_a_driver)
+        need = &needs[0];
     if (!need && hwf_text_equal(is->driver, "nvidia") && !is_listed(is) && nvml_is_gone(&assessment->facts->gpus))
         need = &needs[1];
     if (need && !is_lost(is) && need->holds(was))
@@ -165,6 +167,7 @@ void hwf_compare_gpus(struct hwf_assessment *assessment)
 {
     const struct hwf_gpus *was = &assessment->expected->gpus, *is = &assessment->facts->gpus;
     HWF_AUTO_INDEX struct hwf_index on_bus = {0};
+    bool is_uncertain = false;
     bool is_said = assessment->expected == assessment->reference && missing_from_baseline(assessment) > 0 &&
                    assessment->baseline->gpus.gpus.count >= was->gpus.count;
 
@@ -174,8 +177,12 @@ void hwf_compare_gpus(struct hwf_assessment *assessment)
         const struct hwf_gpu *gpu = &was->gpus.items[i];
         const char *address = hwf_last_gpu_address(assessment->expected, i);
         /* The PCI tree shows a GPU whatever its driver does. Any other may be absent only because a probe failed. */
-        bool would_show = hwf_index_find(&on_bus, gpu->pci_address, NULL) >= 0 || all_probes_answered(is);
+        bool would_show =
+            hwf_index_find(&on_bus, gpu->pci_address, NULL) >= 0
+                ? assessment->readings->pci_addresses.known || assessment->expected == assessment->reference
+                : all_probes_answered(is);
 
+        is_uncertain |= assessment->pairs->gpus[i] < 0 && (!is->gpus.known || !would_show || assessment->booting);
         if (assessment->pairs->gpus[i] >= 0)
             compare_gpu(assessment, gpu, &is->gpus.items[assessment->pairs->gpus[i]]);
         else if (!is->gpus.known || !would_show)
@@ -183,6 +190,9 @@ void hwf_compare_gpus(struct hwf_assessment *assessment)
         else if (!is_said)
             report_missing(assessment, gpu, address);
     }
+    /* Until the GPUs have their ids, the pairing may take another for the missing one. */
+    if (is_uncertain)
+        hwf_keep_critical(assessment, HWF_GPU_MISSING);
     assessment->failed |= on_bus.failed;
 }
 

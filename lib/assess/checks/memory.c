@@ -10,7 +10,7 @@
 
 /* For a machine whose modules are unknown. */
 #define SMALLEST_MODULE_BYTES (4.0 * HWF_GIB)
-#define MAX_MODULES 96
+#define MAX_MODULES 48
 #define USABLE_SHARE_OF_MODULE 0.85
 
 static bool has_shrunk(const struct hwf_assessment *assessment, struct hwf_integer was, struct hwf_integer is)

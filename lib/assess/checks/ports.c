@@ -172,6 +172,25 @@ static void compare_rdma_over_ethernet(struct hwf_assessment *assessment, const 
     compare_infiniband(assessment, was, card, is_fabric);
 }
 
+static size_t count_ports_as_fast(const struct hwf_devices *devices, const struct hwf_infiniband_port *like)
+{
+    size_t count = 0;
+
+    HWF_EACH(card, devices->devices)
+        HWF_EACH(port, card->infiniband_ports)
+            count += !hwf_port_is_ethernet(port) && hwf_infiniband_port_has_link(port) &&
+                     port->rate_bits_per_second.value >= like->rate_bits_per_second.value;
+    return count;
+}
+
+/* The reference's machine may have its cables in other ports, or its cards may have been paired wrongly. */
+static bool is_only_cabled_otherwise(const struct hwf_assessment *assessment, const struct hwf_infiniband_port *was)
+{
+    return assessment->expected == assessment->reference &&
+           count_ports_as_fast(&assessment->facts->devices, was) >=
+               count_ports_as_fast(&assessment->expected->devices, was);
+}
+
 void hwf_compare_ports(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is)
 {
     bool has_fabric_port = false, interfaces_are_well = true;
@@ -186,7 +205,7 @@ void hwf_compare_ports(struct hwf_assessment *assessment, const struct hwf_devic
 
     HWF_EACH(port, was->infiniband_ports) {
         if (hwf_infiniband_port_has_link(port) && !hwf_port_is_ethernet(port))
-            compare_infiniband(assessment, port, is, true);
+            compare_infiniband(assessment, port, is, !is_only_cabled_otherwise(assessment, port));
         else if (hwf_infiniband_port_has_link(port) && interfaces_are_well)
             compare_rdma_over_ethernet(assessment, was, port, is);
     }

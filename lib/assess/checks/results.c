@@ -42,6 +42,9 @@ void hwf_check_age(struct hwf_assessment *assessment)
 /* Two good chips of one model differ by this much in the clock that they reach. */
 #define SILICON_VARIATION 0.05
 
+/* Settings are read every few minutes, so a part can be measured slow before its new setting is seen. */
+#define SETTING_SEEN_WITHIN_USEC (10 * HWF_MINUTE)
+
 struct expected_speed {
     double value;
     double variation; /* by what share a good part may fall short of it, noise aside */
@@ -65,6 +68,17 @@ static double allowance_for_noise(const struct hwf_assessment *assessment, const
     return fmax(spread, measure->benchmark->uses_memory ? GUEST_MEMORY_NOISE : GUEST_NOISE);
 }
 
+static void request_recheck(struct hwf_assessment *assessment, const struct hwf_result *result)
+{
+    assessment->failed |= HWF_LIST_APPEND(assessment->rechecks, result) < 0;
+    /* With calibration off no second measurement will come, and the fleet's rules must not wait for one. */
+    if (assessment->facts->calibration.state == HWF_CALIBRATION_OFF ||
+        hwf_index_find(&assessment->unconfirmed_index, result->device, NULL) >= 0)
+        return;
+    hwf_index_set(&assessment->unconfirmed_index, result->device, NULL, 0);
+    assessment->failed |= hwf_strings_add(&assessment->unconfirmed, result->device) < 0;
+}
+
 /* Returns whether something that an administrator has set could explain the figure. */
 static bool explain(struct hwf_assessment *assessment, const struct hwf_measure *measure, struct hwf_buffer *out)
 {
@@ -72,11 +86,37 @@ static bool explain(struct hwf_assessment *assessment, const struct hwf_measure 
     const struct hwf_gpu *gpu = part.type == HWF_PART_GPU ? hwf_gpus_find(&assessment->facts->gpus, part.name) : NULL;
     HWF_AUTO_BUFFER struct hwf_buffer changes = {0};
 
+    /* What is set for the whole host slows all its cores alike. */
+    if (!gpu && !assessment->expected)
+        return false;
     if (hwf_describe_changed_settings(assessment, measure->result->device, measure->benchmark, &changes))
         hwf_buffer_printf(out, "changed settings: %s", hwf_buffer_text(&changes));
     else if (gpu && gpu->virtualization && strstr(gpu->virtualization, "vgpu"))
         hwf_buffer_add(out, "it is a virtual GPU, which shares its chip");
     return out->length > 0;
+}
+
+/*
+ * The newest sample that a setting explains; unknown where none of the recent ones is explained. A setting that is
+ * changed once the part is known to be slow explains nothing, and one that is put back still explains its samples.
+ */
+static struct hwf_time explained_until(struct hwf_assessment *assessment, const struct hwf_measure *measure,
+                                       struct hwf_buffer *causes)
+{
+    const struct hwf_finding *earlier = hwf_earlier(assessment, HWF_SLOW, measure->result->device);
+
+    if (earlier && earlier->severity == HWF_STATUS_CRITICAL &&
+        llabs(assessment->now.usec - earlier->since.usec) > SETTING_SEEN_WITHIN_USEC)
+        return (struct hwf_time){0};
+    if (explain(assessment, measure, causes))
+        return (struct hwf_time){
+            .known = true, .usec = HWF_MAX(measure->last.measured_at.usec, earlier ? earlier->observed_at.usec : 0)};
+    if (!earlier || !earlier->observed_at.known ||
+        measure->recent_at[HWF_CONFIRMING_SAMPLES - 1].usec / HWF_MSEC > earlier->observed_at.usec / HWF_MSEC)
+        return (struct hwf_time){0};
+    hwf_buffer_add(causes, "it was measured under other settings");
+    request_recheck(assessment, measure->result);
+    return earlier->observed_at;
 }
 
 static void report_slow(struct hwf_assessment *assessment, const struct hwf_measure *measure,
@@ -85,7 +125,8 @@ static void report_slow(struct hwf_assessment *assessment, const struct hwf_meas
     const struct hwf_result *result = measure->result;
     HWF_AUTO_BUFFER struct hwf_buffer causes = {0};
     double typical = hwf_measure_typical(measure);
-    bool is_critical = !explain(assessment, measure, &causes) && excess > assessment->settings->slow_critical &&
+    struct hwf_time explained = explained_until(assessment, measure, &causes);
+    bool is_critical = !explained.known && excess > assessment->settings->slow_critical &&
                        (!assessment->facts->topology.hypervisor || is_of_gpu(result));
 
     struct hwf_finding *finding =
@@ -99,17 +140,11 @@ static void report_slow(struct hwf_assessment *assessment, const struct hwf_meas
                    HWF_CONFIRMING_SAMPLES, causes.length > 0 ? "; " : "", hwf_buffer_text(&causes));
     if (finding)
         hwf_text_set(&finding->benchmark, result->name);
-}
 
-static void request_recheck(struct hwf_assessment *assessment, const struct hwf_result *result)
-{
-    assessment->failed |= HWF_LIST_APPEND(assessment->rechecks, result) < 0;
-    /* With calibration off no second measurement will come, and the fleet's rules must not wait for one. */
-    if (assessment->facts->calibration.state == HWF_CALIBRATION_OFF ||
-        hwf_index_find(&assessment->unconfirmed_index, result->device, NULL) >= 0)
-        return;
-    hwf_index_set(&assessment->unconfirmed_index, result->device, NULL, 0);
-    assessment->failed |= hwf_strings_add(&assessment->unconfirmed, result->device) < 0;
+    /* The finding may be that of another benchmark on the same part. */
+    struct hwf_finding *standing = hwf_found(assessment, HWF_SLOW, result->device);
+    if (standing && explained.known && explained.usec >= standing->observed_at.usec)
+        standing->observed_at = explained;
 }
 
 /* Reports a part that was slow several times in a row, and asks for another measurement of one that may be. */

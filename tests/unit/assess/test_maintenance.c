@@ -185,6 +185,27 @@ static void a_lower_power_limit_or_a_shared_chip_makes_slowness_a_warning(void *
     assert_contains(FIRST_FINDING(watch).message, "150 W");
 }
 
+static void a_setting_explains_only_the_samples_that_were_taken_under_it(void **state)
+{
+    WATCH *watch = watch_new();
+
+    change(watch, "gpus.gpus.0.power_limit_watts", "400");
+    measure(watch, "fp32_simd", GPU_0, 19e12);
+    assert_quiet(watch);
+    change(watch, "gpus.gpus.0.power_limit_watts", "150");
+    measure_thrice(watch, "fp32_simd", GPU_0, 6e12);
+    judge(watch);
+    change(watch, "gpus.gpus.0.power_limit_watts", "400");
+    restart(watch);
+    assert_findings(watch, "warning slow:" GPU_0);
+    measure_thrice(watch, "fp32_simd", GPU_0, 6e12);
+    assert_findings(watch, "critical slow:" GPU_0);
+
+    watch->now.usec += HWF_HOUR;
+    change(watch, "gpus.gpus.0.power_limit_watts", "150");
+    assert_findings(watch, "critical slow:" GPU_0 ", warning setting_changed:" GPU_0 ":power_limit_watts");
+}
+
 static void a_copy_over_pcie_that_loses_data_names_the_iommu(void **state)
 {
     WATCH *watch = watch_started();
@@ -222,6 +243,7 @@ int main(void)
         cmocka_unit_test(a_reference_of_another_board_is_only_a_warning_about_itself),
         cmocka_unit_test(a_machine_without_a_name_or_a_card_is_neither_drained_nor_resumed),
         cmocka_unit_test(a_lower_power_limit_or_a_shared_chip_makes_slowness_a_warning),
+        cmocka_unit_test(a_setting_explains_only_the_samples_that_were_taken_under_it),
         cmocka_unit_test(a_copy_over_pcie_that_loses_data_names_the_iommu),
         cmocka_unit_test(the_same_wrong_answer_from_all_like_parts_is_our_own_doubt),
     };
