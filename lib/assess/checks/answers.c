@@ -86,10 +86,15 @@ static void report_wrong(struct hwf_assessment *assessment, const struct hwf_res
     if (finding) {
         hwf_text_set(&finding->benchmark, result->name);
         finding->occurrence = hwf_text_format("%s %s", result->name, hwf_format_time(result->measured_at).text);
+
+        const struct hwf_finding *earlier = hwf_earlier(assessment, hwf_code_of(finding->code), result->device);
+        if (earlier && earlier->cleared_at.known && hwf_text_equal(earlier->occurrence, finding->occurrence))
+            assessment->failed |= HWF_LIST_APPEND(assessment->rechecks, result) < 0;
     }
 }
 
-/* No second measurement is asked for: a chip that errs now and then would pass it, and go back to work. */
+/* Unless it was cleared, no second measurement is asked for: a chip that errs now and then would pass it, and go back
+ * to work. */
 void hwf_check_answers(struct hwf_assessment *assessment)
 {
     HWF_AUTO_INDEX struct hwf_index checked = {0}, wrong = {0};

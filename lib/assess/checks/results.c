@@ -141,6 +141,10 @@ static void report_slow(struct hwf_assessment *assessment, const struct hwf_meas
     if (finding)
         hwf_text_set(&finding->benchmark, result->name);
 
+    /* A drained node runs no job, and nobody may think of measuring it. The scheduler spaces these out. */
+    if (is_critical)
+        assessment->failed |= HWF_LIST_APPEND(assessment->rechecks, result) < 0;
+
     /* The finding may be that of another benchmark on the same part. */
     struct hwf_finding *standing = hwf_found(assessment, HWF_SLOW, result->device);
     if (standing && explained.known && explained.usec >= standing->observed_at.usec)
