@@ -60,10 +60,10 @@ static int read_file(const char *path, struct hwf_saved_log *log, struct hwf_err
     return copy_to_log(fd, log, error);
 }
 
-static int explain_file(struct cli *cli, const char *path, struct hwf_time_range range, struct hwf_events *ret)
+static int explain_file(struct cli *cli, const char *path, struct hwf_time_range range,
+                        struct hwf_saved_log_result *ret)
 {
     HWF_CLEANUP(hwf_config_clear) struct hwf_config config = {0};
-    HWF_AUTO_STRINGS struct hwf_strings notes = {0};
     struct hwf_error error;
 
     if (cli->source->url)
@@ -75,11 +75,11 @@ static int explain_file(struct cli *cli, const char *path, struct hwf_time_range
     struct hwf_saved_log *log = hwf_saved_log_new(&config.events.kernel, range, hwf_time_now());
     int r = log ? read_file(path, log, &error) : HWF_NO_MEMORY(&error);
     if (r == 0)
-        r = hwf_saved_log_finish(log, ret, &notes, &error);
+        r = hwf_saved_log_finish(log, ret, &error);
     if (r < 0)
         return CLI_FAIL(r == -ENOMEM ? EXIT_UNKNOWN : EXIT_USAGE, "cannot read %s: %s",
                         strcmp(path, "-") == 0 ? "standard input" : path, error.message);
-    HWF_EACH(note, notes)
+    HWF_EACH(note, ret->notes)
         cli_note("%s", *note);
     return EXIT_OK;
 }
@@ -97,7 +97,7 @@ static int ask_node(struct cli *cli, struct hwf_time_range range, json_t **ret)
 
 static int run(struct cli *cli)
 {
-    HWF_CLEANUP(hwf_events_clear) struct hwf_events events = {0};
+    HWF_CLEANUP(hwf_saved_log_result_clear) struct hwf_saved_log_result result = {0};
     HWF_AUTO_JSON json_t *document = NULL;
     const char *path = cli_option(cli, "from");
     struct hwf_time_range range;
@@ -105,19 +105,19 @@ static int run(struct cli *cli)
 
     if (hwf_time_range_parse(cli_option(cli, "since"), cli_option(cli, "until"), hwf_time_now(), &range, &error) < 0)
         return CLI_FAIL(EXIT_USAGE, "--%s", error.message);
-    int status = path ? explain_file(cli, path, range, &events) : ask_node(cli, range, &document);
+    int status = path ? explain_file(cli, path, range, &result) : ask_node(cli, range, &document);
     if (status != EXIT_OK)
         return status;
 
     if (cli->json) {
         if (path)
-            document = hwf_document(hwf_record_to_json(&hwf_events_record, &events));
+            document = hwf_document(hwf_record_to_json(&hwf_events_record, &result.events));
         return document ? cli_print_json(document) : CLI_FAIL(EXIT_UNKNOWN, "out of memory");
     }
-    if (!path && hwf_record_from_json(&hwf_events_record, document, &events, &error) < 0)
+    if (!path && hwf_record_from_json(&hwf_events_record, document, &result.events, &error) < 0)
         return CLI_FAIL(EXIT_UNKNOWN, "cannot read the daemon's events: %s", error.message);
     struct hwf_screen screen = cli_screen();
-    hwf_show_events(&screen, &events, range);
+    hwf_show_events(&screen, &result.events, &result.stamps, range);
     return cli_print_screen(&screen);
 }
 

@@ -122,6 +122,7 @@ def test_files_as_windows_logrotate_and_crashes_leave_them(explain):
         text.replace("\n", "\r\n").encode("utf-16"),
         b"\0" * 5000 + text.encode(),
         b"\xe9" * 100000 + b"\n" + text.encode(),
+        text.replace(" ", "\N{NO-BREAK SPACE}"),
         gzip.compress(text.encode()),
         lzma.compress(text.encode()),
     ]
@@ -191,3 +192,9 @@ def test_people_get_the_list_and_what_to_do(explain):
     assert re.search(r"2024-12-22 14:00:05 +info +xid +gpu:0000:3b:00.0 +1 +Xid 31", text)
     assert re.search(r"critical +gpu:0000:3b:00.0\n +Xid 79.*\n +Remedy +reboot the node\n$", text)
     assert "No fault of the hardware" in explain(PAGE_FAULT).stdout
+
+
+def test_the_summary_joins_only_errors_that_are_close_in_time(explain):
+    for seconds, parts in ((2, 1), (2000, 2)):
+        log = f"[ 1.0] {LOST}\n[ {seconds}.0] NVRM: Xid (PCI:0000:4b:00): 74, NVLink: fatal error detected on link 1\n"
+        assert explain(log).stdout.count("Remedy") == parts

@@ -5,6 +5,7 @@
 
 #define REPEAT_MAX_USEC HWF_MINUTE
 #define BURST_MAX_ERRORS 256
+#define RECENT_ERRORS 16
 
 /* The reader does this where the GPU's line comes first. Here the switches' lines can be corrected afterwards. */
 static void excuse_switches(struct hwf_error_list *list, const struct hwf_event *cause, struct hwf_kernel_stamp stamp)
@@ -22,15 +23,36 @@ static void excuse_switches(struct hwf_error_list *list, const struct hwf_event 
     }
 }
 
+static bool is_same(const struct hwf_event *a, const struct hwf_event *b)
+{
+    return a->severity == b->severity && a->remedy == b->remedy && hwf_text_equal(a->subject, b->subject) &&
+           hwf_text_equal(a->code, b->code) && hwf_text_equal(a->source, b->source);
+}
+
+static struct hwf_short_text kind_of(const struct hwf_event *event)
+{
+    return hwf_format_short("%s %s %d %d", event->source, event->code, event->severity, event->remedy);
+}
+
+/* A storm repeats a few errors, which are found sooner without the index. */
+static struct hwf_listed_error *find_latest(struct hwf_error_list *list, const struct hwf_event *event)
+{
+    struct hwf_listed_error *errors = list->errors.items;
+
+    for (size_t age = 1; age <= list->errors.count && age <= RECENT_ERRORS; age++)
+        if (is_same(&errors[list->errors.count - age].event, event))
+            return &errors[list->errors.count - age];
+
+    ssize_t position = hwf_index_find(&list->latest, kind_of(event).text, event->subject);
+    return position >= 0 && is_same(&errors[position].event, event) ? &errors[position] : NULL;
+}
+
 void hwf_error_list_add(struct hwf_error_list *list, const struct hwf_event *event, struct hwf_integer uptime_usec)
 {
     struct hwf_kernel_stamp stamp = {.time = event->time, .uptime_usec = uptime_usec};
-    struct hwf_short_text kind =
-        hwf_format_short("%s %s %d %d", event->source, event->code, event->severity, event->remedy);
 
-    ssize_t position = hwf_index_find(&list->latest, kind.text, event->subject);
-    struct hwf_listed_error *same = position >= 0 ? &list->errors.items[position] : NULL;
-    if (same && same->event.severity == event->severity) {
+    struct hwf_listed_error *same = find_latest(list, event);
+    if (same) {
         bool is_near = hwf_kernel_distance_usec(same->stamp, stamp) <= REPEAT_MAX_USEC;
         if (is_near || list->errors.count >= HWF_ERROR_LIST_LIMIT) {
             list->is_coarse |= !is_near;
@@ -52,7 +74,7 @@ void hwf_error_list_add(struct hwf_error_list *list, const struct hwf_event *eve
     }
     *added = (struct hwf_listed_error){.stamp = stamp, .position = list->errors.count - 1};
     list->failed |= hwf_record_fill(&hwf_event_record, &added->event, event) < 0;
-    hwf_index_set(&list->latest, kind.text, event->subject, added->position);
+    hwf_index_set(&list->latest, kind_of(event).text, event->subject, added->position);
 }
 
 static int compare_times(const void *left, const void *right)
@@ -64,7 +86,7 @@ static int compare_times(const void *left, const void *right)
     return a->position < b->position ? -1 : 1;
 }
 
-int hwf_error_list_take(struct hwf_error_list *list, struct hwf_events *ret)
+int hwf_error_list_take(struct hwf_error_list *list, struct hwf_events *ret, struct hwf_kernel_stamps *ret_stamps)
 {
     bool all_have_times = true;
 
@@ -78,7 +100,7 @@ int hwf_error_list_take(struct hwf_error_list *list, struct hwf_events *ret)
 
     ret->events.known = true;
     HWF_EACH(error, list->errors) {
-        if (HWF_LIST_APPEND(ret->events, error->event) < 0)
+        if (HWF_LIST_APPEND(*ret_stamps, error->stamp) < 0 || HWF_LIST_APPEND(ret->events, error->event) < 0)
             return -ENOMEM;
         error->event = (struct hwf_event){0};
     }

@@ -24,5 +24,5 @@ struct hwf_error_list {
 
 void hwf_error_list_add(struct hwf_error_list *list, const struct hwf_event *event, struct hwf_integer uptime_usec);
 /* Moves the events into zeroed RET, oldest first. Returns -ENOMEM where any was lost for lack of memory. */
-int hwf_error_list_take(struct hwf_error_list *list, struct hwf_events *ret);
+int hwf_error_list_take(struct hwf_error_list *list, struct hwf_events *ret, struct hwf_kernel_stamps *ret_stamps);
 void hwf_error_list_clear(struct hwf_error_list *list);

@@ -90,7 +90,7 @@ static void give_numbered(struct hwf_kernel_reader *reader, struct hwf_kernel_re
     struct hwf_short_text code = hwf_format_short("%" PRId64, number);
     char text[200];
 
-    snprintf(text, sizeof text, "%s %s: %s", name, code.text, report.meaning.text);
+    HWF_KERNEL_JOIN(text, name, " ", code.text, ": ", report.meaning.text);
     report.meaning.code = code.text;
     report.meaning.text = text;
     hwf_kernel_give(reader, &report);

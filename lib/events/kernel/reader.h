@@ -17,6 +17,10 @@ struct hwf_kernel_stamp {
     struct hwf_integer uptime_usec;
 };
 
+struct hwf_kernel_stamps {
+    HWF_LIST_MEMBERS(struct hwf_kernel_stamp);
+};
+
 /* Never negative, and 0 where nothing tells. */
 int64_t hwf_kernel_distance_usec(struct hwf_kernel_stamp a, struct hwf_kernel_stamp b);
 

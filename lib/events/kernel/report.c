@@ -13,11 +13,35 @@ const struct hwf_kernel_meaning *hwf_kernel_rules_find(const struct hwf_kernel_r
     return NULL;
 }
 
+/* At least WIDTH digits, then SEPARATOR. */
+static char *write_hex(char *out, unsigned value, int width, char separator)
+{
+    while (width < 8 && value >> 4 * width != 0)
+        width++;
+    while (width-- > 0)
+        *out++ = "0123456789abcdef"[value >> 4 * width & 0xf];
+    *out = separator;
+    return out + 1;
+}
+
 struct hwf_part_text hwf_kernel_pci_part(enum hwf_part_type type, struct hwf_pci_address address)
 {
-    return hwf_part_named(
-        type,
-        hwf_format_short("%04x:%02x:%02x.%x", address.domain, address.bus, address.device, address.function).text);
+    char name[4 * 9];
+
+    char *end = write_hex(name, address.domain, 4, ':');
+    end = write_hex(end, address.bus, 2, ':');
+    end = write_hex(end, address.device, 2, '.');
+    write_hex(end, address.function, 1, '\0');
+    return hwf_part_named(type, name);
+}
+
+void hwf_kernel_join(char *out, size_t size, const char *const *pieces)
+{
+    const char *end = out + size - 1;
+
+    for (; *pieces; pieces++)
+        out = mempcpy(out, *pieces, strnlen(*pieces, end - out));
+    *out = '\0';
 }
 
 void hwf_kernel_set_detail(struct hwf_kernel_report *report, const char *text)
@@ -36,8 +60,10 @@ static void call_handler(const struct hwf_kernel_reader *reader, const struct hw
 {
     char message[384];
 
-    snprintf(message, sizeof message, "%s%s%s%s", report->meaning.text, *report->detail ? " (" : "", report->detail,
-             *report->detail ? ")" : "");
+    if (*report->detail)
+        HWF_KERNEL_JOIN(message, report->meaning.text, " (", report->detail, ")");
+    else
+        HWF_KERNEL_JOIN(message, report->meaning.text);
     const struct hwf_event event = {
         .time = stamp.time,
         .kind = HWF_EVENT_ERROR,

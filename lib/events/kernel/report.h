@@ -35,6 +35,9 @@ struct hwf_kernel_report {
 #define HWF_KERNEL_MEMORY ((struct hwf_part_text){"memory"})
 
 struct hwf_part_text hwf_kernel_pci_part(enum hwf_part_type type, struct hwf_pci_address address);
+/* Writes PIECES, which end with NULL, as far as they fit. In a storm, snprintf() would take most of the time. */
+void hwf_kernel_join(char *out, size_t size, const char *const *pieces);
+#define HWF_KERNEL_JOIN(array, ...) hwf_kernel_join(array, sizeof(array), (const char *const[]){__VA_ARGS__, NULL})
 /* Copies TEXT, which may be NULL, as far as it fits. */
 void hwf_kernel_set_detail(struct hwf_kernel_report *report, const char *text);
 

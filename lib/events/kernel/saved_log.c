@@ -98,15 +98,18 @@ static bool read_text_line(struct hwf_saved_log *log, const char *line)
     return true;
 }
 
-/* Removes the escape sequences of colours. */
-static void remove_colors(char *line)
+/* Removes colours, and the no-break spaces of text that was copied from a web page. */
+static void make_plain(char *line)
 {
-    char *to = strchr(line, '\033');
+    char *to = strpbrk(line, "\033\xc2");
 
     for (const char *from = to; from && *from;)
         if (from[0] == '\033' && from[1] == '[') {
             from += 2 + strspn(from + 2, "0123456789;:");
             from += *from != '\0';
+        } else if (hwf_scan_text(from, "\xc2\xa0")) {
+            *to++ = ' ';
+            from += 2;
         } else {
             *to++ = *from++;
         }
@@ -119,7 +122,7 @@ static void end_line(struct hwf_saved_log *log)
     log->line[log->length] = '\0';
     log->length = 0;
     log->bytes_in_line = 0;
-    remove_colors(log->line);
+    make_plain(log->line);
 
     const char *line = hwf_scan_optional(log->line, "\xef\xbb\xbf");
     line = hwf_scan_optional(hwf_scan_optional(line, "\xff\xfe"), "\xfe\xff");
@@ -146,19 +149,39 @@ static int check_format(const struct hwf_saved_log *log, struct hwf_error *error
     return 0;
 }
 
+static void add_to_line(struct hwf_saved_log *log, const char *data, size_t size)
+{
+    size_t length = HWF_MIN(size, sizeof log->line - 1 - log->length);
+
+    memcpy(log->line + log->length, data, length);
+    log->length += length;
+    log->bytes += size;
+    log->bytes_in_line += size;
+}
+
+static void read_control(struct hwf_saved_log *log, char byte)
+{
+    if (byte == '\n' || byte == '\r') {
+        end_line(log);
+    } else if (byte == '\0') {
+        /* A crash leaves runs of NULs in a log. Without them, UTF-16 from PowerShell is readable too. */
+        log->bytes_in_line++;
+    } else {
+        log->binary_bytes += !strchr("\t\f\033", byte);
+        add_to_line(log, &byte, 1);
+    }
+}
+
 int hwf_saved_log_write(struct hwf_saved_log *log, const char *data, size_t size, struct hwf_error *error)
 {
-    for (size_t i = 0; i < size; i++) {
-        unsigned char byte = data[i];
-
-        log->bytes_in_line++;
-        /* A crash leaves runs of NULs in a log. Without them, UTF-16 from PowerShell is readable too. */
-        if (byte == '\n' || byte == '\r')
-            end_line(log);
-        else if (byte != '\0' && log->length + 1 < sizeof log->line)
-            log->line[log->length++] = byte;
-        log->bytes += byte != '\0';
-        log->binary_bytes += byte < ' ' && byte != '\0' && byte != '\033' && (byte < '\t' || byte > '\r');
+    for (const char *end = data + size; data < end;) {
+        size_t length = 0;
+        while (data + length < end && (unsigned char)data[length] >= ' ')
+            length++;
+        add_to_line(log, data, length);
+        data += length;
+        if (data < end)
+            read_control(log, *data++);
     }
     return check_format(log, error);
 }
@@ -194,8 +217,14 @@ static int add_notes(const struct hwf_saved_log *log, const struct hwf_events *e
     return 0;
 }
 
-int hwf_saved_log_finish(struct hwf_saved_log *log, struct hwf_events *ret, struct hwf_strings *notes,
-                         struct hwf_error *error)
+void hwf_saved_log_result_clear(struct hwf_saved_log_result *result)
+{
+    hwf_events_clear(&result->events);
+    free(HWF_TAKE(result->stamps.items));
+    hwf_strings_clear(&result->notes);
+}
+
+int hwf_saved_log_finish(struct hwf_saved_log *log, struct hwf_saved_log_result *ret, struct hwf_error *error)
 {
     end_line(log);
     hwf_kernel_reader_flush(log->reader);
@@ -203,5 +232,8 @@ int hwf_saved_log_finish(struct hwf_saved_log *log, struct hwf_events *ret, stru
     int r = check_format(log, error);
     if (r < 0)
         return r;
-    return hwf_error_list_take(&log->list, ret) < 0 || add_notes(log, ret, notes) < 0 ? HWF_NO_MEMORY(error) : 0;
+    if (hwf_error_list_take(&log->list, &ret->events, &ret->stamps) < 0 ||
+        add_notes(log, &ret->events, &ret->notes) < 0)
+        return HWF_NO_MEMORY(error);
+    return 0;
 }

@@ -4,6 +4,7 @@
 #include "events/kernel/bursts.h"
 
 #define MAX_PARTS 32
+#define MAX_BURST 32
 
 static const char *const remedy_texts[] = {
     [HWF_REMEDY_NONE] = "",
@@ -48,16 +49,23 @@ static bool is_fault(const struct hwf_event *event)
     return event->severity > HWF_EVENT_INFO && event->kind != HWF_EVENT_BOOT && event->kind != HWF_EVENT_CHANGE;
 }
 
-/* Without times, only a close neighbour in the list can be of the same burst. */
-static bool is_explained(const struct hwf_events *events, size_t index)
+static struct hwf_kernel_stamp stamp_of(const struct hwf_events *events, const struct hwf_kernel_stamps *stamps,
+                                        size_t index)
 {
-    const struct hwf_event *effect = &events->events.items[index];
-    const size_t neighbours = 32;
+    return index < stamps->count ? stamps->items[index]
+                                 : (struct hwf_kernel_stamp){.time = events->events.items[index].time};
+}
 
-    for (size_t i = index - HWF_MIN(index, neighbours); i < events->events.count && i <= index + neighbours; i++) {
-        const struct hwf_event *cause = &events->events.items[i];
-        if (hwf_kernel_event_explains(
-                cause, effect, cause->time.known && effect->time.known ? cause->time.usec - effect->time.usec : 0))
+/* Where nothing tells how far apart two errors are, both are shown. */
+static bool is_explained(const struct hwf_events *events, const struct hwf_kernel_stamps *stamps, size_t index)
+{
+    const struct hwf_kernel_stamp effect = stamp_of(events, stamps, index);
+
+    for (size_t i = index - HWF_MIN(index, MAX_BURST); i < events->events.count && i <= index + MAX_BURST; i++) {
+        struct hwf_kernel_stamp cause = stamp_of(events, stamps, i);
+        if (((cause.time.known && effect.time.known) || (cause.uptime_usec.known && effect.uptime_usec.known)) &&
+            hwf_kernel_event_explains(&events->events.items[i], &events->events.items[index],
+                                      hwf_kernel_distance_usec(cause, effect)))
             return true;
     }
     return false;
@@ -69,13 +77,15 @@ static bool is_worse(const struct hwf_event *a, const struct hwf_event *b)
 }
 
 /* Fills WORST with the worst event of each part, and returns their number. Critical parts come first. */
-static size_t find_faults(const struct hwf_events *events, const struct hwf_event *worst[MAX_PARTS + 1])
+static size_t find_faults(const struct hwf_events *events, const struct hwf_kernel_stamps *stamps,
+                          const struct hwf_event *worst[MAX_PARTS + 1])
 {
     size_t count = 0;
 
     for (enum hwf_event_severity severity = HWF_EVENT_CRITICAL; severity > HWF_EVENT_INFO; severity--)
         HWF_EACH(event, events->events) {
-            if (event->severity != severity || !is_fault(event) || is_explained(events, event - events->events.items))
+            if (event->severity != severity || !is_fault(event) ||
+                is_explained(events, stamps, event - events->events.items))
                 continue;
             size_t at = 0;
             while (at < count && !hwf_text_equal(worst[at]->subject, event->subject))
@@ -88,11 +98,12 @@ static size_t find_faults(const struct hwf_events *events, const struct hwf_even
     return count;
 }
 
-static void show_faults(struct hwf_screen *screen, const struct hwf_events *events)
+static void show_faults(struct hwf_screen *screen, const struct hwf_events *events,
+                        const struct hwf_kernel_stamps *stamps)
 {
     const struct hwf_event *worst[MAX_PARTS + 1];
 
-    size_t count = find_faults(events, worst);
+    size_t count = find_faults(events, stamps, worst);
     hwf_screen_heading(screen, "%s", count > 0 ? "The worst for each part" : "No fault of the hardware among them");
     for (size_t i = 0; i < count && i < MAX_PARTS; i++) {
         const struct hwf_event *event = worst[i];
@@ -105,7 +116,8 @@ static void show_faults(struct hwf_screen *screen, const struct hwf_events *even
         hwf_screen_text(screen, "", "and further parts: see the list above");
 }
 
-void hwf_show_events(struct hwf_screen *screen, const struct hwf_events *events, struct hwf_time_range range)
+void hwf_show_events(struct hwf_screen *screen, const struct hwf_events *events, const struct hwf_kernel_stamps *stamps,
+                     struct hwf_time_range range)
 {
     hwf_screen_heading(screen, "%s%s%s%s%s", events->events.count > 0 ? "Events" : "No events",
                        range.since.known ? " since " : "", local_time(range.since, true).text,
@@ -113,5 +125,5 @@ void hwf_show_events(struct hwf_screen *screen, const struct hwf_events *events,
     if (events->events.count == 0)
         return;
     show_list(screen, events);
-    show_faults(screen, events);
+    show_faults(screen, events, stamps);
 }
