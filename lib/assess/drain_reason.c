@@ -15,9 +15,6 @@
 /* The first release cut its text here, and with it the count of further findings. */
 #define FIRST_RELEASE_LIMIT 240
 
-/* Not brackets, which NHC's helpers would expand as a pattern of file names. */
-static const char *const detail_starts[] = {" {expected=", " {benchmark="};
-
 void hwf_drain_reason_clear(struct hwf_drain_reason *reason)
 {
     hwf_findings_clear(&reason->findings);
@@ -42,23 +39,25 @@ static struct hwf_integer number_before(const char *text, const char *end)
                                                                            : (struct hwf_integer){0};
 }
 
-/* Reads the braces at the end of TEXT, and cuts them off. */
+/* Reads the braces at the end of TEXT, and cuts them off. Brackets would be a pattern of file names to NHC. */
 static void take_details(char *text, struct hwf_finding *finding)
 {
-    char *start = strrchr(text, '{'), *rest, *value;
+    char *start = last_occurrence(text, " {"), *rest;
+    const char *value;
 
-    if (!start || start == text ||
-        !(hwf_text_after(start - 1, detail_starts[0]) || hwf_text_after(start - 1, detail_starts[1])))
+    if (!start || !strchr(start, '='))
         return;
-    start[-1] = '\0';
+    *start++ = '\0';
     for (char *word = strtok_r(start + 1, " }", &rest); word; word = strtok_r(NULL, " }", &rest)) {
         struct hwf_integer expected = number_before(hwf_text_after(word, "expected="), "");
 
         if (expected.known && !finding->expected)
             finding->expected = json_integer(expected.value);
-        if ((value = (char *)hwf_text_after(word, "benchmark=")))
+        if ((value = hwf_text_after(word, "benchmark=")))
             hwf_text_set(&finding->benchmark, value);
-        if ((value = (char *)hwf_text_after(word, "since=")))
+        if ((value = hwf_text_after(word, "id=")))
+            hwf_text_set(&finding->part_id, value);
+        if ((value = hwf_text_after(word, "since=")))
             hwf_parse_time(value, &finding->since);
     }
 }
@@ -181,16 +180,23 @@ static void write_message(const char *message, struct hwf_buffer *out)
 
 static void write_finding(const struct hwf_finding *finding, bool with_message, struct hwf_buffer *out)
 {
+    HWF_AUTO_BUFFER struct hwf_buffer details = {0};
+
     hwf_buffer_printf(out, "%s:%s", finding->code, finding->subject);
     if (with_message && finding->message)
         write_message(finding->message, out);
+
+    if (json_is_integer(finding->expected))
+        hwf_buffer_joinf(&details, " ", "expected=%" PRId64, (int64_t)json_integer_value(finding->expected));
+    if (finding->benchmark)
+        hwf_buffer_joinf(&details, " ", "benchmark=%s", finding->benchmark);
     if (finding->benchmark && finding->since.known)
-        hwf_buffer_printf(out, "%s%s since=%s}", detail_starts[1], finding->benchmark,
-                          hwf_format_time(finding->since).text);
-    else if (finding->benchmark)
-        hwf_buffer_printf(out, "%s%s}", detail_starts[1], finding->benchmark);
-    else if (json_is_integer(finding->expected))
-        hwf_buffer_printf(out, "%s%" PRId64 "}", detail_starts[0], (int64_t)json_integer_value(finding->expected));
+        hwf_buffer_joinf(&details, " ", "since=%s", hwf_format_time(finding->since).text);
+    if (finding->part_id)
+        hwf_buffer_joinf(&details, " ", "id=%s", finding->part_id);
+    if (details.length > 0)
+        hwf_buffer_printf(out, " {%s}", details.data);
+    out->failed |= details.failed;
 }
 
 static size_t written_length(const struct hwf_finding *finding, bool with_message)

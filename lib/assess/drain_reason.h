@@ -13,7 +13,7 @@
 #define HWF_DRAIN_REASON_LIMIT 2000
 
 struct hwf_drain_reason {
-    struct hwf_findings findings; /* of each: code, subject, message, benchmark, since, and expected as an integer */
+    struct hwf_findings findings; /* of each: code, subject, message, benchmark, since, part_id, an integer expected */
     int64_t unnamed;              /* how many more there were */
     bool counts_warnings;         /* UNNAMED does, in a reason of the first release */
     bool incomplete;              /* there were others, of which nothing is known */

@@ -11,6 +11,8 @@
 #define ANY_BENCHMARK "any"
 /* Two good chips of one model differ by this much. */
 #define SILICON_VARIATION 0.05
+/* The end of a UUID or a fingerprint is enough to tell the parts of one node apart. */
+#define ID_LENGTH 8
 
 struct question {
     const struct hwf_resume_input *input;
@@ -18,6 +20,8 @@ struct question {
     const struct hwf_facts *reference; /* all unknown where none fits */
     const struct hwf_finding *finding;
     const struct hwf_findings *others;
+    struct hwf_part named; /* as in the reason */
+    const char *subject;   /* with PART, where it is now */
     struct hwf_part part;
     struct hwf_integer expected; /* what the reason says that there should be */
 };
@@ -55,7 +59,7 @@ static bool holds(const struct hwf_findings *findings, const char *code, const c
 
 static bool is_absent(const struct question *question)
 {
-    return !holds(&question->facts->health.findings, question->finding->code, question->finding->subject);
+    return !holds(&question->facts->health.findings, question->finding->code, question->subject);
 }
 
 /* Whether there is as much as the reason names, or else as the reference has. */
@@ -63,7 +67,7 @@ static bool is_whole(const struct question *question, amount_of *amount)
 {
     struct hwf_integer actual = amount(question->facts, question->part);
     struct hwf_integer wanted =
-        question->expected.known ? question->expected : amount(question->reference, question->part);
+        question->expected.known ? question->expected : amount(question->reference, question->named);
 
     return actual.known && wanted.known && wanted.value > 0 && actual.value >= wanted.value;
 }
@@ -71,7 +75,7 @@ static bool is_whole(const struct question *question, amount_of *amount)
 /* The checks allow for harmless differences, such as SMT that is off. SLACK is by how much the reference may differ. */
 static bool meets_reference(const struct question *question, amount_of *amount, double slack)
 {
-    struct hwf_integer wanted = amount(question->reference, question->part);
+    struct hwf_integer wanted = amount(question->reference, question->named);
 
     return amount(question->facts, question->part).known && wanted.known && is_absent(question) &&
            wanted.value >= (1 - slack) * question->expected.value;
@@ -102,28 +106,21 @@ static bool memory_is_back(const struct question *question)
            meets_reference(question, memory, tolerance);
 }
 
-/* An error of the GPU itself or of a whole library. OPERATION may be NULL for any. */
-static bool has_library_error(const struct hwf_facts *facts, const char *pci_address, const char *operation)
+/* An error of the GPU itself or of a whole library. */
+static bool has_library_error(const struct hwf_facts *facts, const char *pci_address)
 {
     HWF_EACH(error, facts->gpus.errors)
-        if ((error->pci_address ? hwf_text_equal(error->pci_address, pci_address) : error->cause == HWF_CAUSE_NODE) &&
-            (!operation || hwf_text_equal(error->operation, operation)))
+        if (error->pci_address ? hwf_text_equal(error->pci_address, pci_address) : error->cause == HWF_CAUSE_NODE)
             return true;
     return false;
 }
 
 static bool gpu_works(const struct question *question, const struct hwf_gpu *gpu)
 {
-    if (!gpu || gpu->fault || is_false(gpu->bound) || is_false(gpu->pcie.responds) ||
-        has_library_error(question->facts, gpu->pci_address, NULL))
-        return false;
-    if (gpu->fabric_state && !hwf_text_equal(gpu->fabric_state, "ready") &&
-        !hwf_text_equal(gpu->fabric_state, "limited"))
+    if (!gpu || gpu->fault || hwf_gpu_is_out_of_use(gpu) || has_library_error(question->facts, gpu->pci_address))
         return false;
     /* NVIDIA's GPUs stay in sysfs when they have fallen off the bus, and their driver always brings a library. */
-    if (hwf_text_equal(gpu->vendor, "nvidia") && !question->input->recorded)
-        return gpu->listed.value;
-    return !is_false(gpu->listed);
+    return gpu->listed.value || question->input->recorded || !hwf_text_equal(gpu->vendor, "nvidia");
 }
 
 /* When a GPU is lost, the buses may shift so that another takes its address. Only their number tells. */
@@ -132,7 +129,7 @@ static bool gpu_is_back(const struct question *question)
     const struct hwf_gpus *gpus = &question->facts->gpus;
     int64_t working = 0, wanted = question->expected.value, in_reference = question->reference->gpus.gpus.count;
 
-    if (gpu_at(question->reference, question->part) && is_absent(question) &&
+    if (gpu_at(question->reference, question->named) && is_absent(question) &&
         (int64_t)gpus->gpus.count >= HWF_MAX(wanted, in_reference))
         return true;
     HWF_EACH(gpu, gpus->gpus)
@@ -146,10 +143,11 @@ static bool is_fresh(const struct question *question, const struct hwf_result *r
 {
     const struct hwf_finding *finding = question->finding;
     bool is_any = !finding->benchmark || strcmp(finding->benchmark, ANY_BENCHMARK) == 0;
+    bool is_of_part = question->part.type == HWF_PART_PROBE ? hwf_part_of(result->device).type == HWF_PART_GPU
+                                                            : hwf_text_equal(result->device, question->subject);
 
     /* State that came from an image or a backup may hold results from before the fault. */
-    return hwf_text_equal(result->device, finding->subject) &&
-           (is_any || hwf_text_equal(result->name, finding->benchmark)) &&
+    return is_of_part && (is_any || hwf_text_equal(result->name, finding->benchmark)) &&
            (!finding->since.known || result->measured_at.usec > finding->since.usec);
 }
 
@@ -165,12 +163,13 @@ static bool gpu_is_usable(const struct question *question)
 {
     const struct hwf_gpu *gpu = gpu_at(question->facts, question->part);
 
-    return gpu_works(question, gpu) && (gpu->bound.value || gpu->listed.value) &&
-           (!question->finding->benchmark || computes_right(question));
+    return gpu_works(question, gpu) && (gpu->bound.value || gpu->listed.value) && is_absent(question);
 }
 
 static bool library_works(const struct question *question)
 {
+    if (question->finding->benchmark && !computes_right(question))
+        return false;
     if (question->part.type == HWF_PART_GPU)
         return gpu_is_usable(question);
     HWF_EACH(error, question->facts->gpus.errors)
@@ -253,7 +252,7 @@ static bool device_is_back(const struct question *question)
 
     if (question->part.type == HWF_PART_PIM)
         return is_whole(question, ranks);
-    return (card_at(question->reference, question->part) && count.known && is_absent(question)) ||
+    return (card_at(question->reference, question->named) && count.known && is_absent(question)) ||
            (card_works(card_at(question->facts, question->part)) && count.value >= question->expected.value);
 }
 
@@ -402,6 +401,7 @@ static const struct evidence {
     {"gpu_worn_out", gpu_is_not_worn, "a GPU that is within its vendor's limits"},
     {"gpu_reset_needed", gpu_was_reset, "the driver to say that no reset is needed"},
     {"wrong_result", computes_right, "a right answer from the part, by 'hwfacts calibrate'"},
+    {"peer_copy_failed", computes_right, "a right answer from the part, by 'hwfacts calibrate'"},
     {"slow", is_fast_again, "a good figure from 'hwfacts calibrate', beside a reference or like parts"},
     {"probe_failed", library_works, "the library to answer without an error"},
     {"probe_pending", is_absent, "the probes to answer"},
@@ -418,6 +418,77 @@ static const struct evidence *evidence_for(const char *code)
     return NULL;
 }
 
+/* NULL where ID is too short, or could be taken for a part of the reason. */
+static const char *short_id(const char *id)
+{
+    const char *end = id && strlen(id) >= ID_LENGTH ? id + strlen(id) - ID_LENGTH : NULL;
+
+    return end && strspn(end, "0123456789abcdefABCDEF") == ID_LENGTH ? end : NULL;
+}
+
+/* Whether CARD has the port NAME, which is an interface or DEVICE/NUMBER. */
+static bool has_port(const struct hwf_device *card, const char *name)
+{
+    HWF_EACH(port, card->infiniband_ports)
+        if (port->device && hwf_text_after(hwf_text_after(name, port->device), "/"))
+            return true;
+    HWF_EACH(interface, card->interfaces)
+        if (hwf_text_equal(interface->name, name))
+            return true;
+    return false;
+}
+
+/* Empty where the card has several ports, and it is unclear which had that name. */
+static struct hwf_part_text port_of(const struct hwf_device *card, const char *name)
+{
+    const char *number = strchr(name, '/');
+
+    if (has_port(card, name))
+        return hwf_part_named(HWF_PART_PORT, name);
+    if (number && card->infiniband_ports.count > 0 && card->infiniband_ports.items[0].device)
+        return hwf_part_named(HWF_PART_PORT,
+                              hwf_format_short("%s%s", card->infiniband_ports.items[0].device, number).text);
+    return !number && card->interfaces.count == 1 ? hwf_part_named(HWF_PART_PORT, card->interfaces.items[0].name)
+                                                  : (struct hwf_part_text){0};
+}
+
+/* Addresses and names may change at a boot. Empty unless exactly one part has the finding's id. */
+static struct hwf_part_text locate(const struct hwf_facts *facts, const struct hwf_finding *finding)
+{
+    struct hwf_part part = hwf_part_of(finding->subject);
+    struct hwf_part_text found = {0};
+    size_t count = 0;
+
+    if (!finding->part_id)
+        return found;
+    HWF_EACH(gpu, facts->gpus.gpus)
+        if (part.type == HWF_PART_GPU && hwf_text_equal(short_id(gpu->uuid), finding->part_id)) {
+            found = hwf_part_named(HWF_PART_GPU, gpu->pci_address);
+            count++;
+        }
+    HWF_EACH(card, facts->devices.devices)
+        if (part.type != HWF_PART_GPU && hwf_text_equal(short_id(card->fingerprint), finding->part_id)) {
+            found =
+                part.type == HWF_PART_PORT ? port_of(card, part.name) : hwf_part_named(HWF_PART_PCI, card->pci_address);
+            count++;
+        }
+    return count == 1 ? found : (struct hwf_part_text){0};
+}
+
+/* Whether the fault may have moved, with a part that cannot be recognised, while a sound one took its name. */
+static bool may_be_elsewhere(const struct question *question)
+{
+    enum hwf_part_type type = question->part.type;
+
+    if (type != HWF_PART_GPU && type != HWF_PART_PCI && type != HWF_PART_PORT)
+        return false;
+    HWF_EACH(other, question->facts->health.findings)
+        if (hwf_text_equal(other->code, question->finding->code) && hwf_part_of(other->subject).type == type &&
+            !hwf_text_equal(other->subject, question->subject))
+            return true;
+    return false;
+}
+
 const char *hwf_evidence_lacking(const struct hwf_resume_input *input, const struct hwf_finding *finding,
                                  const struct hwf_findings *others)
 {
@@ -425,13 +496,17 @@ const char *hwf_evidence_lacking(const struct hwf_resume_input *input, const str
     const struct hwf_baseline *reference = input->reference ? input->reference : &none;
     const struct hwf_facts borrowed = {
         .topology = reference->topology, .gpus = reference->gpus, .devices = reference->devices, .pim = reference->pim};
+    const struct hwf_part_text located = locate(input->facts, finding);
+    const char *subject = *located.text ? located.text : finding->subject;
     const struct question question = {
         .input = input,
         .facts = input->facts,
         .reference = &borrowed,
         .finding = finding,
         .others = others,
-        .part = hwf_part_of(finding->subject),
+        .named = hwf_part_of(finding->subject),
+        .subject = subject,
+        .part = hwf_part_of(subject),
         .expected = json_is_integer(finding->expected) ? hwf_integer(json_integer_value(finding->expected)) : unknown,
     };
     const struct evidence *evidence = evidence_for(finding->code);
@@ -439,7 +514,9 @@ const char *hwf_evidence_lacking(const struct hwf_resume_input *input, const str
     if (!evidence)
         return "";
     if (evidence->shows(&question))
-        return NULL;
+        return !*located.text && may_be_elsewhere(&question)
+                   ? "the end of the like findings on other parts, since addresses may have changed"
+                   : NULL;
     return hwf_text_equal(finding->benchmark, ANY_BENCHMARK) ? evidence_for("wrong_result")->words : evidence->words;
 }
 
@@ -454,24 +531,53 @@ static json_t *expected_cards(const struct hwf_facts *facts, const char *code)
     return json_integer(count);
 }
 
+/* A new number in the unit that EVIDENCE counts, or NULL. */
+static json_t *expected_amount(const struct hwf_facts *facts, const struct hwf_finding *finding,
+                               const struct evidence *evidence)
+{
+    int64_t expected = json_integer_value(finding->expected);
+    int64_t online = facts->topology.counts.threads.value, cores = facts->topology.counts.cores.value;
+
+    if (evidence->shows == device_is_back && hwf_part_of(finding->subject).type == HWF_PART_PCI)
+        return expected_cards(facts, finding->code);
+    if (!evidence->needs_expected || !json_is_integer(finding->expected))
+        return NULL;
+    /* Where SMT hides the loss, the finding counts cores. */
+    if (evidence->shows == cpus_are_back && online >= expected && cores > 0)
+        return json_integer(expected * online / cores);
+    return json_integer(expected);
+}
+
+static const char *id_of(const struct hwf_facts *facts, const struct hwf_finding *finding)
+{
+    struct hwf_part part = hwf_part_of(finding->subject);
+
+    if (part.type != HWF_PART_GPU && part.type != HWF_PART_PCI && part.type != HWF_PART_PORT)
+        return NULL;
+    if (finding->part_id)
+        return finding->part_id;
+    return gpu_at(facts, part)    ? gpu_at(facts, part)->uuid
+           : card_at(facts, part) ? card_at(facts, part)->fingerprint
+                                  : NULL;
+}
+
 int hwf_evidence_note(const struct hwf_facts *facts, const struct hwf_finding *finding, struct hwf_findings *notes)
 {
     const struct evidence *evidence = evidence_for(finding->code);
-    struct hwf_part part = hwf_part_of(finding->subject);
-    struct hwf_finding note = {.code = finding->code,
-                               .subject = finding->subject,
-                               .message = finding->message,
-                               .benchmark = finding->benchmark,
-                               .since = finding->since};
-    HWF_AUTO_JSON json_t *cards = NULL;
+    HWF_AUTO_JSON json_t *expected = evidence ? expected_amount(facts, finding, evidence) : NULL;
+    /* A library that failed only when it was given work looks sound until it is given work again. */
+    bool failed_at_work =
+        evidence && evidence->shows == library_works && hwf_text_equal(json_string_value(finding->expected), "measure");
+    const struct hwf_finding note = {
+        .code = finding->code,
+        .subject = finding->subject,
+        .message = finding->message,
+        .benchmark = failed_at_work ? (char *)ANY_BENCHMARK : finding->benchmark,
+        .expected = expected,
+        .since = finding->since,
+        .basis = finding->basis,
+        .part_id = evidence ? (char *)short_id(id_of(facts, finding)) : NULL,
+    };
 
-    if (evidence && evidence->needs_expected)
-        note.expected = finding->expected;
-    if (evidence && evidence->shows == device_is_back && part.type == HWF_PART_PCI && !card_at(facts, part))
-        note.expected = cards = expected_cards(facts, finding->code);
-    /* A GPU that failed only when it was given work looks sound until it is given work again. */
-    if (evidence && (evidence->shows == gpu_is_usable || evidence->shows == library_works) && !note.benchmark &&
-        part.type == HWF_PART_GPU && has_library_error(facts, part.name, "measure"))
-        note.benchmark = (char *)ANY_BENCHMARK;
     return hwf_findings_add(notes, &note);
 }

@@ -1,11 +1,14 @@
 #include "assess/resume.h"
 
-#include <inttypes.h>
-
 #include "assess/checks/check.h"
 #include "assess/drain_reason.h"
 #include "assess/evidence.h"
 #include "base/text.h"
+
+/* The state remembers only so many findings at once. */
+#define MAX_COUNTED 256
+/* Usable memory differs by less than this share from boot to boot. */
+#define BOOT_VARIATION 0.001
 
 HWF_DEFINE_RECORD(hwf_resume, "Resume") = {
     HWF_ENUM(hwf_resume, status, hwf_status_names, "As in /health."),
@@ -22,10 +25,11 @@ static bool was_accepted(const struct hwf_health *health)
     return hwf_strings_contain(&health->remembered, "*");
 }
 
+/* What an operator has cleared may be a pattern. */
 static bool is_remembered(const struct hwf_health *health, const struct hwf_finding *finding)
 {
     HWF_EACH(name, health->remembered)
-        if (hwf_text_equal(hwf_text_after(hwf_text_after(*name, finding->code), ":"), finding->subject))
+        if (hwf_pattern_matches(*name, finding))
             return true;
     return was_accepted(health);
 }
@@ -34,8 +38,11 @@ static bool is_remembered(const struct hwf_health *health, const struct hwf_find
 static const char *lacking(const struct hwf_resume_input *input, const struct hwf_drain_reason *reason,
                            const struct hwf_finding *finding)
 {
+    struct hwf_finding critical = *finding;
+
+    critical.severity = HWF_STATUS_CRITICAL;
     if (is_remembered(&input->facts->health, finding) || hwf_is_silenced(&input->settings->silence, finding) ||
-        hwf_is_silenced(&input->settings->warning, finding))
+        hwf_configured_severity(input->settings, &critical) != HWF_STATUS_CRITICAL)
         return NULL;
     return hwf_evidence_lacking(input, finding, &reason->findings);
 }
@@ -49,7 +56,18 @@ static bool knows_the_unnamed(const struct hwf_health *health, const struct hwf_
         if (!is_remembered(health, finding))
             return false;
     return !reason->incomplete &&
-           (reason->counts_warnings || health->remembered.count >= reason->findings.count + (uint64_t)reason->unnamed);
+           (reason->counts_warnings ||
+            health->remembered.count >= HWF_MIN(reason->findings.count + (uint64_t)reason->unnamed, MAX_COUNTED));
+}
+
+/*
+ * A baseline that was taken after one CPU or module was lost notices a second loss under the same name. The end of that
+ * finding must not pass for the end of the first.
+ */
+static bool expects_less(const struct hwf_finding *fresh, const struct hwf_finding *old)
+{
+    return hwf_part_of(old->subject).type == HWF_PART_OTHER && hwf_text_equal(fresh->basis, HWF_BASIS_BASELINE) &&
+           json_number_value(fresh->expected) < (1 - BOOT_VARIATION) * json_number_value(old->expected);
 }
 
 /* The old reason is all that is left of a finding whose state was lost, so a new reason must not drop it. */
@@ -66,11 +84,14 @@ static int write_reason(const struct hwf_resume_input *input, const struct hwf_d
 
     size_t present = fresh.findings.count;
     HWF_AUTO_INDEX struct hwf_index index = hwf_findings_index(&fresh.findings);
-    HWF_EACH(finding, old->findings)
-        if (hwf_index_find(&index, finding->code, finding->subject) < 0 && lacking(input, old, finding) &&
-            hwf_findings_add(&fresh.findings, finding) < 0)
-            return -ENOMEM;
+    HWF_EACH(finding, old->findings) {
+        ssize_t position = hwf_index_find(&index, finding->code, finding->subject);
 
+        if (position >= 0)
+            fresh.incomplete |= !was_accepted(health) && expects_less(&fresh.findings.items[position], finding);
+        else if (lacking(input, old, finding) && hwf_findings_add(&fresh.findings, finding) < 0)
+            return -ENOMEM;
+    }
     hwf_drain_reason_write(&fresh, present, &text);
     *ret = hwf_buffer_take(&text);
     return *ret ? 0 : -ENOMEM;

@@ -65,8 +65,8 @@ static const char *const stories[][4] = {
     {"gpu_missing:gpu:0000:01:00.0 {expected=2}", ONE_GPU(WORKS), TWO_GPUS},
     {"gpu_missing:gpu:" A, ONE_GPU("'bound': true"), ONE_GPU(WORKS)},
     {"gpu_unusable:gpu:" A, ONE_GPU("'bound': true, 'listed': false"), ONE_GPU(WORKS)},
-    {"gpu_unusable:gpu:" A, ONE_GPU(WORKS ", 'fabric_state': 'in_progress'"), ONE_GPU(WORKS)},
-    {"gpu_unusable:gpu:" A " {benchmark=any}", TWO_GPUS, RESULTS(RESULT("clock", A, "1"))},
+    {"gpu_unusable:gpu:" A, ONE_GPU("'bound': true, 'driver': 'nouveau'"), ONE_GPU(WORKS)},
+    {"library_failed:gpu:" A " {benchmark=any}", TWO_GPUS, RESULTS(RESULT("clock", A, "1"))},
     {"library_failed:probe:cuda", "'gpus': {'backends': [{'name': 'cuda', 'status': 'absent'}]}",
      "'gpus': {'backends': [{'name': 'cuda', 'status': 'ok'}]}"},
     {"device_missing:pci:" A, PORT("down", "10"), PORT("active", "400")},
@@ -94,6 +94,12 @@ static const char *const stories[][4] = {
     {SLOW, RESULTS(RESULT("memory_triad", A, "50") "," RESULT("memory_triad", B, "100")),
      RESULTS(RESULT("memory_triad", A, "100") "," RESULT("memory_triad", B, "95"))},
     {"cpus_missing:cpus {expected=16}; also gpu_missing:gpu:" B, CPUS("16"), CPUS("16") "," TWO_GPUS},
+    /* The GPUs have changed places. */
+    {"gpu_link_degraded:gpu:" A " {expected=18 id=0000000a}",
+     GPUS(GPU(A, "'active_links': 18") "," GPU(B, "'uuid': 'GPU-0000000a', 'active_links': 17")),
+     GPUS(GPU(A, "'active_links': 0") "," GPU(B, "'uuid': 'GPU-0000000a', 'active_links': 18"))},
+    {"infiniband_port_degraded:port:mlx5_7/1 {id=0000000a}", PORT("active", "400"),
+     CARD("'fingerprint': '0000000a', 'infiniband_ports': [{'device': 'mlx5_0', 'port': 1, 'state': 'active'}]")},
 
     /* As the first release wrote them. */
     {"hwfacts: cpus_missing:cpus: 15 CPUs are online, and the baseline has 16; offline: 15 (automatic)", CPUS("15"),
@@ -141,6 +147,37 @@ static void some_reasons_wait_for_an_operator_however_well_the_node_looks(void *
     }
 }
 
+static void an_address_is_no_evidence_while_the_fault_shows_at_another(void **state)
+{
+    const char *health = "'status': 'warning', 'may_resume': true, 'findings': [{'code': 'pcie_link_degraded', "
+                         "'subject': 'pci:" B "', 'severity': 'warning'}]";
+    const char *card = CARD("'fingerprint': '0000000a', 'pcie': {'width': 16}");
+
+    assert_false(resumes(card, health, NULL, "pcie_link_degraded:pci:" A " {expected=16}"));
+    assert_true(resumes(card, health, NULL, "pcie_link_degraded:pci:" A " {expected=16 id=0000000a}"));
+}
+
+static void a_reason_carries_what_its_evidence_needs(void **state)
+{
+    HWF_AUTO_FACTS struct hwf_facts facts = facts_literal("{'topology': {'counts': {'threads': 14, 'cores': 7}}, " CARD(
+        "'fingerprint': 'abcdef0123456789'") ", "
+                                             "'health': {'status': 'critical', 'findings': ["
+                                             "{'severity': 'critical', 'code': 'cpus_missing', 'subject': 'cpus', "
+                                             "'expected': 8}, "
+                                             "{'severity': 'critical', 'code': 'device_missing', 'subject': 'pci:" B
+                                             "'}, "
+                                             "{'severity': 'critical', 'code': 'pcie_link_degraded', 'subject': 'pci:" A
+                                             "', 'expected': 16}, "
+                                             "{'severity': 'critical', 'code': 'library_failed', 'subject': "
+                                             "'probe:cuda', 'expected': 'measure'}, "
+                                             "{'severity': 'warning', 'code': 'throttled', 'subject': 'package:0'}]}}");
+    RESUME resume = judge_facts(&facts, NULL, NULL);
+
+    assert_string_equal(resume.reason, "cpus_missing:cpus {expected=16}; also device_missing:pci:" B " {expected=2}; "
+                                       "also pcie_link_degraded:pci:" A " {expected=16 id=23456789}; "
+                                       "also library_failed:probe:cuda {benchmark=any}");
+}
+
 static void the_state_is_evidence_for_what_it_remembers(void **state)
 {
     const char *health = CHECKED ", 'remembered': ['slow:core:10', 'slow:core:2']";
@@ -150,6 +187,7 @@ static void the_state_is_evidence_for_what_it_remembers(void **state)
     assert_true(resumes(CPUS("1"), health, NULL, "slow:core:10: it is slow (and 5 more)"));
     assert_false(resumes(CPUS("1"), health, NULL, "slow:core:10; also 2 more"));
     assert_false(resumes(CPUS("1"), health, NULL, "slow:core:1"));
+    assert_true(resumes(CPUS("1"), CHECKED ", 'remembered': ['slow:core:*']", NULL, "slow:core:1"));
 }
 
 static void nothing_resumes_while_booting_or_unknown_or_switched_off(void **state)
@@ -194,6 +232,18 @@ static void a_new_reason_keeps_what_is_not_shown_to_have_ended(void **state)
                                       "{benchmark=clock since=2026-01-01T00:00:00Z}; also others that were forgotten");
     RESUME second = judge_facts(&facts, NULL, first.reason);
     assert_string_equal(second.reason, first.reason);
+}
+
+static void a_second_loss_does_not_hide_the_first(void **state)
+{
+    HWF_AUTO_FACTS struct hwf_facts facts =
+        facts_literal("{'health': {'status': 'critical', 'findings': [{'severity': 'critical', 'code': 'cpus_missing', "
+                      "'subject': 'cpus', 'expected': 15, 'basis': 'baseline'}]}}");
+    RESUME same = judge_facts(&facts, NULL, "cpus_missing:cpus {expected=15}");
+    RESUME second = judge_facts(&facts, NULL, "cpus_missing:cpus {expected=16}");
+
+    assert_string_equal(same.reason, "cpus_missing:cpus {expected=15}");
+    assert_string_equal(second.reason, "cpus_missing:cpus {expected=15}; also others that were forgotten");
 }
 
 static void a_long_reason_loses_messages_before_names_and_counts_the_rest(void **state)
@@ -269,10 +319,13 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(without_state_each_finding_needs_its_own_evidence),
         cmocka_unit_test(some_reasons_wait_for_an_operator_however_well_the_node_looks),
+        cmocka_unit_test(an_address_is_no_evidence_while_the_fault_shows_at_another),
+        cmocka_unit_test(a_reason_carries_what_its_evidence_needs),
         cmocka_unit_test(the_state_is_evidence_for_what_it_remembers),
         cmocka_unit_test(nothing_resumes_while_booting_or_unknown_or_switched_off),
         cmocka_unit_test(a_finding_that_the_operator_has_silenced_needs_no_evidence),
         cmocka_unit_test(a_new_reason_keeps_what_is_not_shown_to_have_ended),
+        cmocka_unit_test(a_second_loss_does_not_hide_the_first),
         cmocka_unit_test(a_long_reason_loses_messages_before_names_and_counts_the_rest),
         cmocka_unit_test(no_message_passes_for_a_part_of_the_reason),
         cmocka_unit_test(a_reason_that_the_first_release_cut_may_have_had_more),
