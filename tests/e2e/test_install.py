@@ -56,7 +56,15 @@ def test_rules_dashboards_and_the_slurm_program_are_installed(prefix):
         installed = {path.name for path in (prefix / "share/hwfacts").glob(pattern)}
         assert installed == {path.name for path in (SOURCE / "packaging").glob(pattern)}
     assert (prefix / "share/doc/hwfacts/docs/page.png").exists()
-    assert os.access(prefix / "libexec/hwfacts/hwfacts-slurm-health", os.X_OK)
+    for name in ("hwfacts-slurm-health", "hwfacts-on-change"):
+        assert os.access(prefix / "libexec/hwfacts" / name, os.X_OK)
+
+
+def test_the_check_for_nhc_finds_the_installed_programs_through_a_link(prefix, tmp_path):
+    (tmp_path / "hwfacts.nhc").symlink_to(prefix / "libexec/hwfacts/hwfacts.nhc")
+    script = f". {tmp_path}/hwfacts.nhc; check_hwfacts --url unix:{tmp_path}/none; echo $? $ONLINE_NODE"
+    output = run("bash", "-c", script, env={"PATH": "/usr/bin:/bin"})
+    assert "HWFACTS UNKNOWN" in output and output.endswith("\n0 :\n")
 
 
 @pytest.mark.parametrize("system_prefix", ["/usr", "/usr/local"])
@@ -86,7 +94,8 @@ def test_the_commented_configuration_is_valid_with_every_default_switched_on(pre
 def test_systemd_accepts_the_units(prefix):
     units = sorted((prefix / "lib/systemd/system").iterdir())
     result = subprocess.run([need("systemd-analyze"), "verify", "--man=no", *units], capture_output=True, text=True)
-    assert len(units) == 3
+    shipped = {path.name.removesuffix(".in") for path in SOURCE.glob("systemd/*.*")} - {"hwfacts.sysusers"}
+    assert [unit.name for unit in units] == sorted(shipped)
     assert (result.returncode, [line for line in result.stderr.splitlines() if "hwfacts" in line]) == (0, [])
 
 
