@@ -169,7 +169,7 @@ static int ask_locally(struct source *source, const struct hwf_request *request,
     if (status != EXIT_OK)
         return status;
     if (target.route->prepare)
-        target.route->prepare(source->node);
+        target.route->prepare(source->node, request->parameters, ret);
     hwf_node_wait(source->node);
     hwf_route_answer(source->node, &target, request->parameters, ret);
     return EXIT_OK;

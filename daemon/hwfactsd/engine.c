@@ -98,9 +98,9 @@ static http_result respond(struct exchange *exchange, const struct exchange_call
         return representation ? representation_queue(representation, call->connection) : MHD_NO;
     } else {
         if (own.target.route->prepare && !exchange->prepared) {
-            own.target.route->prepare(node);
             exchange->prepared = true;
-            exchange->waits = hwf_sources_busy(hwf_node_sources(node));
+            exchange->waits =
+                own.target.route->prepare(node, parameters, &own.answer) && hwf_sources_busy(hwf_node_sources(node));
         }
         if (exchange->waits)
             return MHD_YES;

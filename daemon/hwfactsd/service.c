@@ -225,6 +225,7 @@ static int start(struct service *service, struct hwf_error *error)
         .log = service->log,
         .sysroot = service->source->sysroot,
         .resident = true,
+        .kernel_log_fd = service->listeners.kernel_log_fd,
         .changed = on_changed,
         .rested = on_rested,
         .userdata = service,

@@ -202,6 +202,8 @@ int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_fact
         .reference = hwf_health_checker_reference(checker, facts),
         .reference_is_away = hwf_references_are_missing(checker->references),
         .earlier = is_clone ? &none : &state->findings,
+        .events = checker->setup.events,
+        .alarms = checker->setup.alarms,
         .error_counts = json_is_object(state->error_counts) ? json_deep_copy(state->error_counts) : NULL,
         .now = now,
     };

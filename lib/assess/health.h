@@ -11,7 +11,8 @@ struct hwf_health_checker_setup {
     struct hwf_sources *sources;
     const struct hwf_health_settings *settings;
     const struct hwf_log *log;
-    struct hwf_store *store; /* may be NULL */
+    struct hwf_store *store;                  /* may be NULL */
+    const struct hwf_events *events, *alarms; /* as in an assessment */
 
     /* Asks for a result to be measured again. */
     void (*recheck)(void *userdata, const struct hwf_result *result);

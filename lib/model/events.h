@@ -29,10 +29,26 @@ struct hwf_event {
     enum hwf_remedy remedy;
     int64_t count;
     char *message;
+
+    /* The rest is the log's. */
+    struct hwf_time last_time;
+    char *part;
+    char *part_id;
+    char *slot;
+    struct hwf_integer id;
+    struct hwf_integer boot;
+    struct hwf_number runtime_seconds;
+    struct hwf_number last_runtime_seconds;
+    struct hwf_number reset_runtime_seconds;
+    struct hwf_time cleared_at;
 };
 HWF_DECLARE_RECORD(hwf_event);
 
 struct hwf_events {
     HWF_LIST(struct hwf_event) events;
+    struct hwf_integer boot;
+    struct hwf_number runtime_seconds;
+    struct hwf_flag kernel_log_readable;
+    char *kernel_log_detail;
 };
 HWF_DECLARE_RECORD(hwf_events);

@@ -3,6 +3,7 @@
 
 #include "model/calibration.h"
 #include "model/devices.h"
+#include "model/events.h"
 #include "model/gpus.h"
 #include "model/health.h"
 #include "model/opencl.h"
@@ -17,6 +18,7 @@ struct hwf_facts {
     struct hwf_devices devices;
     struct hwf_calibration calibration;
     struct hwf_health health;
+    struct hwf_events event_totals;
 };
 HWF_DECLARE_RECORD(hwf_facts);
 

@@ -6,8 +6,11 @@
 #include "base/timer.h"
 #include "calibrate/scheduler.h"
 #include "discover/discover.h"
+#include "model/fabric.h"
+#include "model/serial_numbers.h"
 #include "node/inhibit.h"
 #include "node/paths.h"
+#include "node/recorder.h"
 #include "probe/prober.h"
 
 /* For the last writes. A service manager waits for the daemon meanwhile. */
@@ -31,6 +34,7 @@ struct hwf_node {
     struct hwf_prober *prober; /* NULL for a recording */
     struct hwf_scheduler *scheduler;
     struct hwf_health_checker *checker;
+    struct hwf_recorder *recorder;
 
     struct hwf_sources *sources;
     struct hwf_source discovery;
@@ -72,16 +76,18 @@ static void assess(void *userdata)
     hwf_health_clear(&node->facts.health);
 
     int r = hwf_scheduler_describe(node->scheduler, &node->facts.calibration);
-    report(node, r < 0 ? r
-                       : hwf_health_checker_judge(node->checker, &node->facts, &node->discovered.readings,
-                                                  settled(node), hwf_time_now()));
+    if (r >= 0)
+        r = hwf_recorder_prepare(node->recorder, hwf_health_checker_baseline(node->checker));
+    if (r >= 0)
+        r = hwf_health_checker_judge(node->checker, &node->facts, &node->discovered.readings, settled(node),
+                                     hwf_time_now());
+    report(node, r < 0 ? r : hwf_recorder_conclude(node->recorder));
     if (node->setup.changed)
         node->setup.changed(node->setup.userdata);
 }
 
-static void assemble(void *userdata)
+static void assemble(struct hwf_node *node, bool after_scan)
 {
-    struct hwf_node *node = userdata;
     HWF_AUTO_FACTS struct hwf_facts facts = {0};
 
     if (!node->running)
@@ -89,18 +95,30 @@ static void assemble(void *userdata)
     int r = hwf_record_fill(&hwf_facts_record, &facts, &node->discovered.facts);
     if (r >= 0)
         r = hwf_prober_merge(node->prober, &facts);
+    if (!node->config.node.serial_numbers)
+        hwf_drop_serial_numbers(&hwf_facts_record, &facts);
+    hwf_devices_mark_fabric(&facts.devices, &node->config.health.fabric);
     if (r >= 0)
         r = hwf_scheduler_set_facts(node->scheduler, &facts, settled(node));
     report(node, r);
     if (r < 0)
         return;
     HWF_SWAP(node->facts, facts);
+    hwf_recorder_follow_facts(node->recorder, after_scan, settled(node));
     assess(node);
 }
 
-static void prepare_discovery(void *node, void *job)
+static void on_probed(void *node)
 {
-    ((struct discovery *)job)->machine = ((struct hwf_node *)node)->machine;
+    assemble(node, false);
+}
+
+static void prepare_discovery(void *userdata, void *job)
+{
+    const struct hwf_node *node = userdata;
+
+    hwf_machine_want_serial_numbers(node->machine, node->config.node.serial_numbers);
+    ((struct discovery *)job)->machine = node->machine;
 }
 
 static void discover(void *data)
@@ -134,7 +152,7 @@ static void on_discovered(void *userdata, void *data)
     if (node->probing && node->setup.resident)
         hwf_prober_refresh(node->prober, &last->facts, node->force_probes);
     node->force_probes = false;
-    assemble(node);
+    assemble(node, true);
 
     if (node->accept_next && !node->discovery.again && settled(node)) {
         node->accept_next = false;
@@ -186,7 +204,7 @@ void hwf_node_probe(struct hwf_node *node)
     node->probing = node->prober;
     if (node->probing)
         hwf_prober_refresh(node->prober, &node->discovered.facts, false);
-    assemble(node);
+    assemble(node, false);
 }
 
 bool hwf_node_probes_done(const struct hwf_node *node)
@@ -247,6 +265,43 @@ static int open_sources(struct hwf_node *node)
     return hwf_timer_new(setup->event, on_refresh_due, node, &node->refresh_timer);
 }
 
+static void on_refresh_wanted(void *node, bool force_probes)
+{
+    hwf_node_refresh(node, force_probes);
+}
+
+static void on_gpu_error(void *userdata)
+{
+    const struct hwf_node *node = userdata;
+
+    if (node->probing && node->setup.resident)
+        hwf_prober_look_again(node->prober);
+}
+
+static int make_recorder(struct hwf_node *node)
+{
+    const struct hwf_node_setup *setup = &node->setup;
+    const struct hwf_recorder_setup recorder = {
+        .event = setup->event,
+        .sources = node->sources,
+        .config = &node->config,
+        .log = setup->log,
+        .root = hwf_machine_root(node->machine),
+        .sysroot = setup->sysroot,
+        .store = node->store,
+        .resident = setup->resident,
+        .kernel_log_fd = setup->kernel_log_fd > 0 ? setup->kernel_log_fd : -1,
+        .facts = &node->facts,
+        .readings = &node->discovered.readings,
+        .changed = assess,
+        .refresh = on_refresh_wanted,
+        .ask_gpus = on_gpu_error,
+        .userdata = node,
+    };
+
+    return hwf_recorder_new(&recorder, &node->recorder);
+}
+
 static int make_parts(struct hwf_node *node)
 {
     const struct hwf_node_setup *setup = &node->setup;
@@ -255,7 +310,7 @@ static int make_parts(struct hwf_node *node)
                                             .settings = &node->config.probe,
                                             .log = setup->log,
                                             .cache_directory = node->cache_directory,
-                                            .changed = assemble,
+                                            .changed = on_probed,
                                             .userdata = node};
     int r = setup->sysroot ? 0 : hwf_prober_new(&prober, &node->prober);
     if (r < 0)
@@ -283,6 +338,8 @@ static int make_parts(struct hwf_node *node)
                                                      .settings = &node->config.health,
                                                      .log = setup->log,
                                                      .store = node->store,
+                                                     .events = hwf_recorder_events(node->recorder),
+                                                     .alarms = hwf_recorder_alarms(node->recorder),
                                                      .recheck = on_recheck,
                                                      .changed = assess,
                                                      .userdata = node};
@@ -304,6 +361,8 @@ int hwf_node_new(const struct hwf_node_setup *setup, struct hwf_config *config, 
         return r;
     r = open_sources(node);
     if (r >= 0)
+        r = make_recorder(node);
+    if (r >= 0)
         r = make_parts(node);
     if (r < 0)
         return HWF_FAIL(error, r, "cannot start: %s", strerror(-r));
@@ -313,7 +372,7 @@ int hwf_node_new(const struct hwf_node_setup *setup, struct hwf_config *config, 
     if (node->discovered.code < 0)
         return HWF_FAIL(error, node->discovered.code, "%s", node->discovered.error.message);
     node->running = true;
-    assemble(node);
+    assemble(node, true);
     hwf_node_wait(node);
 
     node->setup = *setup;
@@ -332,6 +391,7 @@ void hwf_node_free(struct hwf_node *node)
     node->refresh_timer = sd_event_source_disable_unref(node->refresh_timer);
     if (node->scheduler)
         hwf_scheduler_stop(node->scheduler);
+    hwf_recorder_stop(node->recorder);
     hwf_prober_free(HWF_TAKE(node->prober));
     if (node->sources)
         hwf_sources_wait(node->sources, node->setup.resident ? hwf_monotonic_usec() + STOP_TIMEOUT_USEC : HWF_NEVER);
@@ -341,6 +401,7 @@ void hwf_node_free(struct hwf_node *node)
         return;
     hwf_inhibit_close(&node->inhibit);
     hwf_health_checker_free(node->checker);
+    hwf_recorder_free(node->recorder);
     hwf_scheduler_free(node->scheduler);
     hwf_machine_free(node->machine);
     hwf_store_free(node->store);
@@ -411,6 +472,22 @@ int hwf_node_accepted_baseline(struct hwf_node *node, struct hwf_error *error)
     if (r >= 0)
         hwf_log(node->setup.log, LOG_INFO, "accepted a new baseline");
     return r;
+}
+
+int hwf_node_clear(struct hwf_node *node, const char *pattern, struct hwf_error *error)
+{
+    int r = hwf_health_checker_clear(node->checker, pattern, hwf_time_now(), error);
+
+    if (r > 0) {
+        hwf_recorder_clear(node->recorder, pattern);
+        assess(node);
+    }
+    return r;
+}
+
+const struct hwf_events *hwf_node_events(const struct hwf_node *node)
+{
+    return hwf_recorder_log(node->recorder);
 }
 
 const struct hwf_facts *hwf_node_facts(const struct hwf_node *node)

@@ -14,6 +14,7 @@ struct hwf_node_setup {
     const struct hwf_log *log;
     const char *sysroot; /* NULL for the running machine */
     bool resident;       /* the daemon: it refreshes by itself and measures when idle */
+    int kernel_log_fd;   /* /dev/kmsg, where it was passed to the process; else 0 */
     /* Called when the facts were replaced, possibly from within a call to the node. May be NULL. */
     void (*changed)(void *userdata);
     /* Called from the loop when no source is busy any more. May be NULL. */
@@ -38,6 +39,8 @@ const struct hwf_config *hwf_node_config(const struct hwf_node *node);
 const struct hwf_baseline *hwf_node_baseline(const struct hwf_node *node);
 /* Borrows as the facts do. */
 struct hwf_resume_input hwf_node_resume_input(const struct hwf_node *node);
+/* In the order in which they were logged. */
+const struct hwf_events *hwf_node_events(const struct hwf_node *node);
 /* NULL for a recording. */
 struct hwf_prober *hwf_node_prober(const struct hwf_node *node);
 /* What an export is written from. */
@@ -66,3 +69,6 @@ void hwf_node_prepare_calibration(struct hwf_node *node);
 int hwf_node_calibrate(struct hwf_node *node, const struct hwf_calibration_request *request, struct hwf_error *error);
 void hwf_node_accept_baseline(struct hwf_node *node);
 int hwf_node_accepted_baseline(struct hwf_node *node, struct hwf_error *error);
+
+/* Clears the findings that match PATTERN, and returns how many. That is written once the sources are no longer busy. */
+int hwf_node_clear(struct hwf_node *node, const char *pattern, struct hwf_error *error);

@@ -122,6 +122,7 @@ static const char *const shape_names[] = {
     [HWF_SHAPE_MATCH] = "Match",       [HWF_SHAPE_CALIBRATION] = "calibration",
     [HWF_SHAPE_BASELINE] = "baseline", [HWF_SHAPE_READY] = "Ready",
     [HWF_SHAPE_OPENAPI] = "OpenApi",   [HWF_SHAPE_RESUME] = "resume",
+    [HWF_SHAPE_EVENTS] = "events",     [HWF_SHAPE_HEALTH] = "health",
 };
 
 static const struct hwf_setting format_parameter = {"format", HWF_SETTING_CHOICE,
@@ -148,6 +149,7 @@ static int add_documents(json_t *schemas)
         r |= json_object_set_new(sections, section->name, schema_reference(section->name));
     }
     r |= add_document(schemas, "facts", sections);
+    r |= add_document(schemas, "events", schema_properties(&hwf_events_record, schemas));
     r |= add_document(schemas, "resume", schema_properties(&hwf_resume_record, schemas));
     return r | add_document(schemas, "baseline", schema_properties(hwf_baseline_format.record, schemas));
 }

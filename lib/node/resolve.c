@@ -43,18 +43,18 @@ static void refuse_path(const char *path, struct hwf_answer *refusal)
 static bool find_route(const struct hwf_request *request, struct hwf_target *ret, struct hwf_answer *refusal)
 {
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
-    const char *allow = NULL;
+    bool takes_get = false, takes_post = false;
 
     for (const struct hwf_route *route = hwf_routes; route->path; route++) {
         if (!matches_path(route, request->path, ret))
             continue;
         if (strcmp(route->method, method) == 0)
             return true;
-        /* Every path that takes POST takes GET too. */
-        if (!allow || strcmp(route->method, "POST") == 0)
-            allow = strcmp(route->method, "POST") == 0 ? "GET, HEAD, POST" : "GET, HEAD";
+        takes_get |= strcmp(route->method, "GET") == 0;
+        takes_post |= strcmp(route->method, "POST") == 0;
     }
-    if (!allow) {
+    const char *allow = !takes_get ? "POST" : takes_post ? "GET, HEAD, POST" : "GET, HEAD";
+    if (!takes_get && !takes_post) {
         refuse_path(request->path, refusal);
         return false;
     }

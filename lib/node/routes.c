@@ -2,7 +2,9 @@
 #include "node/routes.h"
 
 #include "base/json.h"
+#include "base/text.h"
 #include "match/capabilities.h"
+#include "render/events.h"
 #include "render/page/page.h"
 
 void hwf_answer_clear(struct hwf_answer *answer)
@@ -124,6 +126,13 @@ static void answer_export(struct hwf_node *node, const struct hwf_target *target
     hwf_settings_clear(hwf_export_settings_table, &settings);
 }
 
+static bool prepare_calibrate(struct hwf_node *node, HWF_UNUSED const json_t *parameters,
+                              HWF_UNUSED struct hwf_answer *answer)
+{
+    hwf_node_prepare_calibration(node);
+    return true;
+}
+
 static void answer_calibrate(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target,
                              const json_t *parameters, struct hwf_answer *answer)
 {
@@ -149,6 +158,13 @@ static void answer_progress(struct hwf_node *node, HWF_UNUSED const struct hwf_t
 
     int r = hwf_node_progress(node, &progress);
     answer_json(answer, r < 0 ? NULL : hwf_document(hwf_record_to_json(&hwf_calibration_record, &progress)));
+}
+
+static bool prepare_accept(struct hwf_node *node, HWF_UNUSED const json_t *parameters,
+                           HWF_UNUSED struct hwf_answer *answer)
+{
+    hwf_node_accept_baseline(node);
+    return true;
 }
 
 static void answer_baseline(struct hwf_node *node, const struct hwf_target *target, HWF_UNUSED const json_t *parameters,
@@ -190,6 +206,59 @@ static void answer_resume(struct hwf_node *node, HWF_UNUSED const struct hwf_tar
         answer_json(answer, hwf_document(hwf_record_to_json(&hwf_resume_record, &resume)));
 }
 
+static const struct hwf_setting clear_parameters[] = {
+    {"finding", HWF_SETTING_TEXT, 0, .help = "CODE or CODE:SUBJECT, where the subject may hold * and ?."},
+    {0},
+};
+
+static bool prepare_clear(struct hwf_node *node, const json_t *parameters, struct hwf_answer *answer)
+{
+    const char *pattern = json_string_value(json_object_get(parameters, "finding"));
+    struct hwf_error error;
+
+    int r = !pattern || !*pattern || json_object_size(parameters) > 1
+                ? HWF_FAIL(&error, -EINVAL, "/clear takes one parameter, finding: /clear?finding=slow:core:3")
+                : hwf_node_clear(node, pattern, &error);
+    if (r < 0)
+        answer_failure(answer, r, &error);
+    if (r == 0) {
+        hwf_error_set(&error, "no finding matches '%.200s' now", pattern);
+        hwf_strings_add(&answer->notes, error.message);
+    }
+    return r > 0;
+}
+
+static void answer_clear(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target,
+                         HWF_UNUSED const json_t *parameters, struct hwf_answer *answer)
+{
+    answer_json(answer, hwf_section_document(hwf_section_find("health"), hwf_node_facts(node)));
+}
+
+static const struct hwf_setting events_parameters[] = {
+    {"since", HWF_SETTING_TEXT, 0, .help = "The earliest time: RFC 3339, a day, or a duration before now such as 2h."},
+    {"until", HWF_SETTING_TEXT, 0, .help = "The latest time, written in the same way."},
+    {0},
+};
+
+static void answer_events(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target, const json_t *parameters,
+                          struct hwf_answer *answer)
+{
+    const char *since = json_string_value(json_object_get(parameters, "since"));
+    const char *until = json_string_value(json_object_get(parameters, "until"));
+    bool wants_json = hwf_text_equal(json_string_value(json_object_get(parameters, "format")), "json");
+    struct hwf_time_range range;
+    struct hwf_error error;
+
+    int r = json_object_size(parameters) > (size_t)(since != NULL) + (until != NULL) + wants_json
+                ? HWF_FAIL(&error, -EINVAL, "/events gives JSON, and takes the parameters since and until")
+                : hwf_time_range_parse(since, until, hwf_time_now(), &range, &error);
+    answer->content_type = HWF_TYPE_JSON;
+    if (r < 0)
+        answer_failure(answer, r, &error);
+    else
+        hwf_write_events(hwf_node_events(node), &range, &answer->body);
+}
+
 static void answer_page(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target,
                         HWF_UNUSED const json_t *parameters, struct hwf_answer *answer)
 {
@@ -226,13 +295,17 @@ const struct hwf_route hwf_routes[] = {
     {"GET", "/match", "Whether the machine has what a job asks for", answer_match, .shape = HWF_SHAPE_MATCH,
      .parameters = match_parameters},
     {"GET", "/export/", NULL, answer_export, HWF_ROUTE_EACH_EXPORT, .parameters = hwf_export_settings_table},
+    {"GET", "/events", "What has happened to the machine", answer_events, .shape = HWF_SHAPE_EVENTS,
+     .parameters = events_parameters, .is_live = true},
     {"GET", "/resume", "Whether a drained node may go back to work", answer_resume, .shape = HWF_SHAPE_RESUME,
      .parameters = resume_parameters},
     {"GET", "/baseline", "What the machine is compared with", answer_baseline, .shape = HWF_SHAPE_BASELINE},
     {"POST", "/baseline", "Accept the machine as it is now", answer_baseline, .shape = HWF_SHAPE_BASELINE,
-     .prepare = hwf_node_accept_baseline},
+     .prepare = prepare_accept},
+    {"POST", "/clear", "Clear findings until their fault happens anew", answer_clear, .shape = HWF_SHAPE_HEALTH,
+     .parameters = clear_parameters, .prepare = prepare_clear},
     {"POST", "/calibration", "Measure at once", answer_calibrate, .shape = HWF_SHAPE_CALIBRATION,
-     .parameters = hwf_calibration_request_table, .status = 202, .prepare = hwf_node_prepare_calibration},
+     .parameters = hwf_calibration_request_table, .status = 202, .prepare = prepare_calibrate},
     {"GET", "/calibration/progress", "How far calibration is, without the results", answer_progress,
      .shape = HWF_SHAPE_CALIBRATION, .is_live = true},
     {"GET", "/", "A page for people", answer_page},
@@ -245,6 +318,8 @@ const struct hwf_route hwf_routes[] = {
 void hwf_route_answer(struct hwf_node *node, const struct hwf_target *target, const json_t *parameters,
                       struct hwf_answer *answer)
 {
+    if (answer->status != 0)
+        return;
     answer->status = target->route->status ? target->route->status : 200;
     target->route->answer(node, target, parameters, answer);
     if (answer->body.failed)

@@ -45,6 +45,8 @@ enum hwf_route_shape {
     HWF_SHAPE_CALIBRATION,
     HWF_SHAPE_BASELINE,
     HWF_SHAPE_RESUME,
+    HWF_SHAPE_EVENTS,
+    HWF_SHAPE_HEALTH,
     HWF_SHAPE_READY,
     HWF_SHAPE_OPENAPI,
 };
@@ -57,11 +59,15 @@ struct hwf_route {
                    struct hwf_answer *answer);
     enum hwf_route_family family;
     enum hwf_route_shape shape;
-    enum hwf_format usual_format;           /* HWF_FORMAT_OWN where it does not negotiate */
-    const struct hwf_setting *parameters;   /* NULL where it takes none */
-    unsigned status;                        /* of success, where that is not 200 */
-    void (*prepare)(struct hwf_node *node); /* where set, the caller calls it, and answers once no source is busy */
-    bool is_live;                           /* its answer moves on while the facts stay */
+    enum hwf_format usual_format;         /* HWF_FORMAT_OWN where it does not negotiate */
+    const struct hwf_setting *parameters; /* NULL where it takes none */
+    unsigned status;                      /* of success, where that is not 200 */
+    /*
+     * Where set, the caller calls it first. After true, it answers once no source is busy, with a new answer. After
+     * false it answers at once, with this ANSWER, which may have a refusal or notes.
+     */
+    bool (*prepare)(struct hwf_node *node, const json_t *parameters, struct hwf_answer *answer);
+    bool is_live; /* its answer moves on while the facts stay */
 };
 
 /* Ended by a zeroed row. */
@@ -75,7 +81,7 @@ extern const struct hwf_route hwf_routes[];
 
 /* Cheap. Returns false, and fills zeroed REFUSAL, where the request fits no route. */
 bool hwf_route_resolve(const struct hwf_request *request, struct hwf_target *ret, struct hwf_answer *refusal);
-/* Fills zeroed ANSWER. */
+/* Fills ANSWER, which is zeroed, or as the route's PREPARE has left it. */
 void hwf_route_answer(struct hwf_node *node, const struct hwf_target *target, const json_t *parameters,
                       struct hwf_answer *answer);
 

@@ -40,7 +40,7 @@ static void prepare(void *userdata, void *data)
 
     job->file = *file;
     job->file.path = strdup(file->path);
-    job->replaces = file->pending && !file->format->appended;
+    job->replaces = file->pending;
     job->out = file->pending ? HWF_TAKE(file->pending) : file->unsaved ? copy_record(file, file->value) : NULL;
 }
 
@@ -72,14 +72,14 @@ static void work(void *data)
         job->write_code = hwf_store_lock(file->store, &job->write_error);
 
     bool changed = look_at(file) || (file->read_failed && !job->out);
-    job->tried_write = job->out && (job->write_code < 0 || !changed || job->replaces || file->format->appended);
+    job->tried_write = job->out && (job->write_code < 0 || !changed || job->replaces);
     bool locked = job->out && job->write_code >= 0;
     if (locked && job->tried_write) {
         job->write_code = hwf_store_write(file->format, file->path, job->out, job->replaces, &job->write_error);
         look_at(file);
     }
     if (changed && (job->in = calloc(1, file->format->record->size)))
-        job->read_code = hwf_store_read(file->format, file->path, job->in, &job->read_error);
+        job->read_code = hwf_state_read_path(file->format, file->path, job->in, &job->read_error);
     if (locked)
         hwf_store_unlock(file->store);
 }
@@ -114,11 +114,6 @@ static void done(void *userdata, void *data)
     if (job->replaces) {
         file->replace_code = HWF_MIN(job->write_code, 0);
         file->replace_error = job->write_error;
-    } else if (file->format->appended && job->out && !written) {
-        if (file->pending)
-            hwf_record_extend(file->format->record, job->out, file->pending);
-        free_record(file, file->pending);
-        file->pending = HWF_TAKE(job->out);
     }
 
     if (job->in || (job->replaces && written)) {
@@ -148,9 +143,8 @@ int hwf_state_open(struct hwf_state_file *file, struct hwf_sources *sources, con
     file->source = (struct hwf_source){.sources = sources, .type = &type, .name = name, .userdata = file};
     if (!path && !file->store)
         return 0;
-    file->path = path ? strdup(path)
-                      : hwf_text_format("%s/%s.json%s", hwf_store_directory(file->store), file->format->name,
-                                        file->format->appended ? "l" : "");
+    file->path =
+        path ? strdup(path) : hwf_text_format("%s/%s.json", hwf_store_directory(file->store), file->format->name);
     return file->path ? 0 : -ENOMEM;
 }
 
@@ -173,17 +167,6 @@ void hwf_state_save(struct hwf_state_file *file)
     file->unsaved = file->store;
     file->saves++;
     hwf_state_sync(file);
-}
-
-int hwf_state_append(struct hwf_state_file *file, const void *record)
-{
-    if (!file->store)
-        return 0;
-    if (!file->pending && !(file->pending = calloc(1, file->format->record->size)))
-        return -ENOMEM;
-    int r = hwf_record_extend(file->format->record, file->pending, record);
-    hwf_state_sync(file);
-    return r;
 }
 
 void hwf_state_replace(struct hwf_state_file *file, const void *record)

@@ -17,8 +17,8 @@ struct hwf_state_file {
     const struct hwf_log *log;
     const void *value; /* what a save writes */
     /*
-     * The file has changed, or was looked at for the first time. CODE and ERROR are those of hwf_store_read(), with
-     * -ENOENT for an absent file. It may take the content of VALUE, and reset UNSAVED where the file is to count.
+     * The file has changed, or was looked at for the first time. CODE and ERROR are those of hwf_state_read_path(),
+     * with -ENOENT for an absent file. It may take the content of VALUE, and reset UNSAVED where the file is to count.
      */
     void (*loaded)(void *userdata, void *value, int code, const struct hwf_error *error);
     void *userdata;
@@ -32,7 +32,7 @@ struct hwf_state_file {
     unsigned saves; /* tells whether VALUE changed during a write */
     bool failing;   /* the log has been told */
 
-    void *pending; /* a replacement, or the items to append */
+    void *pending; /* a replacement */
     int replace_code;
     struct hwf_error replace_error;
 };
@@ -46,9 +46,6 @@ void hwf_state_sync(struct hwf_state_file *file);
 
 /* Has VALUE written. A failure is logged once. */
 void hwf_state_save(struct hwf_state_file *file);
-
-/* For a log: has copies of the items of RECORD appended. */
-int hwf_state_append(struct hwf_state_file *file, const void *record);
 
 /*
  * Has a copy of RECORD written whatever the file holds, which is kept as NAME.json.previous. Only after a success is

@@ -11,6 +11,21 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+static void drop_unknown(json_t *json)
+{
+    const char *key;
+    json_t *value;
+    void *next;
+
+    for (size_t i = 0; i < json_array_size(json); i++)
+        drop_unknown(json_array_get(json, i));
+    json_object_foreach_safe(json, next, key, value) {
+        drop_unknown(value);
+        if (json_is_null(value) || (json_is_object(value) && json_object_size(value) == 0))
+            json_object_del(json, key);
+    }
+}
+
 int hwf_state_encode(const struct hwf_state_format *format, const void *value, struct hwf_buffer *out)
 {
     HWF_AUTO_JSON json_t *envelope =
@@ -18,9 +33,11 @@ int hwf_state_encode(const struct hwf_state_format *format, const void *value, s
                   "written_by", HWF_VERSION, "data", hwf_record_to_json(format->record, value));
     if (!envelope)
         return -ENOMEM;
+    if (format->one_line)
+        drop_unknown(envelope);
 
     /* With all 17 digits, so that each number reads back as it was. */
-    HWF_AUTO_FREE char *text = json_dumps(envelope, format->appended ? JSON_COMPACT : JSON_INDENT(2));
+    HWF_AUTO_FREE char *text = json_dumps(envelope, format->one_line ? JSON_COMPACT : JSON_INDENT(2));
     if (!text)
         return -ENOMEM;
     hwf_buffer_printf(out, "%s\n", text);
@@ -120,13 +137,14 @@ int hwf_store_check_writable(const struct hwf_store *store, struct hwf_error *er
 }
 
 /* A lock file that root's command made must serve the daemon's user too, and flock() needs no more than reading. */
-static int open_lock_file(const struct hwf_store *store)
+static int open_lock_file(const struct hwf_store *store, const char *name, struct hwf_error *error)
 {
-    HWF_AUTO_FREE char *path = hwf_text_format("%s/.lock", store->directory);
+    HWF_AUTO_FREE char *path = hwf_text_format("%s/%s", store->directory, name);
     struct stat directory;
 
-    if (!path)
-        return -ENOMEM;
+    int r = path ? hwf_store_check_writable(store, error) : HWF_NO_MEMORY(error);
+    if (r < 0)
+        return r;
     /* Whoever can open it can hold it, so it belongs to the directory's owner alone. */
     int fd = open(path, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0660);
     if (fd >= 0 && geteuid() == 0 && stat(store->directory, &directory) == 0 &&
@@ -134,17 +152,23 @@ static int open_lock_file(const struct hwf_store *store)
         fchmod(fd, 0644);
     if (fd < 0 && errno == EEXIST)
         fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    return fd < 0 ? -errno : fd;
+    return fd < 0 ? HWF_FAIL(error, -errno, "cannot open %s: %s", path, strerror(errno)) : fd;
+}
+
+int hwf_store_claim(const struct hwf_store *store, const char *name, struct hwf_error *error)
+{
+    HWF_AUTO_CLOSE int fd = open_lock_file(store, name, error);
+
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        return HWF_FAIL(error, -EBUSY, "another process holds %s/%s", store->directory, name);
+    return hwf_take_fd(&fd);
 }
 
 int hwf_store_lock(struct hwf_store *store, struct hwf_error *error)
 {
-    int r = hwf_store_check_writable(store, error);
-    if (r < 0)
-        return r;
-    HWF_AUTO_CLOSE int fd = open_lock_file(store);
+    HWF_AUTO_CLOSE int fd = open_lock_file(store, ".lock", error);
     if (fd < 0)
-        return HWF_FAIL(error, fd, "cannot open %s/.lock: %s", store->directory, strerror(-fd));
+        return fd;
 
     pthread_mutex_lock(&store->mutex);
 
@@ -167,7 +191,7 @@ void hwf_store_unlock(struct hwf_store *store)
     pthread_mutex_unlock(&store->mutex);
 }
 
-static int set_aside(const char *path, struct hwf_error *error)
+static int set_aside(const char *path, bool stays, struct hwf_error *error)
 {
     struct stat status;
 
@@ -177,11 +201,17 @@ static int set_aside(const char *path, struct hwf_error *error)
             return HWF_NO_MEMORY(error);
         if (lstat(aside, &status) == 0)
             continue;
-        if (rename(path, aside) < 0)
+        /* With a link, what can be read of it stays in place should the replacement fail. */
+        if ((!stays || link(path, aside) < 0) && rename(path, aside) < 0)
             return HWF_FAIL(error, -errno, "cannot set the unreadable %s aside: %s", path, strerror(errno));
         hwf_error_set(error, "%s could not be read, and is kept as %s", path, aside);
         return 1;
     }
+}
+
+int hwf_store_keep_unreadable(const char *path, struct hwf_error *error)
+{
+    return set_aside(path, true, error);
 }
 
 /* PREVIOUS may be NULL. An unreadable file gets a name of its own, so that it does not displace the last good one. */
@@ -195,24 +225,12 @@ static int save_old_file(const struct hwf_state_format *format, const char *path
     if (r == -ENOMEM || r == -EMFILE || r == -ENFILE) /* our trouble, not the file's */
         return r;
     if (r < 0)
-        return r == -ENOENT ? 0 : format->protected && !previous ? r : set_aside(path, error);
+        return r == -ENOENT ? 0 : format->protected && !previous ? r : set_aside(path, false, error);
 
     hwf_record_clear(format->record, old);
     if (previous && (r = hwf_file_read(AT_FDCWD, path, HWF_STATE_FILE_LIMIT, &content)) >= 0)
         r = hwf_file_replace(AT_FDCWD, previous, hwf_buffer_text(&content), content.length);
     return r < 0 ? HWF_FAIL(error, r, "cannot keep the old %s as %s: %s", format->name, previous, strerror(-r)) : 0;
-}
-
-static int append(const struct hwf_state_format *format, const char *path, const char *previous, const char *line)
-{
-    struct stat status;
-
-    if (stat(path, &status) == 0 && status.st_size > format->max_bytes && rename(path, previous) < 0)
-        return -errno;
-
-    /* The first line feed ends a line that a kill or a full disk left torn. */
-    HWF_AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644);
-    return fd < 0 || dprintf(fd, "\n%s", line) < 0 || fsync(fd) < 0 ? -errno : 0;
 }
 
 int hwf_store_write(const struct hwf_state_format *format, const char *path, const void *value, bool keep_previous,
@@ -223,39 +241,10 @@ int hwf_store_write(const struct hwf_state_format *format, const char *path, con
 
     if (!previous || hwf_state_encode(format, value, &content) < 0)
         return HWF_NO_MEMORY(error);
-    int moved = format->appended ? 0 : save_old_file(format, path, keep_previous ? previous : NULL, error);
+    int moved = save_old_file(format, path, keep_previous ? previous : NULL, error);
     if (moved < 0)
         return moved;
 
-    int r = format->appended ? append(format, path, previous, content.data)
-                             : hwf_file_replace(AT_FDCWD, path, content.data, content.length);
+    int r = hwf_file_replace(AT_FDCWD, path, content.data, content.length);
     return r < 0 ? HWF_FAIL(error, r, "cannot write %s: %s", path, strerror(-r)) : moved;
-}
-
-int hwf_store_read(const struct hwf_state_format *format, const char *path, void *ret, struct hwf_error *error)
-{
-    HWF_AUTO_BUFFER struct hwf_buffer content = {0};
-
-    if (!format->appended)
-        return hwf_state_read_path(format, path, ret, error);
-
-    HWF_AUTO_FREE char *previous = hwf_text_format("%s.previous", path);
-    int r = previous ? hwf_file_read(AT_FDCWD, previous, HWF_STATE_FILE_LIMIT, &content) : -ENOMEM;
-    if (r >= 0 || r == -ENOENT)
-        r = hwf_file_read(AT_FDCWD, path, HWF_STATE_FILE_LIMIT, &content);
-    if (r < 0 && (r != -ENOENT || content.length == 0))
-        return HWF_FAIL(error, r, "cannot read %s: %s", path, strerror(-r));
-
-    for (const char *line = hwf_buffer_text(&content), *end = line + content.length, *next; line < end;
-         line = next + 1) {
-        struct hwf_list items = {0};
-        if (!(next = memchr(line, '\n', end - line)))
-            next = end;
-        hwf_state_decode(format, line, next - line, &items, NULL);
-        r = hwf_record_extend(format->record, ret, &items);
-        hwf_record_clear(format->record, &items);
-        if (r < 0)
-            return HWF_NO_MEMORY(error);
-    }
-    return 0;
 }

@@ -14,13 +14,7 @@ struct hwf_state_format {
     const struct hwf_record *record;
     const char *required_key; /* without which the data counts as damaged; may be NULL */
     bool protected;           /* only hwf_state_replace() overwrites a file that cannot be read */
-
-    /*
-     * A log, whose record is one list. Each append adds a line with an envelope to NAME.jsonl. A file that has grown
-     * beyond MAX_BYTES becomes NAME.jsonl.previous, and both are read.
-     */
-    bool appended;
-    int64_t max_bytes;
+    bool one_line;            /* the envelope is a line of a journal, and leaves out what is unknown */
 };
 
 int hwf_state_encode(const struct hwf_state_format *format, const void *value, struct hwf_buffer *out);
@@ -49,11 +43,14 @@ int hwf_store_lock(struct hwf_store *store, struct hwf_error *error);
 void hwf_store_unlock(struct hwf_store *store);
 
 /*
- * Under the lock: replaces the file at PATH in one step, or appends to a log. With KEEP_PREVIOUS the old content stays
- * in PATH.previous. Returns 1 where an unreadable file was set aside first, and then ERROR says where it went.
+ * Under the lock: replaces the file at PATH in one step. With KEEP_PREVIOUS the old content stays in PATH.previous.
+ * Returns 1 where an unreadable file was set aside first, and then ERROR says where it went.
  */
 int hwf_store_write(const struct hwf_state_format *format, const char *path, const void *value, bool keep_previous,
                     struct hwf_error *error);
 
-/* Like hwf_state_read_path(), but also for a log, whose damaged lines it passes over. */
-int hwf_store_read(const struct hwf_state_format *format, const char *path, void *ret, struct hwf_error *error);
+/* Gives the file at PATH, which is about to be replaced, a second name. Returns 1, and ERROR says which. */
+int hwf_store_keep_unreadable(const char *path, struct hwf_error *error);
+
+/* Returns a descriptor that holds the lock NAME until it is closed, or -EBUSY at once where another has it. */
+int hwf_store_claim(const struct hwf_store *store, const char *name, struct hwf_error *error);

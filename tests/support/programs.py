@@ -45,8 +45,11 @@ def wait_for(condition, what, timeout=60, interval=0.02):
 def private_environment(folder, extra=None):
     """An environment in which the programs see nothing of an installed hwfacts, and no OpenCL unless extra says so."""
     folder = Path(folder)
-    for name in ("run", "no-opencl"):
+    for name in ("run", "no-opencl", "etc/hwfactsd.conf.d"):
         (folder / name).mkdir(parents=True, exist_ok=True)
+    # What this host's kernel has logged must not decide a test.
+    if not (drop_in := folder / "etc/hwfactsd.conf.d/00-no-kernel-log.conf").exists():
+        drop_in.write_text("[events]\nkernel-log = no\n")
     return {
         **os.environ,
         "STATE_DIRECTORY": str(folder / "state"),

@@ -71,6 +71,7 @@ struct hwf_assessment {
     bool reference_is_away;               /* one is configured, and cannot be read */
     const struct hwf_findings *earlier;
     const struct hwf_events *events; /* the log, oldest first; may be NULL */
+    const struct hwf_events *alarms; /* counters that stand above their limits; may be NULL */
     json_t *error_counts;            /* owned, and brought up to date: each GPU's lifetime errors by its UUID */
     struct hwf_time now;
 
@@ -184,7 +185,7 @@ hwf_check hwf_compare_cpus, hwf_compare_memory, hwf_compare_gpus, hwf_compare_gp
 /* These need nothing but the facts. */
 hwf_check hwf_check_cpu_heat, hwf_check_host_ecc, hwf_check_gpus, hwf_check_gpu_links, hwf_check_gpu_errors,
     hwf_check_link_ends, hwf_check_like_ports, hwf_check_like_parts, hwf_check_answers, hwf_check_age,
-    hwf_check_libraries, hwf_keep_unjudged;
+    hwf_check_libraries, hwf_check_events, hwf_keep_unjudged;
 /* Runs them all. Before that, the other fills PRESENT, FOLLOWED and OF_ABSENT_PARTS. */
 hwf_check hwf_run_checks, hwf_follow_parts;
 

@@ -126,6 +126,7 @@ static const struct check {
     {hwf_check_answers},
     {hwf_check_age},
     {hwf_check_libraries},
+    {hwf_check_events}, /* last, since it leaves out what the others report */
 };
 
 static void compare_with(struct hwf_assessment *assessment, const struct check *check,

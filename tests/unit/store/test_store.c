@@ -1,18 +1,11 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "model/calibration.h"
 #include "model/topology.h"
 #include "store/state_file.h"
 #include "support/testing.h"
 
 static const struct hwf_state_format counts_format = {"counts", 1, &hwf_counts_record};
 static const struct hwf_counts eight_cores = {.cores = {true, 8}};
-
-struct samples {
-    HWF_LIST(struct hwf_sample) items;
-};
-HWF_DEFINE_RECORD(samples, "Samples") = {HWF_RECORDS(samples, items, hwf_sample, ""), {0}};
-static const struct hwf_state_format log_format = {"samples", 1, &samples_record, .appended = true, .max_bytes = 4096};
 
 /* One process with one state file. */
 struct process {
@@ -23,7 +16,6 @@ struct process {
     int code; /* of the last read */
     struct hwf_error error;
     struct hwf_counts counts;
-    struct samples samples;
 };
 
 static void on_loaded(void *userdata, void *value, int code, const struct hwf_error *error)
@@ -32,10 +24,7 @@ static void on_loaded(void *userdata, void *value, int code, const struct hwf_er
 
     process->code = code;
     process->error = *error;
-    if (process->file.format == &log_format)
-        HWF_SWAP(process->samples, *(struct samples *)value);
-    else
-        process->counts = *(struct hwf_counts *)value;
+    process->counts = *(struct hwf_counts *)value;
 }
 
 static void write_log(void *process, int priority, const char *message)
@@ -73,7 +62,6 @@ static void end(struct process **process)
     hwf_state_close(&(*process)->file);
     hwf_store_free((*process)->file.store);
     loop_close(&(*process)->loop);
-    hwf_record_clear(&samples_record, &(*process)->samples);
     free(*process);
 }
 #define PROCESS HWF_CLEANUP(end) struct process
@@ -165,51 +153,6 @@ static void a_directory_that_cannot_be_made_is_named(void **state)
     assert_contains(process->logged.message, "cannot write to the state directory /dev/null/state");
 }
 
-static void append(struct process *process, double value)
-{
-    assert_int_equal(hwf_state_append(&process->file, &(struct samples){{&(struct hwf_sample){hwf_number(value)}, 1}}),
-                     0);
-    loop_wait(&process->loop);
-}
-
-static void a_log_takes_two_writers_and_loses_only_a_torn_line(void **state)
-{
-    SCRATCH char *directory = scratch_new();
-    PROCESS *first = start(directory, &log_format), *second = start(directory, &log_format);
-
-    append(first, 1);
-    append(second, 2);
-    append(first, 99);
-    HWF_AUTO_FREE char *content = content_of(directory, "samples.jsonl");
-    content[strlen(content) - 9] = '\0';
-    scratch_write(directory, content, "samples.jsonl");
-
-    assert_int_equal(hwf_store_lock(first->file.store, NULL), 0);
-    append(second, 3);
-    hwf_store_unlock(first->file.store);
-    append(second, 4);
-
-    sync_file(first);
-    assert_int_equal(first->samples.items.count, 4);
-    for (int i = 0; i < 4; i++)
-        assert_true(first->samples.items.items[i].value.value == i + 1);
-}
-
-static void a_log_stays_bounded_and_keeps_its_newest_items(void **state)
-{
-    SCRATCH char *directory = scratch_new();
-    PROCESS *writer = start(directory, &log_format);
-
-    for (int i = 1; i <= 100; i++)
-        append(writer, i);
-
-    PROCESS *reader = start(directory, &log_format);
-    size_t count = reader->samples.items.count;
-    assert_in_range(count, 25, 70);
-    for (size_t i = 0; i < count; i++)
-        assert_true(reader->samples.items.items[i].value.value == 101 - count + i);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -218,8 +161,6 @@ int main(void)
         cmocka_unit_test(no_part_of_a_file_passes_for_the_whole),
         cmocka_unit_test(a_write_that_finds_the_directory_locked_is_repeated),
         cmocka_unit_test(a_directory_that_cannot_be_made_is_named),
-        cmocka_unit_test(a_log_takes_two_writers_and_loses_only_a_torn_line),
-        cmocka_unit_test(a_log_stays_bounded_and_keeps_its_newest_items),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

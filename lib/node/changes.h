@@ -1,0 +1,20 @@
+/* Logs how the machine and its findings differ from what the log last saw, also across a time without a daemon. */
+#pragma once
+
+#include "assess/baseline.h"
+#include "events/log.h"
+
+/* FACTS have their verdict, and the probes have answered. */
+int hwf_log_changes(struct hwf_event_log *log, const struct hwf_facts *facts, const struct hwf_readings *readings);
+
+/* Marks the errors behind FINDING as cleared by an operator. Returns whether there were any. */
+bool hwf_log_clear_errors(struct hwf_event_log *log, const struct hwf_finding *finding);
+
+/* Findings that were raised or have ended. Returns 1 where one was cleared by another process, and so errors too. */
+int hwf_log_findings(struct hwf_event_log *log, const struct hwf_facts *facts);
+
+/* Where an operator has accepted BASELINE, which may be NULL, since the last call, that clears all errors. */
+int hwf_log_acceptance(struct hwf_event_log *log, const struct hwf_baseline *baseline);
+
+/* WAITING, which starts zeroed, holds the GPUs that show a need for a reset. One that no longer does has had it. */
+int hwf_log_resets(struct hwf_event_log *log, const struct hwf_gpus *gpus, struct hwf_strings *waiting);
