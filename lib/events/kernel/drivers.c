@@ -127,6 +127,7 @@ static const struct hwf_kernel_rule amdgpu_rules[] = {
     {"# uncorrectable hardware errors", UNCORRECTED},
     {"# new uncorrectable hardware errors", UNCORRECTED},
     {"uncorrectable hardware error", UNCORRECTED},
+    {"GPU reset for @ RAS poison consumption", UNCORRECTED},
     {"Saved bad pages # reaches threshold", BAD_PAGES},
     {"RAS records:# exceed threshold", BAD_PAGES},
     {"RAS records:# exceeds 90%", {"many_bad_pages", WARN, "the GPU's memory is near its limit of bad pages"}},
@@ -150,6 +151,7 @@ bool hwf_read_amdgpu(struct hwf_kernel_reader *reader, struct hwf_pci_address ad
         const char *rest = hwf_scan_spaces(hwf_scan_pattern(text, prefixes[i]));
         text = rest ? rest : text;
     }
+    text = hwf_scan_optional(text, "*ERROR* ");
     if (timeout && hwf_scan_text(text, "GPU reset begin")) {
         struct hwf_kernel_report report = *timeout;
         report.subject = hwf_kernel_pci_part(HWF_PART_GPU, address);

@@ -57,7 +57,12 @@ const char *hwf_scan_pci_address(const char *at, struct hwf_pci_address *ret)
 {
     uint64_t domain, bus, device, function = 0;
 
-    at = hwf_scan_text(hwf_scan_hex(at, &domain), ":");
+    /* The domain may be left out, as lspci does. */
+    const char *rest = hwf_scan_text(hwf_scan_hex(at, &domain), ":");
+    if (rest && hwf_scan_text(hwf_scan_hex(rest, &bus), "."))
+        domain = 0;
+    else
+        at = rest;
     at = hwf_scan_text(hwf_scan_hex(at, &bus), ":");
     at = hwf_scan_hex(at, &device);
     if (at && at[0] == '.' && is_digit(at[1]))

@@ -117,6 +117,7 @@ static void a_lost_gpu_is_one_xid_79_with_or_without_the_number(void **state)
 
     CHECK(
         {"NVRM: GPU 0000:3b:00.0: GPU has fallen off the bus.", lost},
+        {"NVRM: GPU 3b:00.0: GPU has fallen off the bus.", lost},
         {"NVRM: GPU at 0000:3b:00.0 has fallen off the bus.", lost},
         {XID "79, GPU has fallen off the bus.\nNVRM: GPU 0000:3b:00.0: GPU has fallen off the bus.", lost},
         {"NVRM: The NVIDIA GPU 0000:3b:00.0\\x0aNVRM: (PCI ID: 10de:26b5) has\\x0aNVRM: fallen off the bus and", lost},
@@ -296,6 +297,10 @@ static void amd_gpus(void **state)
          "amdgpu uncorrected gpu:0000:e3:00.0 critical reset"},
         {AMD "3 correctable hardware errors detected in gfx block", "amdgpu corrected gpu:0000:e3:00.0 info none"},
         {AMD "RAS records:90 exceed threshold:80", "amdgpu bad_pages gpu:0000:e3:00.0 critical replace"},
+        {AMD "GPU reset for UTCL2 RAS poison consumption is issued!",
+         "amdgpu uncorrected gpu:0000:e3:00.0 critical reset"},
+        {"amdgpu 0000:e3:00.0: [drm] *ERROR* ring sdma0 timeout",
+         "amdgpu ring_timeout gpu:0000:e3:00.0 info restart_job"},
         {AMD "GPU reset(2) failed", "amdgpu reset_failed gpu:0000:e3:00.0 critical reboot"},
         {AMD "[gfxhub0] no-retry page fault (src_id:0 ring:0)", "amdgpu page_fault gpu:0000:e3:00.0 info restart_job"},
         {"[drm:amdgpu_job_timedout [amdgpu]] *ERROR* ring gfx timeout, signaled seq=5\n" AMD "GPU reset begin!",
