@@ -8,6 +8,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
+from support.machines import Machine
 from support.programs import SHARED
 
 LOST = "NVRM: Xid (PCI:0000:3b:00): 79, pid='<unknown>', name=<unknown>, GPU has fallen off the bus."
@@ -72,20 +73,26 @@ def test_each_form_gives_the_same_event_and_only_the_time_that_it_has(explain):
     }
     logs = {header + LOST: time for header, time in headers.items()} | {journal_entry(): TIME}
 
+    expected = {
+        "kind": "error",
+        "source": "xid",
+        "code": "79",
+        "subject": "gpu:0000:3b:00.0",
+        "severity": "critical",
+        "remedy": "reboot",
+        "count": 1,
+        "message": "Xid 79: the GPU has fallen off the bus",
+    }
+
     for log, time in logs.items():
-        assert explain.events(log) == [
-            {
-                "time": time,
-                "kind": "error",
-                "source": "xid",
-                "code": "79",
-                "subject": "gpu:0000:3b:00.0",
-                "severity": "critical",
-                "remedy": "reboot",
-                "count": 1,
-                "message": "Xid 79: the GPU has fallen off the bus",
-            }
-        ], log
+        [event] = explain.events(log)
+        assert expected.items() <= event.items() and event["time"] == time, log
+
+
+def test_repeats_span_from_the_first_to_the_last_in_either_order(explain):
+    [event] = explain.events("".join(f"2024-12-22T13:00:0{second}Z node1 kernel: {LOST}\n" for second in (7, 5, 9)))
+
+    assert (event["count"], event["time"], event["last_time"]) == (3, TIME, "2024-12-22T13:00:09Z")
 
 
 def test_a_date_without_a_year_is_the_latest_such_day(explain):
@@ -198,3 +205,14 @@ def test_the_summary_joins_only_errors_that_are_close_in_time(explain):
     for seconds, parts in ((2, 1), (2000, 2)):
         log = f"[ 1.0] {LOST}\n[ {seconds}.0] NVRM: Xid (PCI:0000:4b:00): 74, NVLink: fatal error detected on link 1\n"
         assert explain(log).stdout.count("Remedy") == parts
+
+
+def test_a_nodes_own_events_say_when_the_kernels_log_is_not_read(hwfacts, tmp_path):
+    machine = Machine(tmp_path, sockets=1, cores=1)
+    assert "kernel's log is not read" in hwfacts("events", "--sysroot", machine).stdout
+
+    machine.write("proc/uptime", "100.0 100.0")
+    machine.write("dev/kmsg", f"4,1,1000000,-;{LOST}\n")
+    text = hwfacts("events", "--sysroot", machine, "--since", "2h").stdout
+    assert "reboot the node" in text and "not read" not in text
+    assert hwfacts("events", "--sysroot", machine, "--until", "2h").stdout.startswith("No events until")

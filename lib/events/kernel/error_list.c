@@ -57,6 +57,10 @@ void hwf_error_list_add(struct hwf_error_list *list, const struct hwf_event *eve
         if (is_near || list->errors.count >= HWF_ERROR_LIST_LIMIT) {
             list->is_coarse |= !is_near;
             same->event.count += event->count;
+            if (event->time.known && same->event.time.known) {
+                same->event.time.usec = HWF_MIN(same->event.time.usec, event->time.usec);
+                same->event.last_time.usec = HWF_MAX(same->event.last_time.usec, event->time.usec);
+            }
             return;
         }
     }
@@ -74,6 +78,7 @@ void hwf_error_list_add(struct hwf_error_list *list, const struct hwf_event *eve
     }
     *added = (struct hwf_listed_error){.stamp = stamp, .position = list->errors.count - 1};
     list->failed |= hwf_record_fill(&hwf_event_record, &added->event, event) < 0;
+    added->event.last_time = event->time;
     hwf_index_set(&list->latest, kind_of(event).text, event->subject, added->position);
 }
 

@@ -122,6 +122,10 @@ void hwf_show_events(struct hwf_screen *screen, const struct hwf_events *events,
     hwf_screen_heading(screen, "%s%s%s%s%s", events->events.count > 0 ? "Events" : "No events",
                        range.since.known ? " since " : "", local_time(range.since, true).text,
                        range.until.known ? " until " : "", local_time(range.until, true).text);
+    if (events->kernel_log_readable.known && !events->kernel_log_readable.value)
+        hwf_screen_toned_field(screen, HWF_TONE_WARNING, "Incomplete",
+                               "most errors go unseen, since the kernel's log is not read: %s",
+                               events->kernel_log_detail ? events->kernel_log_detail : "no reason is given");
     if (events->events.count == 0)
         return;
     show_list(screen, events);
