@@ -27,6 +27,15 @@ static bool learn_text(char **was, const char *is)
     return *was;
 }
 
+/* The slot is what tells the part while its driver is not loaded, so it must be the present one. */
+static bool follow_to_slot(char **was, const char *is, const char *old_id, const char *id)
+{
+    if (!is || !id || !hwf_text_equal(old_id, id) || hwf_text_equal(*was, is))
+        return learn_text(was, is);
+    hwf_text_set(was, is);
+    return true;
+}
+
 static bool raise_to(struct hwf_integer *was, struct hwf_integer is)
 {
     if (!is.known || (was->known && was->value >= is.value))
@@ -111,7 +120,7 @@ static bool join_gpu(struct hwf_gpu *was, const struct hwf_gpu *is, bool is_sure
     }
     if (is_sure) {
         changed |= learn_text(&was->uuid, is->uuid);
-        changed |= learn_text(&was->slot, is->slot);
+        changed |= follow_to_slot(&was->slot, is->slot, was->uuid, is->uuid);
     }
     return changed;
 }
@@ -165,7 +174,7 @@ static int join_card(struct hwf_device *was, const struct hwf_device *is, bool i
     changed |= learn_text(&was->fabric, is->fabric);
     if (is_sure) {
         changed |= learn_text(&was->fingerprint, is->fingerprint);
-        changed |= learn_text(&was->slot, is->slot);
+        changed |= follow_to_slot(&was->slot, is->slot, was->fingerprint, is->fingerprint);
     }
 
     bool had_no_ports = was->infiniband_ports.count + was->interfaces.count == 0;

@@ -126,7 +126,7 @@ static bool no_part_has_a_driver(const struct hwf_root *root, const struct hwf_s
 
 int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts, struct hwf_readings *ret)
 {
-    unsigned shortages = hwf_root_failures().shortages;
+    struct hwf_root_failures before = hwf_root_failures();
     HWF_AUTO_FREE char *uptime = hwf_root_text(root, "proc/uptime");
     HWF_AUTO_FREE char *smt = hwf_root_text(root, "sys/devices/system/cpu/smt/control");
 
@@ -136,6 +136,7 @@ int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts
     ret->smt_is_off = hwf_text_equal(smt, "off") || hwf_text_equal(smt, "forceoff");
     read_command_line(root, ret);
     ret->crash_kernel_bytes = hwf_root_integer(root, "sys/kernel/kexec_crash_size").value;
+    ret->has_gaps = hwf_root_failures().count != before.count;
     ret->pci_addresses = hwf_root_list(root, "sys/bus/pci/devices");
     ret->no_part_has_a_driver = no_part_has_a_driver(root, &ret->pci_addresses);
     HWF_EACH(package, facts->topology.packages) {
@@ -148,7 +149,7 @@ int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts
     }
     int r = hwf_identity_read(root, facts, &ret->identity);
     /* Else a young boot could pass for an old one, and this machine for another. */
-    return hwf_root_failures().shortages != shortages ? hwf_root_failures().last_shortage : r;
+    return hwf_root_failures().shortages != before.shortages ? hwf_root_failures().last_shortage : r;
 }
 
 void hwf_readings_clear(struct hwf_readings *readings)

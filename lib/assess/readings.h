@@ -28,6 +28,7 @@ struct hwf_readings {
     char *boot_id;
     bool smt_is_off;
     bool cpus_are_limited, memory_is_limited; /* by the kernel's command line */
+    bool has_gaps;                            /* a file about the boot exists, and could not be read */
     int64_t crash_kernel_bytes;
     double uptime_seconds;              /* 0 where it is unknown, as in most recordings */
     struct hwf_integers throttled_msec; /* since the boot, for each package of the topology */

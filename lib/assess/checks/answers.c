@@ -35,6 +35,15 @@ static bool is_copy_over_pcie(const struct hwf_facts *facts, const struct hwf_re
     return true;
 }
 
+/* It was measured under other software, or its GPU cannot be measured now. */
+static bool is_outdated(const struct hwf_facts *facts, const struct hwf_result *result)
+{
+    const struct hwf_gpu *gpu = gpu_of(facts, result->device);
+
+    return result->quality == HWF_QUALITY_STALE ||
+           (gpu && (hwf_gpu_is_out_of_use(gpu) || hwf_text_equal(gpu->partition_mode, "mig")));
+}
+
 /* For each benchmark, how many like parts are wrong; RIGHT where one is right under today's software. */
 #define RIGHT 0
 
@@ -43,8 +52,7 @@ static void count_wrong(const struct hwf_facts *facts, struct hwf_index *wrong)
     struct hwf_part_details details;
 
     HWF_EACH(result, facts->calibration.results) {
-        if (!result->verified.known || result->peer ||
-            (result->verified.value && result->quality == HWF_QUALITY_STALE) ||
+        if (!result->verified.known || result->peer || (result->verified.value && is_outdated(facts, result)) ||
             !hwf_part_find(hwf_part_of(result->device), facts, &details) || !*details.likeness)
             continue;
         ssize_t count = hwf_index_find(wrong, result->name, details.likeness);

@@ -154,6 +154,17 @@ void hwf_keep_parts(struct hwf_assessment *assessment, enum hwf_part_type type)
             hwf_keep_part(assessment, finding->subject);
 }
 
+bool hwf_keep_if_unexplainable(struct hwf_assessment *assessment, enum hwf_code code, const char *subject,
+                               int64_t actual)
+{
+    const struct hwf_finding *earlier = hwf_earlier(assessment, code, subject);
+
+    if (!assessment->readings->has_gaps || !earlier || json_integer_value(earlier->actual) != actual)
+        return false;
+    hwf_keep(assessment, code, subject);
+    return true;
+}
+
 void hwf_keep_critical(struct hwf_assessment *assessment, enum hwf_code code)
 {
     HWF_EACH(finding, *assessment->earlier)

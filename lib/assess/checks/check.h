@@ -121,7 +121,10 @@ void hwf_keep(struct hwf_assessment *assessment, enum hwf_code code, const char 
 /* The same for the findings of every code about one part, and about every part of one type. */
 void hwf_keep_part(struct hwf_assessment *assessment, const char *subject);
 void hwf_keep_parts(struct hwf_assessment *assessment, enum hwf_part_type type);
-/* The same for the critical findings of one code. */
+/* Keeps it, and says so, where it is as it was and the files that could explain it cannot be read. */
+bool hwf_keep_if_unexplainable(struct hwf_assessment *assessment, enum hwf_code code, const char *subject,
+                               int64_t actual);
+/* Keeps the critical findings of one code. */
 void hwf_keep_critical(struct hwf_assessment *assessment, enum hwf_code code);
 /* NULL where there was none, and where no check has reported one so far. */
 const struct hwf_finding *hwf_earlier(struct hwf_assessment *assessment, enum hwf_code code, const char *subject);
@@ -196,6 +199,7 @@ void hwf_compare_card_link(struct hwf_assessment *assessment, const struct hwf_d
 void hwf_compare_ports(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is);
 /* Keeps the findings about all ports of a card. */
 void hwf_keep_ports(struct hwf_assessment *assessment, const char *baseline_address);
+size_t hwf_gpus_missing_from_baseline(const struct hwf_assessment *assessment);
 /* Lost, without its driver or its library, or given to a guest. */
 bool hwf_gpu_is_out_of_use(const struct hwf_gpu *gpu);
 /* A GPU of the facts as it was when an operator accepted it; NULL where none has. */

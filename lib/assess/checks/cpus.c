@@ -52,6 +52,9 @@ void hwf_compare_cpus(struct hwf_assessment *assessment)
     if (!actual.known || actual.value >= expected.value)
         return;
 
+    if (hwf_keep_if_unexplainable(assessment, HWF_CPUS_MISSING, "cpus", actual.value))
+        return;
+
     HWF_AUTO_FREE char *offline = newly_offline(was, is);
     const char *reason = decision(assessment);
     bool is_critical = !reason && (is->counts.cores.known || !was->counts.cores.known);

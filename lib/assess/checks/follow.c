@@ -99,7 +99,7 @@ static struct hwf_findings *follow(struct hwf_assessment *assessment, struct hwf
     enum hwf_code code = hwf_code_of(finding->code);
 
     if (code == HWF_CODES || (type != HWF_PART_GPU && type != HWF_PART_PCI) ||
-        (hwf_codes[code].belongs == HWF_TO_SUBJECT && !finding->part_id))
+        (hwf_codes[code].belongs == HWF_TO_SUBJECT && !finding->part_id && !finding->baseline_address))
         return &assessment->followed;
 
     const struct hwf_present_part *part = part_of_finding(assessment, finding);
@@ -111,7 +111,8 @@ static struct hwf_findings *follow(struct hwf_assessment *assessment, struct hwf
         return (waits && !finding->cleared_at.known) || !is_list_known ? &assessment->of_absent_parts
                                                                        : &assessment->followed;
     }
-    if (hwf_codes[code].belongs == HWF_TO_SUBJECT && !hwf_text_equal(finding->part_id, part->id))
+    if (hwf_codes[code].belongs == HWF_TO_SUBJECT && !(part->id && hwf_text_equal(finding->part_id, part->id)) &&
+        !(code == HWF_GPU_MISSING && hwf_gpus_missing_from_baseline(assessment) == 0))
         return &assessment->followed;
     if (hwf_codes[code].belongs == HWF_TO_PART && finding->part_id && part->id &&
         strcmp(finding->part_id, part->id) != 0)

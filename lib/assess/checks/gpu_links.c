@@ -12,7 +12,8 @@ static const char *link_name(const struct hwf_gpu *gpu)
 
 static bool is_away(const struct hwf_gpu *was, const struct hwf_gpu *is)
 {
-    return !is || hwf_gpu_is_out_of_use(is) || hwf_gpu_counts_links_otherwise(was, is);
+    return !is || hwf_gpu_is_out_of_use(is) || (was->driver && !is->driver && !is->active_links.known) ||
+           hwf_gpu_counts_links_otherwise(was, is);
 }
 
 /* Where the peers are unknown, the links are taken to be spread evenly over them. */

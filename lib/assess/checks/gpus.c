@@ -153,8 +153,7 @@ static bool all_probes_answered(const struct hwf_gpus *gpus)
     return true;
 }
 
-/* The reference is of another machine, so the baseline knows better which one is missing, and where it was. */
-static size_t missing_from_baseline(const struct hwf_assessment *assessment)
+size_t hwf_gpus_missing_from_baseline(const struct hwf_assessment *assessment)
 {
     size_t count = 0;
 
@@ -168,7 +167,8 @@ void hwf_compare_gpus(struct hwf_assessment *assessment)
     const struct hwf_gpus *was = &assessment->expected->gpus, *is = &assessment->facts->gpus;
     HWF_AUTO_INDEX struct hwf_index on_bus = {0};
     bool is_uncertain = false;
-    bool is_said = assessment->expected == assessment->reference && missing_from_baseline(assessment) > 0 &&
+    /* The reference is of another machine, so the baseline knows better which one is missing, and where it was. */
+    bool is_said = assessment->expected == assessment->reference && hwf_gpus_missing_from_baseline(assessment) > 0 &&
                    assessment->baseline->gpus.gpus.count >= was->gpus.count;
 
     HWF_EACH(address, assessment->expected->gpus_on_bus)

@@ -129,6 +129,9 @@ void hwf_compare_memory(struct hwf_assessment *assessment)
         !(loss > RESERVATION_BYTES && (a_node_shrank || modules_are_fewer || lost_a_module)))
         return;
 
+    if (hwf_keep_if_unexplainable(assessment, HWF_MEMORY_SHRUNK, "memory", actual.value))
+        return;
+
     enum hwf_status severity = severity_of_loss(assessment, loss, modules_are_fewer);
     struct hwf_finding *finding = hwf_report(
         assessment, HWF_MEMORY_SHRUNK, severity, "memory", json_integer(expected.value), json_integer(actual.value),

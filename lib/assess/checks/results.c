@@ -239,7 +239,7 @@ static bool make_member(const struct hwf_facts *facts, const struct hwf_measure 
     struct hwf_part_details details;
 
     if (!measure->benchmark->equal_in_peers || result->peer || !hwf_part_find(part, facts, &details) ||
-        !*details.likeness)
+        !*details.likeness || (part.type == HWF_PART_GPU && hwf_gpu_is_out_of_use(details.entry)))
         return false;
     *ret = (struct member){.class = part.class, .speed = hwf_measure_typical(measure), .measure = measure};
     snprintf(ret->group, sizeof ret->group, "%s|%s|%d|%s|%s", part.class->prefix, result->name,
