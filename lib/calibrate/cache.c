@@ -18,6 +18,7 @@ HWF_DEFINE_RECORD(hwf_conditions, "Conditions") = {
     HWF_FIELD(hwf_conditions, bios_version, "The firmware."),
     HWF_FIELD(hwf_conditions, driver_version, "An accelerator's driver."),
     HWF_FIELD(hwf_conditions, identity, "An accelerator's UUID, or the name of an OpenCL device."),
+    HWF_FIELD(hwf_conditions, boot_id, "The boot, for a result that is measured again after the next."),
     {0},
 };
 

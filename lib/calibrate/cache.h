@@ -12,6 +12,7 @@ struct hwf_conditions {
     char *bios_version;
     char *driver_version;
     char *identity; /* of an accelerator: another one in the same slot has not earned these results */
+    char *boot_id;  /* of a wrong answer or an accelerator's result; it makes nothing stale */
 };
 HWF_DECLARE_RECORD(hwf_conditions);
 

@@ -42,6 +42,7 @@ int hwf_limits_read(const struct hwf_root *root, const struct hwf_calibration_se
 
     ret->cpus = allowed_set(status, "\nCpus_allowed_list:");
     ret->memory_nodes = allowed_set(status, "\nMems_allowed_list:");
+    ret->boot_id = hwf_root_text(root, "proc/sys/kernel/random/boot_id");
     ret->kfd_answers = hwf_kfd_has_other_users(root, false).known;
     ret->quota_cores = hwf_cgroup_cpu_quota(root);
     if (settings->max_memory_bytes > 0)
@@ -58,6 +59,7 @@ int hwf_limits_read(const struct hwf_root *root, const struct hwf_calibration_se
 
 void hwf_limits_clear(struct hwf_limits *limits)
 {
+    free(limits->boot_id);
     hwloc_bitmap_free(limits->cpus);
     hwloc_bitmap_free(limits->memory_nodes);
     *limits = (struct hwf_limits){0};

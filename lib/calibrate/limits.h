@@ -10,6 +10,7 @@ struct hwf_limits {
     hwloc_bitmap_t memory_nodes; /* by the cpuset */
     struct hwf_number quota_cores;
     struct hwf_integer buffer_bytes;
+    char *boot_id;
     bool kfd_answers;         /* the users of AMD GPUs can be seen */
     const char *buffer_bound; /* what sets that, in words */
 };

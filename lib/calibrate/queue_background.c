@@ -9,6 +9,9 @@
 
 /* In units of idle-after. A passing slowness lasts seconds, and a second look at once would only see it again. */
 #define RECHECK_DELAY 4
+/* Enough to confirm that a part is slow. From then on the pause doubles, up to an hour by default. */
+#define PROMPT_RECHECKS 3
+#define MAX_RECHECK_DOUBLINGS 5
 #define MAX_BACKOFF_DOUBLINGS 8
 #define YIELDS_BEFORE_BACKOFF 4
 /* For an error that drains the node. The longest leaves time for the gate to open, within five minutes of a repair. */
@@ -25,7 +28,7 @@ struct need {
 void hwf_background_queue_reset(struct hwf_background_queue *queue)
 {
     HWF_EACH(recheck, queue->rechecks)
-        hwf_result_clear(recheck);
+        hwf_result_clear(&recheck->result);
     queue->rechecks.count = queue->backoffs.count = 0;
 }
 
@@ -37,6 +40,11 @@ void hwf_background_queue_clear(struct hwf_background_queue *queue)
     hwf_limits_clear(&queue->limits);
     hwf_plan_clear(&queue->plan);
     hwf_strings_clear(&queue->unwatched);
+}
+
+static bool is_of_earlier_boot(const struct hwf_background_queue *queue, const struct hwf_cache_entry *entry)
+{
+    return hwf_texts_conflict(entry->conditions.boot_id, queue->results->boot_id);
 }
 
 int hwf_background_queue_plan(struct hwf_background_queue *queue)
@@ -51,6 +59,8 @@ int hwf_background_queue_plan(struct hwf_background_queue *queue)
     queue->status_is_current = false;
     if (results->recorded)
         return 0;
+    if (queue->limits.boot_id)
+        hwf_text_set(&queue->results->boot_id, queue->limits.boot_id);
 
     int r = hwf_plan_cpus(&queue->plan, &input);
     if (r >= 0 && queue->has_probes && results->settings->accelerators)
@@ -91,12 +101,22 @@ static struct need sooner(struct need a, struct need b)
     return need;
 }
 
-static bool needs_recheck(const struct hwf_background_queue *queue, const struct hwf_result *result)
+/* NULL unless this very result is to be measured again. */
+static const struct hwf_recheck *recheck_of(const struct hwf_background_queue *queue, const struct hwf_result *result)
 {
     HWF_EACH(recheck, queue->rechecks)
-        if (recheck->measured_at.usec == result->measured_at.usec && hwf_result_same_figure(recheck, result))
-            return true;
-    return false;
+        if (recheck->result.measured_at.usec == result->measured_at.usec &&
+            hwf_result_same_figure(&recheck->result, result))
+            return recheck;
+    return NULL;
+}
+
+/* A new driver or microcode is as good a reason as a reboot to try again. */
+static bool wrong_answer_stands(const struct hwf_background_queue *queue, const struct hwf_cache_entry *entry,
+                                struct hwf_now now)
+{
+    return hwf_result_is_wrong(&entry->result) && entry->conditions.boot_id && !is_of_earlier_boot(queue, entry) &&
+           hwf_results_stale_at(queue->results, entry, now.time) != 0 && !recheck_of(queue, &entry->result);
 }
 
 static struct need need_of_entry(const struct hwf_background_queue *queue, const struct hwf_cache_entry *entry,
@@ -104,14 +124,21 @@ static struct need need_of_entry(const struct hwf_background_queue *queue, const
 {
     if (!entry || hwf_cache_worth(&entry->result) == HWF_WORTH_NOTHING)
         return (struct need){0, 0};
+    if (wrong_answer_stands(queue, entry, now))
+        return (struct need){HWF_NEVER, HWF_NEVER};
 
-    int64_t stale_at = hwf_results_stale_at(queue->results, entry, now.time);
+    /* A boot resets a GPU's counts of errors, and only a benchmark shows that it still works. */
+    int64_t stale_at = is_of_earlier_boot(queue, entry) ? 0 : hwf_results_stale_at(queue->results, entry, now.time);
     int64_t started_at = now.time.usec - (now.usec - queue->started_usec);
     struct need need = {stale_at,
                         stale_at == HWF_NEVER ? HWF_NEVER : HWF_MAX(stale_at, started_at) + stagger_usec(queue)};
-    if (!needs_recheck(queue, &entry->result))
+    const struct hwf_recheck *recheck = recheck_of(queue, &entry->result);
+    if (!recheck)
         return need;
-    int64_t delay = RECHECK_DELAY * queue->results->settings->idle_after_usec;
+
+    unsigned doublings = recheck->count < PROMPT_RECHECKS ? 0 : recheck->count - PROMPT_RECHECKS + 1;
+    int64_t delay = RECHECK_DELAY * queue->results->settings->idle_after_usec
+                    << HWF_MIN(doublings, MAX_RECHECK_DOUBLINGS);
     return sooner(need, (struct need){0, entry->result.measured_at.usec + delay, true});
 }
 
@@ -137,7 +164,7 @@ static struct need need_on_accelerator(const struct hwf_background_queue *queue,
         if (!hwf_text_equal(entry->result.device, step->device.text) || !hwf_text_equal(entry->result.name, name) ||
             !hwf_results_holds(queue->results, entry))
             continue;
-        if (needs_recheck(queue, &entry->result))
+        if (recheck_of(queue, &entry->result))
             return need_of_entry(queue, entry, now);
         if (!newest || entry->result.measured_at.usec > newest->result.measured_at.usec)
             newest = entry;
@@ -167,8 +194,8 @@ static struct need need_on_cpus(const struct hwf_background_queue *queue, const 
     struct need need = need_of_entry(queue, entry, now);
     HWF_EACH(recheck, queue->rechecks) {
         const struct hwf_cache_entry *other =
-            comes_with(step, recheck) ? hwf_results_find(queue->results, recheck) : NULL;
-        if (other && needs_recheck(queue, &other->result))
+            comes_with(step, &recheck->result) ? hwf_results_find(queue->results, &recheck->result) : NULL;
+        if (other && recheck_of(queue, &other->result))
             need = sooner(need, need_of_entry(queue, other, now));
     }
     return need;
@@ -259,6 +286,10 @@ void hwf_background_queue_update(struct hwf_background_queue *queue, struct hwf_
     if (queue->status_is_current && now.time.usec < status->changes_at_usec)
         return;
     *status = (struct hwf_plan_status){.changes_at_usec = HWF_NEVER};
+    /* A reboot may have been the repair, and the drained node waits for the evidence. */
+    HWF_EACH(entry, hwf_results_machine(queue->results)->entries)
+        if (hwf_result_is_wrong(&entry->result) && is_of_earlier_boot(queue, entry))
+            hwf_background_queue_recheck(queue, &entry->result);
     HWF_EACH(step, queue->plan.steps)
         count_step(queue, step, now, status);
     HWF_EACH(entry, hwf_results_machine(queue->results)->entries)
@@ -286,20 +317,32 @@ bool hwf_background_queue_narrow(const struct hwf_background_queue *queue, struc
     return hwf_step_narrow(step, is_needed, &(struct question){.queue = queue, .now = now});
 }
 
+int hwf_background_queue_put(struct hwf_background_queue *queue, const struct hwf_result *result, struct hwf_now now)
+{
+    const struct hwf_cache_entry *held = hwf_results_find(queue->results, result);
+
+    if (held && wrong_answer_stands(queue, held, now) && !hwf_result_is_wrong(result))
+        return 0;
+    return hwf_results_put(queue->results, result);
+}
+
 int hwf_background_queue_recheck(struct hwf_background_queue *queue, const struct hwf_result *result)
 {
-    struct hwf_result *recheck = NULL;
+    struct hwf_recheck *recheck = NULL;
 
-    if (needs_recheck(queue, result))
+    if (recheck_of(queue, result))
         return 0;
     HWF_EACH(earlier, queue->rechecks)
-        if (hwf_result_same_figure(earlier, result))
+        if (hwf_result_same_figure(&earlier->result, result))
             recheck = earlier;
+
+    bool follows = recheck && result->measured_at.usec - recheck->result.measured_at.usec < HWF_DAY;
     if (!recheck && !(recheck = HWF_LIST_ADD(queue->rechecks)))
         return -ENOMEM;
-    hwf_result_clear(recheck);
+    recheck->count = follows ? recheck->count + 1 : 0;
+    hwf_result_clear(&recheck->result);
     queue->status_is_current = false;
-    return hwf_record_fill(&hwf_result_record, recheck, result) < 0 ? -ENOMEM : 1;
+    return hwf_record_fill(&hwf_result_record, &recheck->result, result) < 0 ? -ENOMEM : 1;
 }
 
 int hwf_background_queue_describe_limits(const struct hwf_background_queue *queue, struct hwf_strings *out)
@@ -389,7 +432,7 @@ static void take_report(struct hwf_queue *base, const struct hwf_step *step, con
     struct hwf_error reason = report->reason;
 
     HWF_EACH(result, report->results)
-        hwf_results_put(queue->results, result);
+        hwf_background_queue_put(queue, result, now);
     if (report->status == HWF_STEP_RUNNING)
         return;
     if (report->status == HWF_STEP_DONE) {

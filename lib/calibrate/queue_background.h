@@ -14,6 +14,11 @@ struct hwf_backoff {
     int64_t until_usec; /* monotonic */
 };
 
+struct hwf_recheck {
+    struct hwf_result result;
+    unsigned count; /* of the rechecks of this figure that came shortly before it */
+};
+
 struct hwf_plan_status {
     size_t done;
     size_t due;
@@ -35,7 +40,7 @@ struct hwf_background_queue {
     struct hwf_strings unwatched; /* accelerators that are not in the plan, since their users cannot be seen */
     struct hwf_plan_status status;
     bool status_is_current;
-    HWF_LIST(struct hwf_result) rechecks;
+    HWF_LIST(struct hwf_recheck) rechecks;
     HWF_LIST(struct hwf_backoff) backoffs;
     unsigned yields; /* since a step was last done */
 };
@@ -61,5 +66,11 @@ int hwf_background_queue_describe_limits(const struct hwf_background_queue *queu
 /* Cuts STEP down to what is missing, stale or to be rechecked, whatever its turn, and says whether anything is. */
 bool hwf_background_queue_narrow(const struct hwf_background_queue *queue, struct hwf_step *step, struct hwf_now now);
 
-/* Returns 1 where the recheck is new. It ends when the result is replaced. */
+/*
+ * Like hwf_results_put(), for a result that no operator asked for. That does not replace a wrong answer of this boot:
+ * a chip that errs now and then would pass in the end, and go back to work.
+ */
+int hwf_background_queue_put(struct hwf_background_queue *queue, const struct hwf_result *result, struct hwf_now now);
+
+/* Returns 1 where the recheck is new. It ends when the result is replaced. Those that follow each other slow down. */
 int hwf_background_queue_recheck(struct hwf_background_queue *queue, const struct hwf_result *result);

@@ -201,8 +201,13 @@ static void take_result(struct hwf_request_queue *queue, const struct hwf_step *
     queue->progress.items[step->index].gave_result |= result->verified.known;
     if (queue->request.sustained_usec > 0 && asked_for && result->verified.known && !result->peer)
         trace(queue, result, now);
-    if (!is_worth_keeping(queue, step, result) || hwf_results_put(queue->background->results, result) != 0 ||
-        !asked_for)
+    if (!is_worth_keeping(queue, step, result))
+        return;
+
+    /* A run within a time comes from an epilog, after every job, and not from an operator. */
+    int r = queue->request.within_usec > 0 ? hwf_background_queue_put(queue->background, result, now)
+                                           : hwf_results_put(queue->background->results, result);
+    if (r != 0 || !asked_for)
         return;
 
     struct hwf_result *discarded = HWF_LIST_ADD(queue->run.discarded);

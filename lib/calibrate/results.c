@@ -52,6 +52,7 @@ void hwf_results_clear(struct hwf_results *results)
 {
     hwf_state_close(&results->file);
     hwf_facts_clear(&results->facts);
+    hwf_text_set(&results->boot_id, NULL);
     hwf_result_cache_clear(&results->cache);
     hwf_cached_machine_clear(&results->unsaved);
 }
@@ -104,6 +105,9 @@ int hwf_results_put(struct hwf_results *results, const struct hwf_result *result
 {
     struct hwf_cache_entry fresh = {*result, conditions_of(results, result->device)};
     const struct hwf_cache_entry *held = hwf_results_find(results, result);
+
+    if (hwf_result_is_wrong(result) || hwf_part_of(result->device).type == HWF_PART_GPU)
+        fresh.conditions.boot_id = results->boot_id;
 
     /* The cache lets any result replace one of another method, but a latency has two that both hold. */
     if (held && hwf_cache_worth(result) < hwf_cache_worth(&held->result))

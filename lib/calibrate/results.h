@@ -15,6 +15,7 @@ struct hwf_results {
 
     struct hwf_facts facts; /* the parts that calibration reads */
     bool settled;           /* the probes have answered */
+    char *boot_id;
     struct hwf_fingerprint fingerprint;
     struct hwf_result_cache cache;
     struct hwf_state_file file;

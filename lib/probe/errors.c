@@ -129,7 +129,8 @@ struct hwf_attempt_summary hwf_errors_note(struct hwf_library_errors *errors, co
     return summary;
 }
 
-bool hwf_error_is_outdated(const struct hwf_library_error *error, const struct hwf_gpus *gpus)
+/* The GPU has since left the bus, gone to a guest, or been divided and so is not measured. */
+static bool is_outdated(const struct hwf_library_error *error, const struct hwf_gpus *gpus)
 {
     const struct hwf_gpu *gpu = hwf_gpus_find(gpus, error->pci_address);
 
@@ -137,4 +138,18 @@ bool hwf_error_is_outdated(const struct hwf_library_error *error, const struct h
         return error->pci_address != NULL;
     return (gpu->driver && strstr(gpu->driver, "vfio")) ||
            (hwf_text_equal(error->operation, HWF_PROBE_MEASURE) && hwf_text_equal(gpu->partition_mode, "mig"));
+}
+
+int hwf_errors_list(const struct hwf_library_errors *errors, const struct hwf_strings *skipped, struct hwf_gpus *gpus)
+{
+    gpus->errors.known = true;
+    HWF_EACH(error, *errors) {
+        if (hwf_strings_contain(skipped, error->backend) || is_outdated(error, gpus))
+            continue;
+
+        struct hwf_library_error *copy = HWF_LIST_ADD(gpus->errors);
+        if (!copy || hwf_record_fill(&hwf_library_error_record, copy, error) < 0)
+            return -ENOMEM;
+    }
+    return 0;
 }

@@ -21,7 +21,7 @@ struct hwf_attempt_summary {
 struct hwf_attempt_summary hwf_errors_note(struct hwf_library_errors *errors, const struct hwf_attempt *attempt,
                                            struct hwf_time now);
 
-/* Whether ERROR is about a GPU that has since left GPUS, gone to a guest, or been divided and so is not measured. */
-bool hwf_error_is_outdated(const struct hwf_library_error *error, const struct hwf_gpus *gpus);
+/* Copies ERRORS into GPUS, but for those of SKIPPED back ends, and of GPUs that are no longer ours to try. */
+int hwf_errors_list(const struct hwf_library_errors *errors, const struct hwf_strings *skipped, struct hwf_gpus *gpus);
 
 void hwf_errors_clear(struct hwf_library_errors *errors);

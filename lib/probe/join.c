@@ -127,3 +127,26 @@ int hwf_join_gpus(struct hwf_gpus *gpus, const struct hwf_description *const *de
     hwf_gpus_sort(gpus);
     return hwf_gpus_forget_false_ids(gpus);
 }
+
+static bool lists(const struct hwf_description *description, const struct hwf_gpu *gpu)
+{
+    HWF_EACH(told, description->gpus)
+        if (told->pci_address ? hwf_text_equal(told->pci_address, gpu->pci_address)
+                              : gpu->uuid && hwf_text_equal(told->uuid, gpu->uuid))
+            return true;
+    return false;
+}
+
+void hwf_join_listed(struct hwf_gpus *gpus, const struct hwf_description *description, const char *vendor)
+{
+    bool is_whole = vendor && !description->may_hide_gpus;
+
+    HWF_EACH(told, description->gpus)
+        is_whole &= told->pci_address != NULL;
+    HWF_EACH(gpu, gpus->gpus) {
+        bool listed = lists(description, gpu);
+
+        if (listed || (is_whole && hwf_text_equal(gpu->vendor, vendor)))
+            gpu->listed = hwf_flag(listed);
+    }
+}

@@ -9,3 +9,6 @@
  */
 int hwf_join_gpus(struct hwf_gpus *gpus, const struct hwf_description *const *descriptions, size_t count,
                   const struct hwf_strings *ever_discovered);
+
+/* Marks the GPUs that DESCRIPTION has as listed, and as unlisted the others of VENDOR, which may be NULL. */
+void hwf_join_listed(struct hwf_gpus *gpus, const struct hwf_description *description, const char *vendor);

@@ -514,45 +514,13 @@ static bool container_chooses_gpus(void)
     return chosen && !hwf_text_equal(chosen, "all");
 }
 
-static bool lists(const struct hwf_description *description, const struct hwf_gpu *gpu)
-{
-    HWF_EACH(told, description->gpus)
-        if (told->pci_address ? hwf_text_equal(told->pci_address, gpu->pci_address)
-                              : gpu->uuid && hwf_text_equal(told->uuid, gpu->uuid))
-            return true;
-    return false;
-}
-
 static void mark_listed(const struct backend_cache *nvml, struct hwf_gpus *gpus)
 {
     /* An answer from before a GPU got its driver says nothing against that GPU. */
-    bool is_whole = nvml->history.status == HWF_BACKEND_OK && nvml->answered_for == nvml->prober->generation &&
-                    !nvml->description.may_hide_gpus && !container_chooses_gpus();
+    bool is_current = nvml->history.status == HWF_BACKEND_OK && nvml->answered_for == nvml->prober->generation;
 
-    if (!nvml->answered || cache_is_skipped(nvml))
-        return;
-    HWF_EACH(gpu, nvml->description.gpus)
-        is_whole &= gpu->pci_address != NULL;
-    HWF_EACH(gpu, gpus->gpus) {
-        bool listed = lists(&nvml->description, gpu);
-
-        if (listed || (is_whole && hwf_text_equal(gpu->vendor, nvml->kind->vendor)))
-            gpu->listed = hwf_flag(listed);
-    }
-}
-
-static int list_errors(const struct hwf_prober *prober, struct hwf_gpus *gpus)
-{
-    gpus->errors.known = true;
-    HWF_EACH(error, prober->errors) {
-        if (hwf_strings_contain(&prober->setup.settings->skip, error->backend) || hwf_error_is_outdated(error, gpus))
-            continue;
-
-        struct hwf_library_error *copy = HWF_LIST_ADD(gpus->errors);
-        if (!copy || hwf_record_fill(&hwf_library_error_record, copy, error) < 0)
-            return -ENOMEM;
-    }
-    return 0;
+    if (nvml->answered && !cache_is_skipped(nvml))
+        hwf_join_listed(gpus, &nvml->description, is_current && !container_chooses_gpus() ? nvml->kind->vendor : NULL);
 }
 
 int hwf_prober_merge(const struct hwf_prober *prober, struct hwf_facts *facts)
@@ -578,5 +546,5 @@ int hwf_prober_merge(const struct hwf_prober *prober, struct hwf_facts *facts)
     if (r < 0)
         return r;
     mark_listed(&prober->caches[HWF_NVML], &facts->gpus);
-    return list_errors(prober, &facts->gpus);
+    return hwf_errors_list(&prober->errors, &prober->setup.settings->skip, &facts->gpus);
 }

@@ -28,6 +28,7 @@ def test_agreement_passes_and_each_difference_is_named(tmp_path):
     machine = {**nvidia_machine(h100(0), h100(1)), "opencl": [opencl_platform("NVIDIA CUDA", *devices)]}
     status, failures, output = check(tmp_path, "--describe-only", **machine, smi=machine["nvml"])
     assert (status, failures) == (0, [])
+    assert "fabric_state: 'ready'" in output and "a repeated look through cuda" in output
     assert "/gpus 00e1:3c:00.0 active_links: 18" in output and "OpenCL 00e1:3c:00.0 model" in output
 
     status, failures, _ = check(tmp_path, "--describe-only", **machine, smi=[h100(0, mhz=1755), h100(1)])
@@ -58,4 +59,6 @@ def test_real_reports_of_two_drivers_are_understood():
     assert (a100["pci_id"], a100["memory_mib"], a100["partition_units"]) == ("10de:20b2", 81920, [14] * 4)
     assert (a100["device_file"], a100["architecture"], a100["ecc.uncorrected"]) == ("/dev/nvidia1", "ampere", 0)
     assert (a100["max_clock_hz"], a100["power_limit_watts"]) == (1_410_000_000, 500)
+    assert (a100["persistence_mode"], a100["virtualization"], a10g["virtualization"]) == (False, "none", "passthrough")
+    assert (a100["ecc.lifetime_uncorrected"], a100["pcie_replays"], "fabric_state" in a100) == (0, 0, False)
     assert (a10g["memory_mib"], a10g["power_limit_watts"], a10g["ecc.remapped_rows"]) == (23028, 300, 0)

@@ -69,7 +69,7 @@ def test_bad_manners_cost_nothing(hwfacts, standins, fault):
     standins.change(faults={"nvmlInit_v2": fault})
     result = hwfacts.json("show", "gpus", env=standins.env)
 
-    assert [gpu["serial_number"] for gpu in result["gpus"]] == [gpu["serial_number"] for gpu in expected]
+    assert [gpu["firmware_version"] for gpu in result["gpus"]] == [gpu["firmware_version"] for gpu in expected]
     assert result["backends"][0]["status"] == "ok"
     wait_for(lambda: not any(map(lives, standins.callers("helper"))), "what the library forked to end")
 

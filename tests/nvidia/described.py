@@ -1,5 +1,6 @@
 """/gpus, and each source of it alone, against nvidia-smi."""
 
+import os
 from pathlib import Path
 
 from . import smi
@@ -47,9 +48,22 @@ def check_each_source(session, expected):
         print("       /proc/driver/nvidia/gpus is not there")
 
 
+def check_repeated_looks(session, gpus):
+    """They run beside jobs every few minutes, so their cost is shown."""
+    known = {gpu["pci_address"]: {"uuid": gpu["uuid"], "active_links": gpu["active_links"]} for gpu in gpus}
+    for backend, operation in ("nvml", "describe"), ("cuda", "check"):
+        before = sum(os.times()[2:4])
+        _, end = session.probe(backend, operation, {"known": known})
+        cost = f"{1000 * (sum(os.times()[2:4]) - before):.0f} ms of CPU time"
+        session.check(f"a repeated look through {backend}", end["code"] == 0, end["detail"] or cost)
+
+
 def check(session, expected):
     """Returns the GPUs that both know."""
-    document = session.hwfacts("show", "gpus") or {"gpus": [], "backends": []}
+    config = session.folder / "serial-numbers.conf"
+    config.write_text("[node]\nserial-numbers = yes\n")
+    document = session.hwfacts("show", "gpus", "--config", str(config)) or {"gpus": [], "backends": [], "errors": []}
+    session.check("no library has an error", not document["errors"], str(document["errors"] or ""))
     session.check("nvidia-smi lists a GPU", bool(expected))
     for backend in document["backends"]:
         if backend["name"] in ("nvml", "cuda"):
@@ -63,5 +77,6 @@ def check(session, expected):
             session.check(f"/gpus {gpu['pci_address']} launch limits", limits == [32, 1024, 2**31 - 1], str(limits))
         session.check(f"/gpus {gpu['pci_address']} throttle reasons", gpu["throttle_reasons"] is not None)
     check_each_source(session, expected)
+    check_repeated_looks(session, gpus)
     session.check("no probe stays on a GPU", not any("hwfacts" in name for name in smi.processes()))
     return gpus

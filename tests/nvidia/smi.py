@@ -25,14 +25,41 @@ def address(bus_id):
     return f"{int(domain, 16):04x}:{rest}"
 
 
+def count_uncorrected(gpu, counter):
+    counts = gpu.findall(f"ecc_errors/{counter}/*")
+    parts = [number(each, ".") for each in counts if "uncorrectable" in each.tag and len(each) == 0]
+    return sum(parts) if parts and None not in parts else None
+
+
+def read_advice(gpu):
+    """The modes, and what the driver says of the GPU's health."""
+    persistence = text(gpu, "persistence_mode")
+    virtualization = text(gpu, "gpu_virtualization_mode/virtualization_mode")
+    action = text(gpu, "gpu_recovery_action")
+    fabric = text(gpu, "fabric/state"), text(gpu, "fabric/status")
+    states = {"Not Started": "not_started", "In Progress": "in_progress"}
+    return {
+        "persistence_mode": persistence and persistence == "Enabled",
+        "virtualization": virtualization and virtualization.lower().replace("-", "").replace(" ", "_"),
+        "recovery_action": action and action.lower().replace(" ", "_"),
+        "fabric_state": "ready" if fabric == ("Completed", "Success") else states.get(fabric[0]),
+        "listed": True,
+    }
+
+
 def read_state(gpu):
     """ECC, remapped rows and the link's limits."""
     mode = text(gpu, "ecc_mode/current_ecc")
     rows = [number(gpu, f"remapped_rows/remapped_row_{kind}") for kind in ("corr", "unc")]
-    uncorrected = [number(each, ".") for each in gpu.findall("ecc_errors/volatile/*") if "uncorrectable" in each.tag]
+    pages = [
+        number(gpu, f"retired_pages/{kind}_bit_retirement/retired_count") for kind in ("multiple_single", "double")
+    ]
     return {
         "ecc.enabled": mode and mode == "Enabled",
-        "ecc.uncorrected": sum(uncorrected) if uncorrected and None not in uncorrected else None,
+        "ecc.uncorrected": count_uncorrected(gpu, "volatile"),
+        "ecc.lifetime_uncorrected": count_uncorrected(gpu, "aggregate"),
+        "ecc.retired_pages": None if None in pages else sum(pages),
+        "pcie_replays": number(gpu, "pci/replay_counter"),
         "ecc.remapped_rows": None if None in rows else sum(rows),
         "pcie.max_generation": number(gpu, ".//max_device_link_gen"),
     }
@@ -55,6 +82,7 @@ def read_gpu(gpu, driver_version):
         "power_limit_watts": number(gpu, "gpu_power_readings/current_power_limit", ".//enforced_power_limit"),
         "partition_units": [number(each, ".//multiprocessor_count") for each in gpu.findall("mig_devices/mig_device")],
         **read_state(gpu),
+        **read_advice(gpu),
     }
     return {key: value for key, value in facts.items() if value is not None}
 

@@ -184,6 +184,94 @@ static void an_accelerator_is_asked_only_for_what_is_missing(void **state)
     assert_string_equal(step.accelerator.benchmarks.items[0], "memory_read");
 }
 
+static void boot(struct fixture *fixture, const char *id)
+{
+    scratch_write(fixture->folder, id, "proc/sys/kernel/random/boot_id");
+    fixture_update(fixture);
+}
+
+static void a_wrong_answer_stands_for_its_boot_and_is_tried_again_after_the_next(void **state)
+{
+    FIXTURE struct fixture *fixture = fixture_new(TWO_CORES, NULL);
+    struct hwf_result right = {"fp64_simd", "core:1", .value = {true, 1}, .verified = {true, true},
+                               .measured_at = later(HWF_MINUTE).time};
+
+    boot(fixture, "first");
+    fixture_complete(fixture, SIZE_MAX);
+    fixture_put(fixture, "{'name': 'fp64_simd', 'device': 'core:1', 'cpus': [1], 'verified': false}");
+    fixture_put(fixture, "{'name': 'fp64_scalar', 'device': 'node', 'verified': false}");
+    assert_int_equal(status_at(fixture, HWF_HOUR).due, 0);
+    assert_int_equal(status_at(fixture, 8 * HWF_DAY).due, STEPS - 1);
+    assert_int_equal(hwf_background_queue_put(&fixture->queue, &right, later(8 * HWF_DAY)), 0);
+
+    boot(fixture, "second");
+    assert_int_equal(status_at(fixture, 3 * HWF_MINUTE).due, 2);
+    assert_int_equal(hwf_background_queue_put(&fixture->queue, &right, later(0)), 1);
+    fixture_put(fixture, "{'name': 'fp64_scalar', 'device': 'node', 'verified': false, 'measured_at': '%s'}",
+                hwf_format_time(later(HWF_MINUTE).time).text);
+    assert_int_equal(status_at(fixture, HWF_HOUR).due, 0);
+}
+
+static void a_part_that_stays_slow_is_measured_ever_more_rarely_but_every_hour(void **state)
+{
+    static const int64_t minutes[] = {2, 2, 2, 4, 8, 16, 32, 64, 64};
+    FIXTURE struct fixture *fixture = fixture_new(TWO_CORES, NULL);
+    struct hwf_result key = {"fp64_simd", "core:1"};
+    int64_t at = 0;
+
+    fixture_complete(fixture, SIZE_MAX);
+    for (size_t i = 0; i < HWF_COUNT(minutes); i++) {
+        fixture_put(fixture, "{'name': 'fp64_simd', 'device': 'core:1', 'value': 1, 'measured_at': '%s'}",
+                    hwf_format_time(later(at).time).text);
+        hwf_background_queue_recheck(&fixture->queue, &hwf_results_find(&fixture->results, &key)->result);
+        at += minutes[i] * HWF_MINUTE;
+        assert_int_equal(status_at(fixture, at - HWF_MINUTE).due, 0);
+        assert_int_equal(status_at(fixture, at + HWF_SECOND).due, 1);
+    }
+}
+
+static bool gpu_is_needed(struct fixture *fixture)
+{
+    HWF_CLEANUP(hwf_step_clear) struct hwf_step step = {.executor = HWF_ON_ACCELERATOR, .device = {"gpu:0000:3b:00.0"}};
+
+    step.accelerator.pci_address = strdup("0000:3b:00.0");
+    hwf_strings_add(&step.accelerator.benchmarks, "fp32_simd");
+    return hwf_background_queue_narrow(&fixture->queue, &step, later(0));
+}
+
+static void a_gpu_is_measured_again_after_a_boot_and_after_a_failure(void **state)
+{
+    FIXTURE struct fixture *fixture = fixture_new(TWO_CORES, NULL);
+
+    HWF_LIST_ADD(fixture->facts.gpus.gpus)->pci_address = strdup("0000:3b:00.0");
+    boot(fixture, "first");
+    fixture_put(fixture, "{'name': 'fp32_simd', 'device': 'gpu:0000:3b:00.0', 'value': 1}");
+    assert_false(gpu_is_needed(fixture));
+    boot(fixture, "second");
+    assert_true(gpu_is_needed(fixture));
+    fixture_put(fixture, "{'name': 'fp32_simd', 'device': 'gpu:0000:3b:00.0', 'value': 1}");
+    assert_false(gpu_is_needed(fixture));
+
+    *HWF_LIST_ADD(fixture->facts.gpus.errors) = (struct hwf_library_error){.pci_address = strdup("0000:3b:00.0"),
+                                                                           .operation = strdup("measure"),
+                                                                           .cause = HWF_CAUSE_NODE,
+                                                                           .occurred_at = later(HWF_SECOND).time};
+    fixture_update(fixture);
+    assert_true(gpu_is_needed(fixture));
+}
+
+static void a_failure_that_drains_the_node_is_retried_in_seconds_and_then_within_minutes(void **state)
+{
+    FIXTURE struct fixture *fixture = fixture_new(TWO_CORES, NULL);
+    struct hwf_step_report failed = {HWF_STEP_FAILED, .tells_of_node = true};
+
+    for (int i = 0; i < 40; i++) {
+        fixture->queue.base.type->report(&fixture->queue.base, fixture->queue.plan.steps.items, &failed, later(0));
+        assert_int_equal(status_at(fixture, i == 0 ? 5 * HWF_SECOND : 4 * HWF_MINUTE).due, STEPS);
+    }
+    assert_int_equal(status_at(fixture, HWF_MINUTE).due, STEPS - 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +286,10 @@ int main(void)
         cmocka_unit_test(a_step_that_failed_rests_and_says_why),
         cmocka_unit_test(a_step_that_keeps_yielding_lets_the_others_pass_unless_it_is_of_the_summary),
         cmocka_unit_test(an_accelerator_is_asked_only_for_what_is_missing),
+        cmocka_unit_test(a_wrong_answer_stands_for_its_boot_and_is_tried_again_after_the_next),
+        cmocka_unit_test(a_part_that_stays_slow_is_measured_ever_more_rarely_but_every_hour),
+        cmocka_unit_test(a_gpu_is_measured_again_after_a_boot_and_after_a_failure),
+        cmocka_unit_test(a_failure_that_drains_the_node_is_retried_in_seconds_and_then_within_minutes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -143,6 +143,10 @@ static const char *const waking_files[][2] = {
     {DEVICE "gpu_busy_percent", "97\n"},
     {DEVICE "hwmon/hwmon4/power1_cap", "300000000\n"},
     {DEVICE "ras/umc_err_count", "ue: 2\nce: 31\n"},
+    {DEVICE "ras/aca_gfx", "ue: 0\nce: 0\nde: 0\n"},
+    {DEVICE "ras/gpu_vram_bad_pages", ""},
+    {DEVICE "pcie_replay_count", "7\n"},
+    {DEVICE "pp_dpm_sclk", "0: 500Mhz\n1: 1700Mhz *\n"},
     {DEVICE "current_compute_partition", "CPX\n"},
     {DEVICE "current_memory_partition", "NPS4\n"},
     {DEVICE "tile0/gt0/freq0/rp0_freq", "2400\n"},
@@ -221,6 +225,123 @@ static void no_file_that_wakes_a_sleeping_gpu_is_opened(void **state)
     assert_string_equal(nvidia.gpus.gpus.items[0].model, "from pci.ids");
 }
 
+static void assert_count(struct hwf_integer count, int64_t expected)
+{
+    assert_int_equal(count.known ? count.value : -1, expected);
+}
+
+static void amdgpus_errors_are_summed_over_the_blocks_and_none_counts_twice(void **state)
+{
+    static const struct {
+        const char *file, *text;
+        int64_t corrected, uncorrected, deferred;
+    } steps[] = {
+        {"features", "feature mask: 0x3fff\n", -1, -1, -1},
+        {"umc_err_count", "ue: 0\nce: 5\n", 5, 0, -1},
+        {"gfx_err_count", "Query currently inaccessible\n", -1, -1, -1},
+        {"aca_umc", "ue: 1\nce: 5\nde: 2\n", -1, 1, 2},
+        {"gfx_err_count", "ue: 3\nce: 1\n", 6, 4, 2},
+        {"aca_xgmi_wafl", "ue: 0\nce: 10\nde: 1\n", 16, 4, 3},
+        {"sdma_err_count", "ue: 9223372036854775807\nce: 0\n", 16, INT64_MAX, 3},
+        {"mmhub_err_count", "ue: -1\n", -1, INT64_MAX, 3},
+    };
+    SCRATCH char *directory = scratch_new();
+
+    for (size_t i = 0; i < HWF_COUNT(steps); i++) {
+        scratch_write(directory, steps[i].text, DEVICE "ras/%s", steps[i].file);
+        HWF_AUTO_FACTS struct hwf_facts facts = discover(directory, ON_THE_BUS("amd", "'amdgpu'"));
+
+        assert_count(facts.gpus.gpus.items->ecc.corrected, steps[i].corrected);
+        assert_count(facts.gpus.gpus.items->ecc.uncorrected, steps[i].uncorrected);
+        assert_count(facts.gpus.gpus.items->ecc.deferred, steps[i].deferred);
+    }
+}
+
+static void amdgpus_bad_pages_are_retired_pending_or_failed(void **state)
+{
+    static const struct {
+        const char *text;
+        int64_t retired;
+        bool pending, failed;
+    } cases[] = {
+        {"", 0},
+        {"0x00000001 : 0x00001000 : R\n0x00000002 : 0x00001000 : R\n0x00000003 : 0x00001000 : P\n", 2, true},
+        {"0x00000001 : 0x00001000 : F", 0, false, true},
+        {"Failed\n", -1},
+    };
+    SCRATCH char *directory = scratch_new();
+
+    for (size_t i = 0; i < HWF_COUNT(cases); i++) {
+        scratch_write(directory, cases[i].text, DEVICE "ras/gpu_vram_bad_pages");
+        HWF_AUTO_FACTS struct hwf_facts facts = discover(directory, ON_THE_BUS("amd", "'amdgpu'"));
+        const struct hwf_gpu_ecc *ecc = &facts.gpus.gpus.items->ecc;
+
+        assert_count(ecc->retired_pages, cases[i].retired);
+        assert_int_equal(ecc->remap_pending.value, cases[i].pending);
+        assert_int_equal(ecc->remap_failed.value, cases[i].failed);
+    }
+}
+
+static void load_at_the_lowest_clock_is_not_busy(void **state)
+{
+    SCRATCH char *directory = scratch_new();
+
+    write_sysfs(directory, "active\n");
+    scratch_write(directory, "0: 500Mhz *\n1: 1700Mhz\n", DEVICE "pp_dpm_sclk");
+    HWF_AUTO_FACTS struct hwf_facts facts = discover(directory, ON_THE_BUS("amd", "'amdgpu'"));
+    assert_true(facts.gpus.gpus.items->busy.known && !facts.gpus.gpus.items->busy.value);
+    assert_count(facts.gpus.gpus.items->pcie_replays, 7);
+}
+
+static void partitioned_gpus_are_peers_and_an_unreadable_link_is_not_a_lost_one(void **state)
+{
+    SCRATCH char *directory = scratch_new();
+
+    for (int i = 0; i < 4; i++)
+        write_node(directory, i, 0x6300 + i / 2 * 0x1000 + i % 2, "");
+    for (int i = 1; i < 4; i++)
+        write_link(directory, 0, i, i == 1 ? 13 : 41);
+    HWF_AUTO_FACTS struct hwf_facts facts = discover(directory, "");
+    assert_count(facts.gpus.gpus.items->active_links, 1);
+
+    scratch_write(directory, "", NODES "0/io_links/4/properties/unreadable");
+    HWF_AUTO_FACTS struct hwf_facts hindered = discover(directory, "");
+    assert_count(hindered.gpus.gpus.items->active_links, -1);
+}
+
+static int64_t listed(const char *directory)
+{
+    HWF_AUTO_FACTS struct hwf_facts facts = discover(directory, ON_THE_BUS("amd", "'amdgpu'"));
+
+    return facts.gpus.gpus.items->listed.known ? facts.gpus.gpus.items->listed.value : -1;
+}
+
+static void a_gpu_is_unlisted_only_where_all_of_kfd_can_be_read(void **state)
+{
+    SCRATCH char *directory = scratch_new();
+
+    assert_int_equal(listed(directory), -1);
+    write_node(directory, 0, 0x7300, "");
+    assert_int_equal(listed(directory), false);
+    scratch_write(directory, "", NODES "1/gpu_id");
+    assert_int_equal(listed(directory), -1);
+    write_node(directory, 1, 0x6300, "");
+    assert_int_equal(listed(directory), true);
+}
+
+static void a_uuid_that_is_zero_or_shared_is_none(void **state)
+{
+    SCRATCH char *directory = scratch_new();
+    HWF_AUTO_FACTS struct hwf_facts facts =
+        discover(directory, "{'pci_address': '0000:01:00.0', 'uuid': 'GPU-00000000-0000-0000-0000-000000000000'},"
+                            "{'pci_address': '0000:02:00.0', 'uuid': 'GPU-12'},"
+                            "{'pci_address': '0000:03:00.0', 'uuid': 'GPU-10'},"
+                            "{'pci_address': '0000:04:00.0', 'uuid': 'GPU-12'}");
+
+    for (size_t i = 0; i < 4; i++)
+        assert_int_equal(facts.gpus.gpus.items[i].uuid != NULL, i == 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -232,6 +353,12 @@ int main(void)
         cmocka_unit_test(amdgpu_gives_name_memory_limit_and_errors),
         cmocka_unit_test(each_intel_driver_has_its_own_files),
         cmocka_unit_test(no_file_that_wakes_a_sleeping_gpu_is_opened),
+        cmocka_unit_test(amdgpus_errors_are_summed_over_the_blocks_and_none_counts_twice),
+        cmocka_unit_test(amdgpus_bad_pages_are_retired_pending_or_failed),
+        cmocka_unit_test(load_at_the_lowest_clock_is_not_busy),
+        cmocka_unit_test(partitioned_gpus_are_peers_and_an_unreadable_link_is_not_a_lost_one),
+        cmocka_unit_test(a_gpu_is_unlisted_only_where_all_of_kfd_can_be_read),
+        cmocka_unit_test(a_uuid_that_is_zero_or_shared_is_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
