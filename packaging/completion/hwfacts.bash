@@ -24,6 +24,14 @@ _hwfacts_value() {
     esac
 }
 
+# Only a daemon is asked: doing the work here would probe the GPUs at the press of a key.
+_hwfacts_findings() {
+    _get_comp_words_by_ref -n : cur
+    _hwfacts_offer "$("$1" check --url "${HWFACTS_DAEMON:-unix:/run/hwfactsd/control}" 2>/dev/null |
+        sed -nE 's,^(critical|warning|unknown) ([[:alnum:]_:./-]+): .*,\2,p')"
+    __ltrim_colon_completions "$cur"
+}
+
 _hwfacts() {
     # shellcheck disable=SC2034 # _init_completion sets them all
     local cur prev words cword split
@@ -46,6 +54,8 @@ _hwfacts() {
         _hwfacts_offer "$(_hwfacts_listed "$help" Options)"
     elif [[ $command == capture || $prev == compare ]]; then
         _filedir
+    elif [[ $command == clear ]]; then
+        _hwfacts_findings "$program"
     elif [[ $command == bind ]]; then
         _hwfacts_offer "$(_hwfacts_listed "$help" Selectors | sed 's/:.*/:/')"
         [[ ${COMPREPLY[0]-} != *: ]] || compopt -o nospace

@@ -33,6 +33,10 @@ DIR) _files -/ ;;
         _describe -o option choices
     elif [[ $word == capture || ${words[CURRENT-1]} == compare ]]; then
         _files
+    elif [[ $word == clear ]]; then
+        # Only a daemon is asked: doing the work here would probe the GPUs at the press of a key.
+        compadd -- $($program check --url ${HWFACTS_DAEMON:-unix:/run/hwfactsd/control} 2>/dev/null |
+            sed -nE 's,^(critical|warning|unknown) ([[:alnum:]_:./-]+): .*,\2,p')
     elif [[ $word == bind ]]; then
         compadd -S '' -- $(_hwfacts_listed Selectors | sed -E 's/:(N|NAME):.*/:/; t; s/:.*//')
     else
