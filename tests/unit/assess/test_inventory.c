@@ -27,7 +27,7 @@ static const char *const left_out[] = {
     /* They are given out anew at each boot. */
     "*.device_file", "devices.devices.names", "gpus.gpus.partitions.uuid",
     /* The state of the moment, of which the findings tell. */
-    "gpus.gpus.fault", "gpus.gpus.recovery_action", "gpus.gpus.suspended", "gpus.gpus.busy",
+    "gpus.gpus.fault", "gpus.gpus.recovery_action", "gpus.gpus.suspended", "gpus.gpus.busy", "gpus.gpus.pcie_replays",
     "gpus.gpus.throttle_reasons", "gpus.gpus.ecc.*corrected", "gpus.gpus.ecc.deferred", "gpus.gpus.ecc.re*",
     "gpus.gpus.ecc.worn_out", "devices.ecc.*", "pim.ranks.in_use",
     /* They are among the settings too. */
