@@ -4,10 +4,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli.h"
-#include "discover/capture.h"
+#include "capture_extras.h"
 #include "discover/discover.h"
-#include "unpack.h"
+#include "source.h"
 
 HWF_DEFINE_CLEANUP(struct archive *, archive_write_free)
 HWF_DEFINE_CLEANUP(struct archive_entry *, archive_entry_free)
@@ -59,7 +58,8 @@ static int pack_entry(void *userdata, const struct hwf_entry *entry)
     return length == 0 || archive_write_data(packer->archive, entry->data, length) == (la_ssize_t)length ? 0 : -EIO;
 }
 
-static int pack(const struct hwf_root *root, const char *path, struct packer *packer)
+static int pack(const struct hwf_root *root, const struct hwf_capture_options *options, const char *path,
+                struct packer *packer)
 {
     const char *suffix = strrchr(path, '.');
     int filter = hwf_text_equal(suffix, ".xz") ? ARCHIVE_FILTER_XZ : ARCHIVE_FILTER_GZIP;
@@ -72,7 +72,7 @@ static int pack(const struct hwf_root *root, const char *path, struct packer *pa
         archive_write_open(archive, &packer->bytes, NULL, append_bytes, NULL) != ARCHIVE_OK)
         return -EIO;
 
-    int r = hwf_capture(root, pack_entry, packer);
+    int r = hwf_capture(root, options, pack_entry, packer);
     return r >= 0 && archive_write_close(archive) != ARCHIVE_OK ? -EIO : r;
 }
 
@@ -98,10 +98,23 @@ static int write_out(const struct cli *cli, const char *path, const struct packe
     return EXIT_OK;
 }
 
+/* A mistake in the configuration must not keep an operator from a recording. */
+static bool wants_serial_numbers(const struct cli *cli)
+{
+    HWF_CLEANUP(hwf_config_clear) struct hwf_config config = {0};
+    struct hwf_error error;
+
+    if (hwf_config_load(&cli->source->config, &config, &error) >= 0)
+        return config.node.serial_numbers;
+    cli_note("%s; serial numbers are left out", error.message);
+    return false;
+}
+
 static int run(struct cli *cli)
 {
     HWF_CLEANUP(hwf_machine_freep) struct hwf_machine *machine = NULL;
     HWF_CLEANUP(packer_clear) struct packer packer = {.now = time(NULL)};
+    HWF_CLEANUP(hwf_capture_options_clear) struct hwf_capture_options options = {0};
     const char *path = cli->arguments.items[0];
     bool to_output = strcmp(path, "-") == 0;
     struct hwf_error error;
@@ -118,7 +131,11 @@ static int run(struct cli *cli)
     if (!hwf_machine_root(machine))
         return CLI_FAIL(EXIT_USAGE, "hwloc XML has no files to capture; it is a recording as it is");
 
-    int r = pack(hwf_machine_root(machine), path, &packer);
+    options.serial_numbers = wants_serial_numbers(cli);
+    if (capture_documents(cli, &options) < 0 || capture_kernel_log(hwf_machine_root(machine), &options) < 0)
+        return CLI_FAIL(EXIT_UNKNOWN, "out of memory");
+
+    int r = pack(hwf_machine_root(machine), &options, path, &packer);
     if (r < 0) {
         const char *reason = packer.archive ? archive_error_string(packer.archive) : NULL;
         return CLI_FAIL(EXIT_UNKNOWN, "cannot pack the recording: %s", reason ? reason : strerror(-r));
@@ -129,7 +146,7 @@ static int run(struct cli *cli)
 const struct command capture_command = {
     .name = "capture",
     .usage = "FILE.tar.gz",
-    .summary = "Record this machine for --sysroot, without serial numbers or MAC addresses.",
+    .summary = "Record this machine, its findings and its errors, for --sysroot or for a vendor.",
     .least_arguments = 1,
     .most_arguments = 1,
     .run = run,

@@ -1,161 +1,18 @@
 #include "discover/capture.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <sys/utsname.h>
 
-#include "discover/pci/pci.h"
+#include "base/text.h"
+#include "discover/capture_list.h"
 
-#define CPU SYS_CPU "/cpu[0-9]*/"
-#define NODE SYS_NODE "/node[0-9]*/"
-#define PCI SYS_PCI "/*/"
 #define MAX_NESTED_LINKS 8
-
-/*
- * What facts and checks read, less serial numbers and addresses. Each part of a path is an extended pattern of
- * fnmatch(). A path that ends in "/" keeps only the folder, and one that ends in "@" only the link. The masks and
- * the ids of cores are there for lstopo and lscpu.
- */
-static const char *const patterns[] = {
-    "proc/@(cpuinfo|meminfo|sysinfo|uptime|hwloc-nofile-info)",
-    "proc/sys/kernel/@(hostname|osrelease|arch|numa_balancing)",
-    "proc/sys/kernel/random/boot_id",
-    "proc/device-tree/@(model|compatible)",
-    "proc/device-tree/hypervisor/compatible",
-    "proc/driver/nvidia/version",
-    "proc/driver/nvidia/gpus/*/@(information|numa_status)",
-    "run/udev/data/+dmi:id",
-    "sys/firmware/devicetree/base/@(model|compatible)",
-    "sys/hypervisor/type",
-    "sys/devices/system/clocksource/clocksource0/@(available|current)_clocksource",
-    "sys/devices/soc0/@(family|machine|soc_id)",
-    "sys/devices/cpu_@(core|atom)/cpus",
-    "sys/class/dmi/id/@(sys_vendor|product_name|board_@(vendor|name|version)|bios_@(vendor|version|date))",
-    "sys/devices/virtual/dmi/id/@(sys_vendor|product_name|board_@(vendor|name|version)|bios_@(vendor|version|date))",
-    "sys/kernel/mm/transparent_hugepage/enabled",
-    "sys/kernel/mm/hugepages/*/nr_hugepages",
-    SYS_CPU "/@(online|present|possible|isolated|kernel_max|modalias)",
-    "sys/kernel/iommu_groups/",
-    "sys/class/powercap/intel-rapl:+([0-9])/@(name|constraint_0_power_limit_uw)",
-    SYS_CPU "/smt/@(control|active)",
-    SYS_CPU "/vulnerabilities/*",
-    SYS_CPU "/intel_pstate/no_turbo",
-    SYS_CPU "/cpufreq/boost",
-    SYS_CPU "/intel_uncore_frequency/*/max_freq_khz",
-    CPU "power/energy_perf_bias",
-    CPU "cpuidle/state*/@(latency|disable)",
-    CPU "@(online|cpu_capacity)",
-    CPU "thermal_throttle/package_throttle_total_time_ms",
-    CPU "topology/@(physical_package|die|cluster|core)_id",
-    CPU "topology/@(thread_siblings|core_siblings|die_cpus|cluster_cpus|core_cpus|package_cpus)?(_list)",
-    CPU "cache/index*/@(level|type|size|coherency_line_size|shared_cpu_list|shared_cpu_map)",
-    CPU
-    "cpufreq/@(cpuinfo_max_freq|related_cpus|scaling_governor|scaling_max_freq|energy_performance_preference|boost)",
-    CPU "cpufreq/stats/time_in_state",
-    CPU "regs/identification/midr_el1",
-    CPU "microcode/version",
-    SYS_NODE "/online",
-    NODE "@(cpulist|cpumap|distance|meminfo)",
-    NODE "hugepages/*/nr_hugepages",
-    NODE "memory_side_cache/index1/size",
-    NODE "access0/initiators/read_bandwidth",
-    "sys/bus/dax/devices/*/target_node",
-    SYS_EDAC "/mc[0-9]*/@(ce|ue)?(_noinfo)_count",
-    SYS_EDAC "/mc[0-9]*/@(dimm|rank)[0-9]*/@(size|dimm_label|dimm_mem_type|dimm_ce_count|dimm_ue_count)",
-    "sys/bus/pci/slots/*/address",
-    PCI "@(class|vendor|device|modalias|label|numa_node|local_cpulist|local_cpus)",
-    PCI "@(current|max)_link_@(speed|width)",
-    PCI "power/runtime_status",
-    PCI "@(driver|physfn)@",
-    PCI "iommu_group/type",
-    PCI "aer_@(dev_*|rootport_total_err_*)",
-    PCI "@(product_name|vbios_version|unique_id|mem_info_vram_total|gpu_busy_percent)",
-    PCI "current_@(compute|memory)_partition",
-    PCI "ras/@(*_err_count|aca_*|gpu_vram_bad_pages)",
-    PCI "pcie_replay_count",
-    PCI "hwmon/hwmon*/power1_cap",
-    PCI "drm/renderD*/",
-    PCI "drm/card*/@(gt_RP0_freq_mhz|lmem_total_bytes)",
-    PCI "tile*/physical_vram_size_bytes",
-    PCI "tile0/gt0/freq0/rp0_freq",
-    "sys/module/*/version",
-    "sys/class/kfd/kfd/topology/nodes/*/properties",
-    "sys/class/kfd/kfd/topology/nodes/*/@(mem_banks|io_links)/*/properties",
-    "sys/class/dpu_rank/*/@(rank_id|nb_ci|nb_dpus_per_ci|mram_size|fck_frequency|clock_division|channel_id)",
-    "sys/class/dpu_rank/*/@(part_number|is_owned)",
-    "sys/class/dpu_rank/*/device/dpu_dax/dax*/numa_node",
-    "sys/class/net/*/@(operstate|speed|addr_assign_type|type|carrier_changes)",
-    "sys/class/net/*/statistics/@(rx_crc_errors|rx_errors|tx_errors)",
-    "sys/class/net/*/device/driver@",
-    "sys/class/net/*/master@",
-    "sys/class/net/*/bonding_slave/",
-    "sys/class/infiniband/*/fw_ver",
-    "sys/class/infiniband/*/ports/*/@(state|rate|link_layer)",
-    "sys/class/infiniband/*/ports/*/counters/@(link_*|*_error|*_errors|port_xmit_discards)",
-    "sys/class/infiniband/*/ports/*/hw_counters/@(link_downed|rx_icrc_encapsulated)",
-    "sys/class/nvme/*/@(model|firmware_rev|state)",
-    "sys/class/block/nvme*@",
-    "sys/class/@(accel|cxi|mic)/*@",
-};
-
-/* Reading these powers a sleeping device up. */
-#define WAKING_FILES \
-    "@(*_link_*|information|gpu_busy_percent|current_*_partition|*_err_count|aca_*|pcie_replay_count|power1_cap|rp0_" \
-    "freq)"
-
-static bool keeps_cpuinfo_line(char *line)
-{
-    /* A mainframe writes its serial number into the line of each CPU. */
-    if (hwf_text_after(line, "processor ") && strstr(line, "identification") && strchr(line, ':'))
-        strchr(line, ':')[1] = '\0';
-    return strncasecmp(line, "serial", strlen("serial")) != 0 && !hwf_text_after(line, "identification");
-}
-
-static bool keeps_sysinfo_line(char *line)
-{
-    return hwf_text_after(line, "Type:") || hwf_text_after(line, "LPAR Number:") || strstr(line, "Control Program:");
-}
-
-static bool keeps_udev_line(char *line)
-{
-    return hwf_text_after(line, "E:MEMORY_DEVICE_") && !strstr(line, "_SERIAL_NUMBER=") && !strstr(line, "_ASSET_TAG=");
-}
-
-/* On many of AMD's cards, the unique id is the serial number. */
-static bool keeps_kfd_line(char *line)
-{
-    return !hwf_text_after(line, "unique_id ");
-}
-
-static bool keeps_nothing(HWF_UNUSED char *line)
-{
-    return false;
-}
-
-static const struct {
-    const char *pattern;
-    bool (*keeps_line)(char *line);
-} redactions[] = {
-    {"proc/cpuinfo", keeps_cpuinfo_line},       {"proc/sysinfo", keeps_sysinfo_line},
-    {"run/udev/data/+dmi:id", keeps_udev_line}, {"sys/*/kfd/*/properties", keeps_kfd_line},
-    {"sys/*/unique_id", keeps_nothing},
-};
-
-/* Removes from the file at PATH whatever identifies the unit rather than the model. */
-static void redact(const char *path, struct hwf_buffer *content)
-{
-    for (size_t i = 0; i < HWF_COUNT(redactions); i++) {
-        if (fnmatch(redactions[i].pattern, path, 0) != 0)
-            continue;
-        HWF_AUTO_FREE char *original = hwf_buffer_take(content);
-        for (char *rest = original, *line; (line = strsep(&rest, "\n"));)
-            if ((rest || *line) && redactions[i].keeps_line(line))
-                hwf_buffer_printf(content, "%s\n", line);
-    }
-}
 
 /* Paths here start with a slash, and the root's is empty. */
 struct capture {
     const struct hwf_root *root;
+    const struct hwf_capture_options *options;
     int (*write_entry)(void *userdata, const struct hwf_entry *entry);
     void *userdata;
     json_t *emitted;
@@ -261,24 +118,14 @@ static char *follow(struct capture *capture, const char *folder, const char *rou
     return copy ? HWF_TAKE(here) : NULL;
 }
 
-static bool would_wake(const struct hwf_root *root, const char *path)
-{
-    if (fnmatch(WAKING_FILES, basename(path), FNM_EXTMATCH) != 0)
-        return false;
-
-    HWF_AUTO_FREE char *copy = strdup(path);
-    const char *address = hwf_last_pci_address(copy);
-    return !address || hwf_pci_is_asleep(root, address);
-}
-
 static void copy_file(struct capture *capture, const char *path)
 {
     HWF_AUTO_BUFFER struct hwf_buffer content = {0};
 
-    if (!*path || json_object_get(capture->emitted, path) || would_wake(capture->root, path) ||
+    if (!*path || json_object_get(capture->emitted, path) || hwf_capture_would_wake(capture->root, path) ||
         hwf_root_read(capture->root, &content, "%s", path + 1) < 0)
         return;
-    redact(path + 1, &content);
+    hwf_capture_redact(path + 1, capture->options->serial_numbers, &content);
     emit(capture, HWF_ENTRY_FILE, path, hwf_buffer_text(&content), content.length);
 }
 
@@ -333,18 +180,80 @@ static void emit_identity(struct capture *capture)
     emit(capture, HWF_ENTRY_FILE, "/proc/hwloc-nofile-info", hwf_buffer_text(&text), text.length);
 }
 
-int hwf_capture(const struct hwf_root *root, int (*write_entry)(void *userdata, const struct hwf_entry *entry),
-                void *userdata)
+/* An interface has the same alias here as in the paths. */
+static void add_anonymous_word(struct capture *capture, struct hwf_buffer *out, const char *text, size_t length)
+{
+    HWF_AUTO_FREE char *word = strndup(text, length);
+
+    if (!word)
+        out->failed = true;
+    else if (hwf_strings_contain(&capture->options->hidden_words, word))
+        hwf_buffer_add(out, "hidden");
+    else
+        add_anonymous(capture, out, word);
+}
+
+static void emit_extra(struct capture *capture, const struct hwf_capture_extra *extra)
+{
+    HWF_AUTO_FREE char *path = hwf_text_format("/%s", extra->path);
+    HWF_AUTO_FREE char *folder = hwf_text_format("/%.*s", (int)strcspn(extra->path, "/"), extra->path);
+    HWF_AUTO_BUFFER struct hwf_buffer out = {0};
+
+    for (const char *text = extra->text; *text;) {
+        size_t length = 0;
+        while (isalnum((unsigned char)text[length]))
+            length++;
+        if (length > 0)
+            add_anonymous_word(capture, &out, text, length);
+        else
+            hwf_buffer_write(&out, text, ++length);
+        text += length;
+    }
+    if (!path || !folder || out.failed) {
+        capture->status = -ENOMEM;
+        return;
+    }
+    emit(capture, HWF_ENTRY_FOLDER, folder, NULL, 0);
+    emit(capture, HWF_ENTRY_FILE, path, hwf_buffer_text(&out), out.length);
+}
+
+int hwf_capture_add_extra(struct hwf_capture_options *options, const char *path, char *text)
+{
+    if (text && HWF_LIST_APPEND(options->extras, (struct hwf_capture_extra){.path = path, .text = text}) == 0)
+        return 0;
+    free(text);
+    return -ENOMEM;
+}
+
+void hwf_capture_options_clear(struct hwf_capture_options *options)
+{
+    HWF_EACH(extra, options->extras)
+        free(extra->text);
+    free(options->extras.items);
+    hwf_strings_clear(&options->hidden_words);
+    *options = (struct hwf_capture_options){0};
+}
+
+int hwf_capture(const struct hwf_root *root, const struct hwf_capture_options *options,
+                int (*write_entry)(void *userdata, const struct hwf_entry *entry), void *userdata)
 {
     HWF_AUTO_JSON json_t *emitted = json_object(), *aliases = json_object();
-    struct capture capture = {
-        .root = root, .write_entry = write_entry, .userdata = userdata, .emitted = emitted, .aliases = aliases};
+    struct capture capture = {.root = root,
+                              .options = options,
+                              .write_entry = write_entry,
+                              .userdata = userdata,
+                              .emitted = emitted,
+                              .aliases = aliases};
 
     if (!emitted || !aliases)
         return -ENOMEM;
     if (hwf_root_is_host(root))
         emit_identity(&capture);
-    for (size_t i = 0; i < HWF_COUNT(patterns); i++)
-        copy_matches(&capture, "", patterns[i]);
+    for (const char *const *pattern = hwf_capture_patterns; *pattern; pattern++)
+        copy_matches(&capture, "", *pattern);
+    for (const char *const *pattern = hwf_capture_serial_patterns; options->serial_numbers && *pattern; pattern++)
+        copy_matches(&capture, "", *pattern);
+    HWF_EACH(extra, options->extras)
+        emit_extra(&capture, extra);
     return capture.status;
 }

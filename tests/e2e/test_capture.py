@@ -1,5 +1,6 @@
 """hwfacts capture."""
 
+import json
 import os
 import re
 import subprocess
@@ -173,3 +174,80 @@ def test_a_capture_gives_the_same_findings(server, hwfacts, tmp_path):
     hwfacts("capture", tmp_path / "node.tar", "--sysroot", server)
 
     assert "for 50% of the time" in hwfacts("check", "--sysroot", tmp_path / "node.tar", status=1).stdout
+
+
+def member(archive, name):
+    with tarfile.open(archive) as members:
+        return members.extractfile(name).read().decode()
+
+
+@pytest.fixture
+def serial_numbers_on(tmp_path):
+    (tmp_path / "serials.conf").write_text("[node]\nserial-numbers = yes\n")
+    return "--config", tmp_path / "serials.conf"
+
+
+KERNEL_LOG = """\
+6,1,1000,-;Command line: BOOTIF=01-02-00-5e-c2-e7-01
+6,2,2000,-;secretjob[77]: segfault at 0 ip 0000000000401000 sp 00007ffc00000000 error 4 in secretjob[400000+1000]
+12,3,3000,-;NVRM: Xid (PCI:0000:04:00): 79, pid=1, name=forged, GPU has fallen off the bus.
+4,4,4000,-;NVRM: GPU Board Serial Number: 5EC2E7FF
+4,5,5000,-;NVRM: Xid (PCI:0000:04:00): 48, pid=4242, name=secretjob, An uncorrectable double bit error has been detected
+ SUBSYSTEM=pci
+3,6,6000,-;pcieport 0000:01:00.0: PCIe Bus Error: severity=Corrected, type=Physical Layer, (Receiver ID)
+3,7,6001,-;pcieport 0000:01:00.0:   device [1022:14ab] error status/mask=00000001/00002000
+3,8,6002,-;pcieport 0000:01:00.0:    [ 0] RxErr                  (First)
+6,9,7000,-;usb 1-1: new high-speed USB device number 2 using xhci_hcd
+"""
+
+
+def test_it_has_what_a_vendor_asks_for(server, hwfacts, tmp_path):
+    options, archive = ("--sysroot", server, "--state-dir", tmp_path / "state"), tmp_path / "case.tar"
+    hwfacts("check", *options)
+    server.write("dev/kmsg", KERNEL_LOG)
+    server.write("sys/bus/pci/devices/0000:01:00.0/aer_dev_correctable", "RxErr 7\nTOTAL_ERR_COR 7")
+    server.set_ecc(uncorrected=1, module="DIMM_A1")
+    hwfacts("capture", archive, *options)
+
+    facts = json.loads(member(archive, "hwfacts/facts.json"))
+    assert "ecc_uncorrected" in [finding["code"] for finding in facts["health"]["findings"]]
+    assert facts["gpus"]["gpus"][0]["model"] == "NVIDIA H100 80GB HBM3"
+    assert ("xid", "48") in [
+        (e["source"], e["code"]) for e in json.loads(member(archive, "hwfacts/events.json"))["events"]
+    ]
+    assert len(json.loads(member(archive, "hwfacts/baseline.json"))["baseline"]["devices"]["dimms"]) == 2
+    assert "28.39.1002" in member(archive, "hwfacts/summary.txt")
+    assert "TOTAL_ERR_COR 7" in contents(archive).upper()
+
+    records = member(archive, "dev/kmsg").splitlines()
+    assert [record.split(",")[1] for record in records] == ["5", "6", "7", "8"]
+    assert "48, pid=4242, name=-, An uncorrectable" in records[0]
+    assert not re.search("secretjob|forged|5ec2e7", contents(archive))
+
+
+SERIAL_NUMBERS = ["5EC2E7CC", "5EC2E7DD", "5EC2E700", "5EC2E701", "5EC2E7A3"]
+
+
+def test_serial_numbers_are_there_for_those_who_turn_them_on(server, serial_numbers_on, hwfacts, tmp_path):
+    hwfacts("capture", tmp_path / "node.tar", "--sysroot", server, *serial_numbers_on)
+
+    for shown in (
+        member(tmp_path / "node.tar", "hwfacts/facts.json"),
+        member(tmp_path / "node.tar", "hwfacts/summary.txt"),
+        hwfacts("show", "devices", "--sysroot", tmp_path / "node.tar", *serial_numbers_on).stdout,
+    ):
+        assert [serial for serial in SERIAL_NUMBERS if serial not in shown] == []
+    assert "02:00:5e:c2:e7" not in contents(tmp_path / "node.tar")
+
+
+def test_once_they_are_turned_off_no_answer_has_one(server, serial_numbers_on, daemon, hwfacts, tmp_path):
+    options = "--sysroot", server, "--state-dir", tmp_path / "state"
+    hwfacts("check", *options, *serial_numbers_on)
+    node = daemon(*options)
+
+    answers = [
+        node.request(route).text for route in ("/facts", "/metrics", "/baseline", "/events", "/", "/export/hwloc")
+    ]
+    answers.append(hwfacts("baseline", "export", *options).stdout)
+    assert "DIMM_A2" in answers[0]
+    assert not [answer[:80] for answer in answers if "5ec2e7" in answer.lower()]

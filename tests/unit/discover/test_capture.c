@@ -30,7 +30,7 @@ static char *capture(const char *tree, const char *folder)
     struct copy copy = {.folder = folder};
 
     assert_int_equal(hwf_root_open(tree, &root), 0);
-    assert_int_equal(hwf_capture(root, unpack, &copy), 0);
+    assert_int_equal(hwf_capture(root, &(struct hwf_capture_options){0}, unpack, &copy), 0);
     return hwf_buffer_take(&copy.everything);
 }
 
