@@ -10,7 +10,7 @@
 
 /* The masks and the ids of cores are there for lstopo and lscpu. */
 const char *const hwf_capture_patterns[] = {
-    "proc/@(cpuinfo|meminfo|sysinfo|uptime|hwloc-nofile-info)",
+    "proc/@(cpuinfo|cmdline|meminfo|sysinfo|uptime|hwloc-nofile-info)",
     "proc/sys/kernel/@(hostname|osrelease|arch|numa_balancing)",
     "proc/sys/kernel/random/boot_id",
     "proc/device-tree/@(model|compatible)",
@@ -29,6 +29,7 @@ const char *const hwf_capture_patterns[] = {
     "sys/kernel/mm/hugepages/*/nr_hugepages",
     SYS_CPU "/@(online|present|possible|isolated|kernel_max|modalias)",
     "sys/kernel/iommu_groups/",
+    "sys/kernel/kexec_crash_size",
     "sys/class/powercap/intel-rapl:+([0-9])/@(name|constraint_0_power_limit_uw)",
     SYS_CPU "/smt/@(control|active)",
     SYS_CPU "/vulnerabilities/*",
@@ -62,7 +63,7 @@ const char *const hwf_capture_patterns[] = {
     PCI "@(driver|physfn)@",
     PCI "iommu_group/type",
     PCI "aer_@(dev_*|rootport_total_err_*)",
-    PCI "@(product_name|vbios_version|unique_id|mem_info_vram_total|gpu_busy_percent)",
+    PCI "@(product_name|vbios_version|unique_id|mem_info_vram_total|pp_dpm_sclk|gpu_busy_percent)",
     PCI "current_@(compute|memory)_partition",
     PCI "ras/@(*_err_count|aca_*|gpu_vram_bad_pages)",
     PCI "pcie_replay_count",
@@ -81,7 +82,8 @@ const char *const hwf_capture_patterns[] = {
     "sys/class/net/*/statistics/@(rx_crc_errors|rx_errors|tx_errors)",
     "sys/class/net/*/device/driver@",
     "sys/class/net/*/master@",
-    "sys/class/net/*/bonding_slave/",
+    "sys/class/net/*/@(bonding_slave|phy80211)/",
+    "sys/class/nvme/*/hwmon*/temp1_@(input|max|crit|alarm)",
     "sys/class/infiniband/*/fw_ver",
     "sys/class/infiniband/*/ports/*/@(state|rate|link_layer)",
     "sys/class/infiniband/*/ports/*/counters/@(link_*|*_error|*_errors|port_xmit_discards)",
@@ -137,6 +139,25 @@ static bool keeps_kfd_line(char *line)
     return !hwf_text_after(line, "unique_id ");
 }
 
+/* The kernel's command line may hold addresses and keys, so only the words that shape the machine stay. */
+static bool keeps_command_line(char *line)
+{
+    static const char pattern[] = "@(nosmp|nosmt?(=*)|@(maxcpus|nr_cpus|possible_cpus|isolcpus|nohz_full|mem|memmap|"
+                                  "crashkernel|mitigations|*iommu*|pci|pcie_*|numa|mce)=*)";
+    char *end = line;
+
+    for (char *rest = line, *word; (word = strsep(&rest, " "));) {
+        size_t length = strlen(word);
+        if (fnmatch(pattern, word, FNM_EXTMATCH) != 0)
+            continue;
+        if (end > line)
+            *end++ = ' ';
+        end = (char *)memmove(end, word, length) + length;
+    }
+    *end = '\0';
+    return true;
+}
+
 static bool keeps_nothing(HWF_UNUSED char *line)
 {
     return false;
@@ -151,6 +172,7 @@ static const struct {
     {"proc/sysinfo", keeps_sysinfo_line, keeps_sysinfo_line},
     {"run/udev/data/+dmi:id", keeps_udev_line, keeps_module_line},
     {"sys/*/kfd/*/properties", keeps_kfd_line},
+    {"proc/cmdline", keeps_command_line, keeps_command_line},
     {"sys/*/unique_id", keeps_nothing},
 };
 

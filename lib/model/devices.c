@@ -1,7 +1,5 @@
 #include "model/devices.h"
 
-#include <fnmatch.h>
-
 HWF_DEFINE_RECORD(hwf_system, "System") = {
     HWF_FIELD(hwf_system, vendor, "Who made the machine."),
     HWF_FIELD(hwf_system, product, "Its model."),
@@ -97,28 +95,3 @@ HWF_DEFINE_RECORD(hwf_devices, "Devices") = {
     HWF_RECORDS(hwf_devices, ecc, hwf_memory_errors, "ECC counters."),
     {0},
 };
-
-static bool matches(const char *pattern, const char *name)
-{
-    return name && fnmatch(pattern, name, FNM_CASEFOLD) == 0;
-}
-
-static bool names_card(const char *pattern, const struct hwf_device *card)
-{
-    HWF_EACH(name, card->names)
-        if (matches(pattern, *name))
-            return true;
-    HWF_EACH(interface, card->interfaces)
-        if (matches(pattern, interface->name) || matches(pattern, interface->bond))
-            return true;
-    return matches(pattern, card->pci_address);
-}
-
-void hwf_devices_mark_fabric(struct hwf_devices *devices, const struct hwf_strings *patterns)
-{
-    HWF_EACH(card, devices->devices) {
-        card->configured_as_fabric = (struct hwf_flag){.known = patterns->count > 0};
-        HWF_EACH(pattern, *patterns)
-            card->configured_as_fabric.value |= names_card(*pattern, card);
-    }
-}

@@ -98,6 +98,3 @@ struct hwf_devices {
     HWF_LIST(struct hwf_memory_errors) ecc;
 };
 HWF_DECLARE_RECORD(hwf_devices);
-
-/* Sets configured_as_fabric of each card by PATTERNS, the setting [health] fabric. */
-void hwf_devices_mark_fabric(struct hwf_devices *devices, const struct hwf_strings *patterns);

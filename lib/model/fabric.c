@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 bool hwf_port_is_ethernet(const struct hwf_infiniband_port *port)
 {
     return port->link_layer && strcasecmp(port->link_layer, "ethernet") == 0;
@@ -36,7 +38,7 @@ bool hwf_card_is_named(const struct hwf_device *card, const struct hwf_strings *
 bool hwf_card_is_fabric(const struct hwf_device *card, const struct hwf_strings *names)
 {
     HWF_EACH(port, card->infiniband_ports)
-        if (!hwf_port_is_ethernet(port))
+        if (port->link_layer ? !hwf_port_is_ethernet(port) : !hwf_text_equal(card->kind, "network"))
             return true;
     return card->fabric || hwf_card_is_named(card, names);
 }
@@ -46,4 +48,10 @@ bool hwf_interface_is_fabric(const struct hwf_device *card, const struct hwf_net
 {
     return (card->fabric && card->infiniband_ports.count == 0) || is_named(interface->name, names) ||
            is_named(interface->bond, names) || is_named_whole(card, names);
+}
+
+void hwf_devices_mark_fabric(struct hwf_devices *devices, const struct hwf_strings *names)
+{
+    HWF_EACH(card, devices->devices)
+        card->configured_as_fabric = names->count > 0 ? hwf_flag(hwf_card_is_named(card, names)) : (struct hwf_flag){0};
 }

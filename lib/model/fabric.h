@@ -11,3 +11,6 @@ bool hwf_card_is_named(const struct hwf_device *card, const struct hwf_strings *
 bool hwf_card_is_fabric(const struct hwf_device *card, const struct hwf_strings *names);
 bool hwf_interface_is_fabric(const struct hwf_device *card, const struct hwf_network_interface *interface,
                              const struct hwf_strings *names);
+
+/* Sets configured_as_fabric of each card. */
+void hwf_devices_mark_fabric(struct hwf_devices *devices, const struct hwf_strings *names);

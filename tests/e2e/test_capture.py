@@ -21,6 +21,11 @@ def contents(archive):
         return "\n".join([*files, *(f"{member.name} {member.linkname}" for member in members)]).lower()
 
 
+def member(archive, name):
+    with tarfile.open(archive) as members:
+        return members.extractfile(name).read().decode()
+
+
 @pytest.fixture
 def server(tmp_path):
     """Each of its serial numbers and addresses has 5ec2e7 in it."""
@@ -78,11 +83,12 @@ def test_serial_numbers_addresses_and_unnamed_files_stay_out(server, hwfacts, tm
     server.write_all(f"sys/bus/pci/devices/{radeon}", unique_id="5ec2e70000000001", serial_number="5ec2e70000000001")
     server.write("sys/class/kfd/kfd/topology/nodes/1/properties", "simd_count 416\nunique_id 5ec2e7")
     server.write("etc/machine-id", "5ec2e7ff")
-    server.write("proc/cmdline", "BOOTIF=01-02-00-5e-c2-e7-01")
+    server.write("proc/cmdline", "BOOTIF=01-02-00-5e-c2-e7-01 nosmt quiet mem=4G")
 
-    for machine in server, phone(tmp_path / "phone", "MT6755", [(4, 0xD03, 1_000_000)]):
+    for machine in phone(tmp_path / "phone", "MT6755", [(4, 0xD03, 1_000_000)]), server:
         hwfacts("capture", tmp_path / "node.tar.gz", "--sysroot", machine)
         assert "5ec2e7" not in re.sub("[:-]", "", contents(tmp_path / "node.tar.gz"))
+    assert member(tmp_path / "node.tar.gz", "proc/cmdline") == "nosmt mem=4G\n"
 
 
 def test_lstopo_reads_a_capture_too(server, hwfacts, tmp_path):
@@ -174,11 +180,6 @@ def test_a_capture_gives_the_same_findings(server, hwfacts, tmp_path):
     hwfacts("capture", tmp_path / "node.tar", "--sysroot", server)
 
     assert "for 50% of the time" in hwfacts("check", "--sysroot", tmp_path / "node.tar", status=1).stdout
-
-
-def member(archive, name):
-    with tarfile.open(archive) as members:
-        return members.extractfile(name).read().decode()
 
 
 @pytest.fixture
