@@ -107,8 +107,8 @@ const char *const hwf_capture_serial_patterns[] = {
 
 /* Reading these powers a sleeping device up. */
 #define WAKING_FILES \
-    "@(*_link_*|information|gpu_busy_percent|current_*_partition|*_err_count|aca_*|pcie_replay_count|power1_cap|rp0_" \
-    "freq)"
+    "@(*_link_*|information|gpu_busy_percent|current_*_partition|*_err_count|aca_*|pcie_replay_count|power1_cap|" \
+    "rp0_freq|pp_dpm_sclk|temp1_*)"
 
 static bool keeps_cpuinfo_line(char *line)
 {

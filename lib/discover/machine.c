@@ -123,13 +123,34 @@ int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hw
     return r < 0 && r != -E2BIG ? HWF_FAIL(error, r, "cannot discover the machine: %s", strerror(-r)) : r;
 }
 
+/* hwloc writes each attribute of an object on a line of its own. */
+static void drop_serial_number_lines(struct hwf_buffer *xml, size_t start)
+{
+    char *end = xml->data + start;
+
+    for (char *line = end; *line;) {
+        size_t length = strcspn(line, "\n");
+        const char *name = hwf_text_after(line + strspn(line, " "), "<info name=\"");
+
+        length += line[length] == '\n';
+        if (!name || !memmem(name, strcspn(name, "\""), "Serial", strlen("Serial")))
+            end = (char *)memmove(end, line, length) + length;
+        line += length;
+    }
+    *end = '\0';
+    xml->length = (size_t)(end - xml->data);
+}
+
 int hwf_machine_export_xml(const struct hwf_machine *machine, struct hwf_buffer *out, struct hwf_error *error)
 {
     pthread_mutex_t *lock = (pthread_mutex_t *)&machine->lock;
+    size_t start = out->length;
 
     pthread_mutex_lock(lock);
     int r = machine->root ? hwf_xml_from_facts(&machine->last, out) : hwf_xml_from_hwloc(machine->hwloc, out);
     pthread_mutex_unlock(lock);
+    if (r >= 0 && !machine->serial_numbers && out->length > start)
+        drop_serial_number_lines(out, start);
     if (r == -ENODATA)
         return HWF_FAIL(error, r, "no CPU of this machine is known, and hwloc XML needs at least one");
     return r < 0 ? HWF_FAIL(error, r, "cannot write hwloc XML: %s", strerror(-r)) : 0;

@@ -190,3 +190,14 @@ def test_partitions_in_xml_are_counted_and_are_no_peers(hwfacts, tmp_path):
     assert (len(first["partitions"]), first["memory_bytes"]) == (2, 2 * GIB)
     assert [peer["pci_address"] for peer in first["peers"]] == ["0000:02:00.0"]
     assert slurm_line(hwfacts, node)["Gres"].endswith(":4")
+
+
+def test_serial_numbers_in_xml_are_passed_on_only_where_they_are_turned_on(hwfacts, tmp_path):
+    gpu = '<object type="OSDev" name="rsmi0" osdev_type="1"><info name="AMDSerial" value="5EC2E7"/></object>'
+    node = xml_with(tmp_path / "n.xml", [("0380", "1002:740f", gpu)])
+    (tmp_path / "conf").write_text("[node]\nserial-numbers = yes\n")
+
+    for command in ("export", "hwloc"), ("show", "gpus"):
+        assert "5EC2E7" in hwfacts(*command, "--sysroot", node, "--config", tmp_path / "conf").stdout
+        hidden = hwfacts(*command, "--sysroot", node).stdout
+        assert "5EC2E7" not in hidden and "0000:01:00.0" in hidden

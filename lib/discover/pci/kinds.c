@@ -46,9 +46,9 @@ static const struct {
     const char *driver; /* how its name starts */
     const char *fabric;
 } fabrics[] = {
-    {INTEL, 0x24f0, 0x24f1, "hfi1", "omnipath"},   {0x434e, 0x0000, 0xffff, "hfi2", "omnipath"},
-    {0x17db, 0x0501, 0x0501, "cxi_", "slingshot"}, {0x1590, 0x0371, 0x0371, "cxi-", "slingshot"},
-    {0x1d0f, 0xefa0, 0xefaf, "efa", "efa"},
+    {INTEL, 0x24f0, 0x24f1, "hfi1", "omnipath"},   {0x434e, 0x0001, 0x0001, "hfi2", "omnipath"},
+    {0x17db, 0x0501, 0x0501, "cxi_", "slingshot"}, {0x1590, 0x0371, 0x0371, "cxi_", "slingshot"},
+    {0x1590, 0x0501, 0x0501, "cxi_", "slingshot"}, {0x1d0f, 0xefa0, 0xefaf, "efa", "efa"},
 };
 
 const char *hwf_pci_fabric(const struct hwf_pci_function *function)
