@@ -11,14 +11,15 @@ struct hwf_health_checker_setup {
     struct hwf_sources *sources;
     const struct hwf_health_settings *settings;
     const struct hwf_log *log;
-    struct hwf_store *store;                  /* may be NULL */
-    const struct hwf_events *events, *alarms; /* as in an assessment */
+    struct hwf_store *store; /* may be NULL */
 
     /* Asks for a result to be measured again. */
     void (*recheck)(void *userdata, const struct hwf_result *result);
     /* A file has been read, so the facts are to be judged again. */
     void (*changed)(void *userdata);
     void *userdata;
+
+    const struct hwf_events *events, *alarms; /* as in an assessment */
 };
 
 struct hwf_health_checker;

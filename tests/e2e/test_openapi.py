@@ -26,9 +26,11 @@ PROMISED = {
     "summary.memory_latency_seconds results.name results.device results.cpus results.value results.unit results.spread "
     "results.samples results.quality results.measured_at",
     "health": "status class findings.code findings.severity findings.subject findings.message findings.expected "
-    "findings.actual",
+    "findings.actual findings.remedy",
+    "events": "events.time events.kind events.source events.code events.subject events.severity events.remedy "
+    "events.count events.message",
 }
-QUERIES = {"/match": "?q=cores>=1,feature=avx2,gpus>=9", "/calibration": "?only=clock"}
+QUERIES = {"/match": "?q=cores>=1,feature=avx2,gpus>=9", "/calibration": "?only=clock", "/clear": "?finding=slow"}
 
 
 def closed(schema):
@@ -52,6 +54,8 @@ def validate(api, operation, response):
 def validate_every_get(node):
     api = node.json("/openapi.json")
     for path, operations in api["paths"].items():
+        if "get" not in operations:
+            continue
         response = node.request(path + QUERIES.get(path, ""), headers={"Accept": "application/json"})
         assert response.status == 200 or path.startswith("/export/") or path == "/baseline", response.text
         validate(api, operations["get"], response)
@@ -62,7 +66,7 @@ def test_every_answer_of_this_machine_fits_its_description(daemon):
     node = daemon()
     node.wait_for_probes()
     api = node.json("/openapi.json")
-    for path, status in (("/baseline", 200), ("/calibration", 202)):
+    for path, status in (("/baseline", 200), ("/clear", 200), ("/calibration", 202)):
         response = node.post(path + QUERIES.get(path, ""))
         assert response.status == status
         validate(api, api["paths"][path]["post"], response)
@@ -84,7 +88,7 @@ def test_the_promised_routes_and_keys_are_described(daemon):
 
     routes = "topology gpus opencl pim devices calibration health capabilities metrics facts match -/ready openapi.json"
     exports = "clustercockpit slurm gres slurm-extra nfd htcondor hwloc"
-    promised = {"/", *(f"/{name}" for name in routes.split()), *(f"/export/{name}" for name in exports.split())}
+    promised = {"/", "/events", *(f"/{name}" for name in routes.split()), *(f"/export/{name}" for name in exports.split())}
     assert promised <= set(api["paths"])
 
     for section, keys in PROMISED.items():
