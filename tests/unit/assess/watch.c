@@ -54,8 +54,13 @@ static void note_file(void *watch)
 
 void restart(struct watch *watch)
 {
-    const struct hwf_health_checker_setup setup = {watch->loop.sources, &watch->settings, &watch->log, watch->store,
-                                                   note_confirmation,   note_file,        watch};
+    const struct hwf_health_checker_setup setup = {.sources = watch->loop.sources,
+                                                   .settings = &watch->settings,
+                                                   .log = &watch->log,
+                                                   .store = watch->store,
+                                                   .recheck = note_confirmation,
+                                                   .changed = note_file,
+                                                   .userdata = watch};
 
     hwf_health_checker_free(watch->checker);
     assert_int_equal(hwf_health_checker_new(&setup, &watch->checker), 0);
