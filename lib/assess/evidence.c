@@ -4,6 +4,7 @@
 
 #include "assess/checks/check.h"
 #include "assess/links.h"
+#include "assess/part_id.h"
 #include "assess/parts.h"
 #include "base/text.h"
 
@@ -11,8 +12,6 @@
 #define ANY_BENCHMARK "any"
 /* Two good chips of one model differ by this much. */
 #define SILICON_VARIATION 0.05
-/* The end of a UUID or a fingerprint is enough to tell the parts of one node apart. */
-#define ID_LENGTH 8
 
 struct question {
     const struct hwf_resume_input *input;
@@ -418,63 +417,6 @@ static const struct evidence *evidence_for(const char *code)
     return NULL;
 }
 
-/* NULL where ID is too short, or could be taken for a part of the reason. */
-static const char *short_id(const char *id)
-{
-    const char *end = id && strlen(id) >= ID_LENGTH ? id + strlen(id) - ID_LENGTH : NULL;
-
-    return end && strspn(end, "0123456789abcdefABCDEF") == ID_LENGTH ? end : NULL;
-}
-
-/* Whether CARD has the port NAME, which is an interface or DEVICE/NUMBER. */
-static bool has_port(const struct hwf_device *card, const char *name)
-{
-    HWF_EACH(port, card->infiniband_ports)
-        if (port->device && hwf_text_after(hwf_text_after(name, port->device), "/"))
-            return true;
-    HWF_EACH(interface, card->interfaces)
-        if (hwf_text_equal(interface->name, name))
-            return true;
-    return false;
-}
-
-/* Empty where the card has several ports, and it is unclear which had that name. */
-static struct hwf_part_text port_of(const struct hwf_device *card, const char *name)
-{
-    const char *number = strchr(name, '/');
-
-    if (has_port(card, name))
-        return hwf_part_named(HWF_PART_PORT, name);
-    if (number && card->infiniband_ports.count > 0 && card->infiniband_ports.items[0].device)
-        return hwf_part_named(HWF_PART_PORT,
-                              hwf_format_short("%s%s", card->infiniband_ports.items[0].device, number).text);
-    return !number && card->interfaces.count == 1 ? hwf_part_named(HWF_PART_PORT, card->interfaces.items[0].name)
-                                                  : (struct hwf_part_text){0};
-}
-
-/* Addresses and names may change at a boot. Empty unless exactly one part has the finding's id. */
-static struct hwf_part_text locate(const struct hwf_facts *facts, const struct hwf_finding *finding)
-{
-    struct hwf_part part = hwf_part_of(finding->subject);
-    struct hwf_part_text found = {0};
-    size_t count = 0;
-
-    if (!finding->part_id)
-        return found;
-    HWF_EACH(gpu, facts->gpus.gpus)
-        if (part.type == HWF_PART_GPU && hwf_text_equal(short_id(gpu->uuid), finding->part_id)) {
-            found = hwf_part_named(HWF_PART_GPU, gpu->pci_address);
-            count++;
-        }
-    HWF_EACH(card, facts->devices.devices)
-        if (part.type != HWF_PART_GPU && hwf_text_equal(short_id(card->fingerprint), finding->part_id)) {
-            found =
-                part.type == HWF_PART_PORT ? port_of(card, part.name) : hwf_part_named(HWF_PART_PCI, card->pci_address);
-            count++;
-        }
-    return count == 1 ? found : (struct hwf_part_text){0};
-}
-
 /* Whether the fault may have moved, with a part that cannot be recognised, while a sound one took its name. */
 static bool may_be_elsewhere(const struct question *question)
 {
@@ -496,7 +438,7 @@ const char *hwf_evidence_lacking(const struct hwf_resume_input *input, const str
     const struct hwf_baseline *reference = input->reference ? input->reference : &none;
     const struct hwf_facts borrowed = {
         .topology = reference->topology, .gpus = reference->gpus, .devices = reference->devices, .pim = reference->pim};
-    const struct hwf_part_text located = locate(input->facts, finding);
+    const struct hwf_part_text located = hwf_part_id_locate(input->facts, finding);
     const char *subject = *located.text ? located.text : finding->subject;
     const struct question question = {
         .input = input,
@@ -548,19 +490,6 @@ static json_t *expected_amount(const struct hwf_facts *facts, const struct hwf_f
     return json_integer(expected);
 }
 
-static const char *id_of(const struct hwf_facts *facts, const struct hwf_finding *finding)
-{
-    struct hwf_part part = hwf_part_of(finding->subject);
-
-    if (part.type != HWF_PART_GPU && part.type != HWF_PART_PCI && part.type != HWF_PART_PORT)
-        return NULL;
-    if (finding->part_id)
-        return finding->part_id;
-    return gpu_at(facts, part)    ? gpu_at(facts, part)->uuid
-           : card_at(facts, part) ? card_at(facts, part)->fingerprint
-                                  : NULL;
-}
-
 int hwf_evidence_note(const struct hwf_facts *facts, const struct hwf_finding *finding, struct hwf_findings *notes)
 {
     const struct evidence *evidence = evidence_for(finding->code);
@@ -576,7 +505,7 @@ int hwf_evidence_note(const struct hwf_facts *facts, const struct hwf_finding *f
         .expected = expected,
         .since = finding->since,
         .basis = finding->basis,
-        .part_id = evidence ? (char *)short_id(id_of(facts, finding)) : NULL,
+        .part_id = evidence ? (char *)hwf_part_id_of(facts, finding) : NULL,
     };
 
     return hwf_findings_add(notes, &note);

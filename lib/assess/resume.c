@@ -87,7 +87,7 @@ static int write_reason(const struct hwf_resume_input *input, const struct hwf_d
     HWF_EACH(finding, old->findings) {
         ssize_t position = hwf_index_find(&index, finding->code, finding->subject);
 
-        if (position >= 0)
+        if (position >= 0 && (size_t)position < present)
             fresh.incomplete |= !was_accepted(health) && expects_less(&fresh.findings.items[position], finding);
         else if (lacking(input, old, finding) && hwf_findings_add(&fresh.findings, finding) < 0)
             return -ENOMEM;

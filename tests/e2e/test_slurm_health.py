@@ -317,7 +317,9 @@ def real_nhc(folder, env):
     (folder / "scripts").mkdir()
     (folder / "scripts/common.nhc").symlink_to(f"{scripts}/common.nhc")
     (folder / "scripts/hwfacts.nhc").symlink_to(NHC_CHECK)
-    return [program, "-D", folder, "-l", "-", "-t", "0", f"HOSTNAME={NODE}", f"PATH={env['PATH']}", *options]
+    # NHC would write each failure to the system's log.
+    (folder / "logger").symlink_to(shutil.which("true"))
+    return [program, "-D", folder, "-l", "-", "-t", "0", f"HOSTNAME={NODE}", f"PATH={folder}:{env['PATH']}", *options]
 
 
 def test_nhc_fails_on_critical_keeps_the_reason_and_resumes_on_evidence(node, nhc):
