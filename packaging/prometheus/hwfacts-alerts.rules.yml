@@ -9,6 +9,13 @@ groups:
           summary: "{{ $labels.instance }} reports {{ $labels.code }} for {{ $labels.subject }}."
           description: Run 'hwfacts check' on the node for what was expected, what was seen, and what to do.
 
+      # A reset or a reboot can end the finding before HwfactsFinding fires.
+      - alert: HwfactsCriticalError
+        expr: increase(hwfacts_events_total{kind="error", severity="critical"}[15m]) > 0
+        annotations:
+          summary: "{{ $labels.instance }} had a critical hardware error."
+          description: Run 'hwfacts events' on the node for the part and the remedy.
+
       - alert: HwfactsCannotTell
         expr: hwfacts_health_status{status="unknown"} == 1
         for: 1h

@@ -215,6 +215,21 @@ def test_a_forgotten_wrong_result_ends_with_a_right_one_of_that_benchmark(hwfact
     assert run(sound, "check", "--drained-for", reason, status=None).startswith(("HWFACTS OK", "HWFACTS WARNING"))
 
 
+@pytest.mark.parametrize("keep_state", [True, False])
+def test_a_fault_that_a_reboot_cures_resumes_only_a_node_that_would_know_it_again(node, health_check, keep_state):
+    def start_log(*records):
+        node.machine.write("dev/kmsg", "\n".join(["6,1,0,-;Linux version 6.1.0", *records]))
+
+    xid = f"4,2,900000000,-;NVRM: Xid (PCI:{node.GPU[:-2]}): 79, GPU has fallen off the bus."
+    reboot(node, True, lambda: start_log(xid))
+    wait_for(lambda: node.daemon.json("/health")["status"] == "critical", "the finding")
+    assert health_check()[1].startswith(f"hwfacts: hardware_error:gpu:{node.GPU}: ")
+
+    reboot(node, keep_state, start_log)
+    wait_for(lambda: node.daemon.json("/health")["status"] == "ok", "the end of the finding")
+    assert (health_check()[1] is None) == keep_state, health_check.output
+
+
 def test_resuming_can_be_switched_off(node, health_check):
     configure(node, "[health]\nresume = no\n")
     node.lose_gpu()

@@ -214,3 +214,30 @@ tests:
             exp_annotations:
               summary: "n1 reports gpu_missing for gpu:0000:3b:00.0."
               description: "Run 'hwfacts check' on the node for what was expected, what was seen, and what to do."
+
+  - name: a critical error alerts at once and for a while, and its finding as any other
+    interval: 1m
+    input_series:
+      - series: hwfacts_events_total{job="j", instance="n1", kind="error", severity="critical"}
+        values: 0x4 1x40
+      - series: hwfacts_events_total{job="j", instance="n1", kind="error", severity="info"}
+        values: 0+100x45
+      - series: hwfacts_health_finding{job="j", instance="n1", code="hardware_error", severity="critical", subject="gpu:0000:3b:00.0"}
+        values: _x5 1x40
+    alert_rule_test:
+      - {eval_time: 4m, alertname: HwfactsCriticalError}
+      - eval_time: 6m
+        alertname: HwfactsCriticalError
+        exp_alerts:
+          - exp_labels: {job: j, instance: n1, kind: error, severity: critical}
+            exp_annotations:
+              summary: n1 had a critical hardware error.
+              description: Run 'hwfacts events' on the node for the part and the remedy.
+      - {eval_time: 30m, alertname: HwfactsCriticalError}
+      - eval_time: 30m
+        alertname: HwfactsFinding
+        exp_alerts:
+          - exp_labels: {job: j, instance: n1, code: hardware_error, severity: critical, subject: "gpu:0000:3b:00.0"}
+            exp_annotations:
+              summary: n1 reports hardware_error for gpu:0000:3b:00.0.
+              description: Run 'hwfacts check' on the node for what was expected, what was seen, and what to do.
