@@ -57,6 +57,9 @@ static int read_nvidia(const struct hwf_root *root, struct hwf_gpus *gpus)
         struct hwf_gpu *gpu = hwf_gpus_find_or_add(gpus, address.text);
         if (!gpu)
             return -ENOMEM;
+        /* The folder may outlast the GPU's move to another driver. */
+        if (gpu->driver && !hwf_text_equal(gpu->driver, "nvidia"))
+            continue;
         hwf_text_set(&gpu->vendor, "nvidia");
         hwf_text_set(&gpu->driver, "nvidia");
         /* The module powers the GPU up to write that file. */

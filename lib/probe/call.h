@@ -43,9 +43,10 @@ struct hwf_probe_call;
 int hwf_prober_call(struct hwf_prober *prober, const struct hwf_probe_request *request,
                     struct hwf_probe_call **ret_call, struct hwf_error *error);
 
-/* Keeps how a measurement on the GPU at PCI_ADDRESS ended, and says whether its error tells of the node. */
-bool hwf_prober_note_measurement(struct hwf_prober *prober, const char *backend, const char *pci_address,
-                                 const struct hwf_probe_outcome *outcome);
+/* Keeps how a measurement on the GPU at PCI_ADDRESS ended. Returns its error's count where that tells of the node, else
+ * 0. */
+int64_t hwf_prober_note_measurement(struct hwf_prober *prober, const char *backend, const char *pci_address,
+                                    const struct hwf_probe_outcome *outcome);
 
 /* Asks the probe to stop, and frees CALL, which may be NULL. No callback follows. */
 void hwf_probe_call_cancel(struct hwf_probe_call *call);

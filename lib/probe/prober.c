@@ -442,8 +442,8 @@ int hwf_prober_call(struct hwf_prober *prober, const struct hwf_probe_request *r
     return queue && hwf_call_queue_add(queue, request, ret_call) >= 0 ? 0 : HWF_NO_MEMORY(error);
 }
 
-bool hwf_prober_note_measurement(struct hwf_prober *prober, const char *backend, const char *pci_address,
-                                 const struct hwf_probe_outcome *outcome)
+int64_t hwf_prober_note_measurement(struct hwf_prober *prober, const char *backend, const char *pci_address,
+                                    const struct hwf_probe_outcome *outcome)
 {
     struct hwf_attempt attempt = {
         .backend = backend, .operation = HWF_PROBE_MEASURE, .pci_address = pci_address, .outcome = outcome};
@@ -457,7 +457,7 @@ bool hwf_prober_note_measurement(struct hwf_prober *prober, const char *backend,
         }
     if (summary.changed)
         sd_event_source_set_enabled(prober->announcer, SD_EVENT_ONESHOT);
-    return summary.tells_of_node;
+    return summary.tells_of_node ? summary.failures : 0;
 }
 
 static void report(const struct hwf_prober *prober, const struct backend_cache *cache, struct hwf_backend *backend)

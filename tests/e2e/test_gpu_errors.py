@@ -198,8 +198,7 @@ def test_a_measurements_error_stays_until_that_gpu_is_measured(daemon, hwfacts, 
             status=status,
         )
 
-    for _ in range(2):
-        measure(3)
+    measure(3)
     (error,) = wait_for(lambda: [each for each in node.json("/gpus")["errors"] if each["count"] == 2], "the error")
     assert (error["operation"], error["pci_address"], error["cause"]) == ("measure", FIRST, "node")
 

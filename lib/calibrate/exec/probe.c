@@ -19,6 +19,7 @@ struct measurement {
     size_t results;
     bool invalid;
     bool tells_of_node;
+    struct hwf_error first_failure; /* empty unless the probe runs a second time */
 };
 
 /* The probe shares its memory with a vendor's library, so what it says may be anything. */
@@ -75,33 +76,16 @@ static void end(struct hwf_running_step *running, enum hwf_step_status status, c
     running->report(running, &report);
 }
 
-static void on_done(void *userdata, const struct hwf_probe_outcome *outcome)
-{
-    struct hwf_running_step *running = userdata;
-    struct measurement *measurement = running->state;
-    const struct hwf_accelerator *accelerator = &running->step.accelerator;
+static void on_done(void *userdata, const struct hwf_probe_outcome *outcome);
 
-    if (outcome->code == -EBUSY || outcome->code == -ECANCELED) {
-        end(running, HWF_STEP_BUSY, outcome->detail);
-        return;
-    }
-    measurement->tells_of_node =
-        hwf_prober_note_measurement(measurement->prober, accelerator->backend, accelerator->pci_address, outcome);
-    if (outcome->status != HWF_BACKEND_OK)
-        end(running, HWF_STEP_FAILED, outcome->detail);
-    else if (measurement->invalid)
-        end(running, HWF_STEP_FAILED, "invalid result from the probe");
-    else
-        end(running, HWF_STEP_DONE, NULL);
-}
-
-static int start(struct hwf_executor *executor, struct hwf_running_step *running, struct hwf_error *error)
+/* Asks for the benchmarks that have not answered yet. */
+static int call_probe(struct hwf_running_step *running, struct measurement *measurement, struct hwf_error *error)
 {
     const struct hwf_step *step = &running->step;
-    HWF_AUTO_FREE struct measurement *measurement = calloc(1, sizeof *measurement);
-    HWF_AUTO_JSON json_t *arguments =
-        json_pack("{s:o, s:b, s:I}", "accelerator", hwf_record_to_json(&hwf_accelerator_record, &step->accelerator),
-                  "yielding", step->yield, "duration_usec", (json_int_t)step->duration_usec);
+    json_t *accelerator = hwf_record_to_json(&hwf_accelerator_record, &step->accelerator);
+    json_t *names = json_object_get(accelerator, "benchmarks");
+    HWF_AUTO_JSON json_t *arguments = json_pack("{s:o, s:b, s:I}", "accelerator", accelerator, "yielding", step->yield,
+                                                "duration_usec", (json_int_t)step->duration_usec);
     struct hwf_probe_request request = {.backend = step->accelerator.backend,
                                         .operation = HWF_PROBE_MEASURE,
                                         .arguments = arguments,
@@ -111,10 +95,59 @@ static int start(struct hwf_executor *executor, struct hwf_running_step *running
                                         .userdata = running,
                                         .device = step->side_by_side ? step->device.text : NULL};
 
-    if (!measurement || !arguments)
+    if (!arguments)
+        return HWF_NO_MEMORY(error);
+    for (size_t i = json_array_size(names); i-- > 0;)
+        if (hwf_strings_contain(&measurement->answered, json_string_value(json_array_get(names, i))))
+            json_array_remove(names, i);
+    return hwf_prober_call(measurement->prober, &request, &measurement->call, error);
+}
+
+/* An error of the node counts once it repeats, and the node may not be idle again for days. */
+static bool try_again(struct hwf_running_step *running, const char *failure)
+{
+    struct measurement *measurement = running->state;
+
+    if (*measurement->first_failure.message || running->step.duration_usec > 0 ||
+        measurement->answered.count == running->step.accelerator.benchmarks.count)
+        return false;
+    hwf_error_set(&measurement->first_failure, "%s", failure ? failure : "the library failed");
+    return call_probe(running, measurement, NULL) >= 0;
+}
+
+static void on_done(void *userdata, const struct hwf_probe_outcome *outcome)
+{
+    struct hwf_running_step *running = userdata;
+    struct measurement *measurement = running->state;
+    const struct hwf_accelerator *accelerator = &running->step.accelerator;
+    bool yielded = outcome->code == -EBUSY || outcome->code == -ECANCELED;
+    int64_t failures = yielded ? 0
+                               : hwf_prober_note_measurement(measurement->prober, accelerator->backend,
+                                                             accelerator->pci_address, outcome);
+
+    measurement->tells_of_node |= failures > 0;
+    if (failures == 1 && try_again(running, outcome->detail))
+        return;
+    if (*measurement->first_failure.message)
+        end(running, HWF_STEP_FAILED, measurement->first_failure.message);
+    else if (yielded)
+        end(running, HWF_STEP_BUSY, outcome->detail);
+    else if (outcome->status != HWF_BACKEND_OK)
+        end(running, HWF_STEP_FAILED, outcome->detail);
+    else if (measurement->invalid)
+        end(running, HWF_STEP_FAILED, "invalid result from the probe");
+    else
+        end(running, HWF_STEP_DONE, NULL);
+}
+
+static int start(struct hwf_executor *executor, struct hwf_running_step *running, struct hwf_error *error)
+{
+    HWF_AUTO_FREE struct measurement *measurement = calloc(1, sizeof *measurement);
+
+    if (!measurement)
         return HWF_NO_MEMORY(error);
     measurement->prober = ((struct probe_executor *)executor)->prober;
-    int r = hwf_prober_call(measurement->prober, &request, &measurement->call, error);
+    int r = call_probe(running, measurement, error);
     if (r >= 0)
         running->state = HWF_TAKE(measurement);
     return r == -EPERM ? -EBUSY : r;

@@ -225,6 +225,16 @@ static void no_file_that_wakes_a_sleeping_gpu_is_opened(void **state)
     assert_string_equal(nvidia.gpus.gpus.items[0].model, "from pci.ids");
 }
 
+static void the_bus_says_which_driver_has_a_gpu(void **state)
+{
+    SCRATCH char *directory = scratch_new();
+
+    scratch_write(directory, "Device Minor: 3\n", INFORMATION);
+    HWF_AUTO_FACTS struct hwf_facts facts = discover(directory, ON_THE_BUS("nvidia", "'vfio-pci'"));
+    assert_string_equal(facts.gpus.gpus.items->driver, "vfio-pci");
+    assert_null(facts.gpus.gpus.items->device_file);
+}
+
 static void assert_count(struct hwf_integer count, int64_t expected)
 {
     assert_int_equal(count.known ? count.value : -1, expected);
@@ -359,6 +369,7 @@ int main(void)
         cmocka_unit_test(partitioned_gpus_are_peers_and_an_unreadable_link_is_not_a_lost_one),
         cmocka_unit_test(a_gpu_is_unlisted_only_where_all_of_kfd_can_be_read),
         cmocka_unit_test(a_uuid_that_is_zero_or_shared_is_none),
+        cmocka_unit_test(the_bus_says_which_driver_has_a_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
