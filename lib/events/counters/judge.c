@@ -126,7 +126,7 @@ static struct change compare(const struct judge *judge, const struct hwf_counter
         .position = entry - judge->history->entries.items,
         .before = goes_on ? entry->value : 0,
         .rise = reading->value - (goes_on ? entry->value : 0),
-        .seconds = judge->now - entry->read_at.value,
+        .seconds = fmax(judge->now - entry->read_at.value, reading->min_seconds),
         .is_total = !entry->is_of_this_boot,
         .was_down = entry->was_down,
         .became_full = counter->full > 0 && reading->value == counter->full && entry->value != counter->full,

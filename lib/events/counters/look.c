@@ -14,6 +14,9 @@
 /* No real counter gets here, and sums of many stay far from overflow. A card that is gone reads as all ones. */
 #define MAX_VALUE (INT64_C(1) << 48)
 
+/* NVML is asked about so often, whenever the looks are. */
+#define NVML_SECONDS 270
+
 #define EACH_COUNTER_AT(counter, where) \
     for (const struct hwf_counter *(counter) = hwf_counter_table; (counter)->name; (counter)++) \
         if ((counter)->place == (where))
@@ -33,6 +36,7 @@ struct part {
     struct hwf_part_text subject;
     const char *group;
     double link_scale;
+    double min_seconds;
     bool is_fabric;
     bool is_down;
 };
@@ -50,6 +54,7 @@ static void add(struct reader *reader, const struct hwf_counter *counter, const 
         .group = part->group ? strdup(part->group) : NULL,
         .value = value.value / HWF_MAX(counter->per_error, 1),
         .link_scale = part->link_scale,
+        .min_seconds = part->min_seconds,
         .is_fabric = part->is_fabric,
         .is_down = part->is_down,
     };
@@ -264,7 +269,8 @@ static void read_pci(struct reader *reader)
         read_pci_function(reader, *address);
     HWF_EACH(gpu, reader->facts->gpus.gpus) {
         const struct part part = {.subject = hwf_part_named(HWF_PART_GPU, gpu->pci_address),
-                                  .link_scale = link_scale(&gpu->pcie)};
+                                  .link_scale = link_scale(&gpu->pcie),
+                                  .min_seconds = hwf_text_equal(gpu->vendor, "nvidia") ? NVML_SECONDS : 0};
 
         EACH_COUNTER_AT(counter, HWF_AT_GPU)
         add(reader, counter, &part, gpu->pcie_replays);

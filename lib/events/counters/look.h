@@ -11,7 +11,8 @@ struct hwf_counter_reading {
     char *subject;
     char *group; /* what it shares with the sum above it: a root port, a card, a memory controller; may be NULL */
     int64_t value;
-    double link_scale; /* its PCIe link's bits a second, over those of 16 lanes of 16 GT/s; 0 where unknown */
+    double link_scale;  /* its PCIe link's bits a second, over those of 16 lanes of 16 GT/s; 0 where unknown */
+    double min_seconds; /* a rise took so long at least, since the value is renewed no more often */
     bool is_fabric;
     bool is_down;
 };

@@ -358,6 +358,10 @@ static void replays_are_judged_by_their_rise_alone(void **state)
 
     machine->facts.gpus.gpus.items->pcie_replays = hwf_integer(100000);
     assert_int_equal(look_after(machine, 0), HWF_EVENT_INFO);
+    /* NVML's count has grown over minutes, however close the two looks are. */
+    hwf_text_set(&machine->facts.gpus.gpus.items->vendor, "nvidia");
+    machine->facts.gpus.gpus.items->pcie_replays = hwf_integer(100100);
+    assert_int_equal(look_after(machine, 1), HWF_EVENT_INFO);
     machine->facts.gpus.gpus.items->pcie_replays = hwf_integer(101000);
     assert_int_equal(look_after(machine, 300), HWF_EVENT_WARNING);
 }
