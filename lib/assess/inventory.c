@@ -275,7 +275,9 @@ static void visit_pairs(struct walk *walk, struct lists lists, const ssize_t *pa
     HWF_AUTO_FREE bool *paired = calloc(lists.is->count + 1, sizeof *paired);
 
     walk->failed |= !partners || !paired;
-    for (size_t i = 0; partners && paired && i < lists.was->count; i++) {
+    if (!partners || !paired)
+        return;
+    for (size_t i = 0; lists.was->items && i < lists.was->count; i++) {
         ssize_t partner = walk->compares ? partners[i] : (ssize_t)i;
 
         if (partner >= 0)
@@ -284,7 +286,7 @@ static void visit_pairs(struct walk *walk, struct lists lists, const ssize_t *pa
             visit(walk, lists.was->items + i * lists.item_size,
                   partner >= 0 ? lists.is->items + partner * lists.item_size : NULL);
     }
-    for (size_t i = 0; partners && paired && lists.was->known && i < lists.is->count; i++)
+    for (size_t i = 0; lists.is->items && lists.was->known && i < lists.is->count; i++)
         if (!paired[i])
             visit(walk, NULL, lists.is->items + i * lists.item_size);
 }

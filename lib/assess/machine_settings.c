@@ -21,7 +21,8 @@ static const struct hwf_machine_setting host_settings[] = {
     {HOST(uncore_frequency_limit_hz, "uncore clock limit"), .affects = HOST_MEMORY, .faster = 1},
     {HOST(power_limit_watts, "CPU power limit"), .affects = ALL_OF_HOST, .faster = 1},
     /* Deep sleep slows an idle package's links, and its absence leaves busy cores less turbo. */
-    {HOST(wake_latency_seconds, "wake-up time of the deepest sleep state"), .affects = ALL_OF_HOST | HOST_MEMORY},
+    {HOST(wake_latency_seconds, "wake-up time of the deepest sleep state"),
+     .affects = ALL_OF_HOST | HWF_AFFECTS_TRANSFERS},
     {HOST(smt, "SMT"), .affects = ALL_OF_HOST},
     {HOST(mitigations, "mitigation of CPU vulnerabilities"), .is_fixed = true, .affects = ALL_OF_HOST, .faster = -1},
     {HOST(numa_nodes_per_package, "NUMA nodes per package (NPS or SNC)"), .is_fixed = true, .affects = HOST_MEMORY},

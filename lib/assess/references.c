@@ -82,14 +82,14 @@ static struct choice choose_by_name(const struct hwf_references *references)
     struct choice choice = {.is_by_name = true};
     int fewest = INT_MAX;
 
-    for (size_t i = 0; i < list->count; i++) {
-        int hosts = references->matches[i];
+    HWF_EACH(file, *list) {
+        int hosts = references->matches[file - list->items];
 
         if (hosts > 0 && hosts < fewest) {
-            choice = (struct choice){.file = &list->items[i], .is_by_name = true, .problem = list->items[i].problem};
+            choice = (struct choice){.file = file, .is_by_name = true, .problem = file->problem};
             fewest = hosts;
         } else if (hosts == fewest && !choice.rival) {
-            choice.rival = &list->items[i];
+            choice.rival = file;
         }
     }
     choice.is_incomplete = choice.file && !choice.file->value;
