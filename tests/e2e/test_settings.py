@@ -1,10 +1,12 @@
 """Changed settings and parts, as `hwfacts check` and `baseline compare` show them."""
 
 import re
+import shutil
 
 import pytest
 
 from support.machines import CPU
+from support.programs import SOURCE
 from support.watched import WatchedNode
 
 THP = "sys/kernel/mm/transparent_hugepage/enabled"
@@ -81,6 +83,18 @@ def test_a_governor_that_is_set_late_in_each_boot_is_no_change(tmp_path, hwfacts
             assert re.search(r"Status +ok", text) and ("Booting" in text) == (uptime == 20)
     set_governor(node.machine, "schedutil")
     assert GOVERNOR in hwfacts("check", *node.options, status=1).stdout
+
+
+def test_a_baseline_of_the_first_release_learns_the_settings_without_a_finding(tmp_path, hwfacts):
+    node = WatchedNode(tmp_path)
+    node.state.mkdir()
+    shutil.copy(SOURCE / "tests/fixtures/state-format-1/baseline.json", node.state)
+    node.machine.write(THP, "always [madvise] never")
+    hwfacts("check", *node.options)
+    assert hwfacts.json("baseline", "compare", *node.options)["differences"] == []
+
+    node.machine.write(THP, "always madvise [never]")
+    assert names(hwfacts.json("check", *node.options, status=1)["findings"]) == [HUGE_PAGES]
 
 
 def test_swapped_parts_are_differences_but_not_from_another_machine(node, hwfacts, tmp_path):
