@@ -17,7 +17,6 @@ enum state {
 struct place {
     const char *address;
     const char *id;
-    const char *slot;
     enum state state;
     struct hwf_part_label label;
 };
@@ -66,13 +65,29 @@ static struct place find_place(const struct hwf_event *event, const struct hwf_g
     HWF_EACH(gpu, gpus->gpus)
         if (type == HWF_PART_GPU && fit(event, gpu->pci_address, gpu->uuid, gpu->slot) > best) {
             best = fit(event, gpu->pci_address, gpu->uuid, gpu->slot);
-            place = (struct place){gpu->pci_address, gpu->uuid, gpu->slot, state_of_gpu(gpu), hwf_describe_gpu(gpu)};
+            place = (struct place){gpu->pci_address, gpu->uuid, state_of_gpu(gpu), hwf_describe_gpu(gpu)};
         }
     HWF_EACH(card, devices->devices)
         if (type == HWF_PART_PCI && fit(event, card->pci_address, card->fingerprint, card->slot) > best) {
             best = fit(event, card->pci_address, card->fingerprint, card->slot);
-            place = (struct place){card->pci_address, card->fingerprint, card->slot, state_of_card(card),
-                                   hwf_describe_card(card)};
+            place = (struct place){card->pci_address, card->fingerprint, state_of_card(card), hwf_describe_card(card)};
+        }
+    return place;
+}
+
+/* A part may have been moved since its error, and not tell its id just now. Its finding knows where it was last. */
+static struct place find_present_place(struct hwf_assessment *assessment, const struct hwf_event *event)
+{
+    const struct hwf_facts *facts = assessment->facts;
+    struct place place = find_place(event, &facts->gpus, &facts->devices);
+
+    if (!event->part_id || hwf_text_equal(place.id, event->part_id))
+        return place;
+    HWF_EACH(earlier, *assessment->earlier)
+        if (hwf_text_equal(earlier->part_id, event->part_id)) {
+            struct place last =
+                find_place(&(struct hwf_event){.subject = earlier->subject}, &facts->gpus, &facts->devices);
+            return last.address && !last.id ? last : place;
         }
     return place;
 }
@@ -81,7 +96,7 @@ bool hwf_locate_fault(struct hwf_assessment *assessment, struct hwf_fault *ret)
 {
     const struct hwf_facts *facts = assessment->facts;
     const struct hwf_event *event = ret->event;
-    struct place place = find_place(event, &facts->gpus, &facts->devices);
+    struct place place = find_present_place(assessment, event);
 
     snprintf(ret->subject.text, sizeof ret->subject.text, "%s", part_of(event));
     snprintf(ret->label.text, sizeof ret->label.text, "%s", part_of(event));
@@ -95,10 +110,10 @@ bool hwf_locate_fault(struct hwf_assessment *assessment, struct hwf_fault *ret)
 }
 
 /* Of a CPU, a bridge or a part that was never listed, a boot that got this far is all that can be seen. */
-static bool is_seen_working(const struct hwf_assessment *assessment, const struct hwf_event *event)
+static bool is_seen_working(struct hwf_assessment *assessment, const struct hwf_event *event)
 {
     const struct hwf_baseline *baseline = assessment->baseline;
-    enum state is = find_place(event, &assessment->facts->gpus, &assessment->facts->devices).state;
+    enum state is = find_present_place(assessment, event).state;
     enum state was = baseline ? find_place(event, &baseline->gpus, &baseline->devices).state : ABSENT;
 
     return is == ABSENT ? was == ABSENT : is >= PRESENT && is >= was;
@@ -197,11 +212,15 @@ static int worst_first(const void *first, const void *second)
 static int list_errors(struct hwf_assessment *assessment, struct hwf_faults *ret)
 {
     const struct hwf_events *log = assessment->events;
+    bool is_clone = hwf_found(assessment, HWF_BASELINE_FOREIGN, "baseline");
 
     HWF_EACH(event, log->events) {
         struct hwf_fault fault = {.event = event, .remedy = event->remedy};
         bool is_critical = event->severity == HWF_EVENT_CRITICAL;
 
+        /* A clone has inherited the log of the other machine too. */
+        if (is_clone && event->boot.value != log->boot.value)
+            continue;
         if (!may_be_fault(event) || (!is_critical && hwf_event_age_seconds(log, event) >= HWF_WARNING_SECONDS) ||
             is_explained(log, event) || !hwf_locate_fault(assessment, &fault))
             continue;

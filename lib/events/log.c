@@ -24,6 +24,7 @@ HWF_DEFINE_RECORD(hwf_log_position, "LogPosition") = {
     HWF_FIELD(hwf_log_position, sequence, "The last record of the kernel's log that was read in this boot."),
     HWF_FIELD(hwf_log_position, last_id, "Of the newest event."),
     HWF_FIELD(hwf_log_position, accepted_at, "Of the last accepted baseline; the start of 1970 for none."),
+    HWF_FIELD(hwf_log_position, gpus_to_reset, "Those that have shown a need for a reset in this boot, and may still."),
     {0},
 };
 
@@ -76,6 +77,7 @@ static int begin_boot(struct hwf_event_log *log, const struct hwf_boot *boot, st
     double uptime = boot->uptime_seconds.value;
 
     hwf_boot_clear(&position->boot);
+    hwf_strings_clear(&position->gpus_to_reset);
     position->boots = hwf_integer(position->boots.value + 1);
     position->boot_runtime_seconds = hwf_number(position->runtime_seconds.value);
     position->sequence = (struct hwf_integer){0};

@@ -30,6 +30,7 @@ struct hwf_log_position {
     struct hwf_integer sequence;
     struct hwf_integer last_id;
     struct hwf_time accepted_at;
+    struct hwf_strings gpus_to_reset;
 };
 HWF_DECLARE_RECORD(hwf_log_position);
 

@@ -9,6 +9,8 @@
 
 /* An acceptance that is older was another process's, and does not clear what has happened since. */
 #define OWN_ACCEPTANCE_USEC (10 * HWF_SECOND)
+/* By then a driver that knows of an error has long said what it needs. */
+#define OLD_ERROR_SECONDS 3600
 /* A node with a thousand slow cores must not fill each line of the file. The worst come first. */
 #define MAX_OPEN_FINDINGS 100
 
@@ -97,23 +99,52 @@ static int remember_unknown(struct hwf_seen *is, const struct hwf_seen *was)
     return r < 0 ? r : hwf_record_fill(&hwf_seen_record, is, was);
 }
 
+/* Drivers and ports that are still coming up would be logged as lost and found at every boot. */
+static bool may_be_coming_up(const struct hwf_inventory *changes)
+{
+    static const char *const lasting[] = {"UUID", "fingerprint", "firmware", "driver", "address"};
+
+    HWF_EACH(change, *changes) {
+        enum hwf_part_type type = hwf_part_of(change->subject).type;
+        bool passes =
+            (type == HWF_PART_GPU || type == HWF_PART_PCI || type == HWF_PART_PORT) && !is_of_the_moment(change);
+
+        for (size_t i = 0; i < HWF_COUNT(lasting); i++)
+            passes = passes && strcmp(change->name, lasting[i]) != 0;
+        if (passes)
+            return true;
+    }
+    return false;
+}
+
+static int compare(const struct hwf_seen *was, const struct hwf_seen *is, struct hwf_inventory *ret)
+{
+    const struct hwf_baseline before = as_baseline(was), after = as_baseline(is);
+
+    hwf_inventory_clear(ret);
+    return was->time.known ? hwf_inventory_compare(&before, &after, true, ret) : 0;
+}
+
+/* Fills zeroed RET_SEEN and RET_CHANGES. */
 static int take_seen(const struct hwf_seen *was, const struct hwf_facts *facts, const struct hwf_readings *readings,
-                     struct hwf_seen *ret)
+                     struct hwf_seen *ret_seen, struct hwf_inventory *ret_changes)
 {
     HWF_AUTO_BASELINE struct hwf_baseline now = {0};
 
     if (hwf_baseline_take(facts, readings, false, was->time, &now) < 0)
         return -ENOMEM;
-    HWF_SWAP(ret->topology, now.topology);
-    HWF_SWAP(ret->pim, now.pim);
-    HWF_SWAP(ret->devices, now.devices);
+    HWF_SWAP(ret_seen->topology, now.topology);
+    HWF_SWAP(ret_seen->gpus, now.gpus);
+    HWF_SWAP(ret_seen->devices, now.devices);
+    HWF_SWAP(ret_seen->pim, now.pim);
 
-    /* Drivers and ports that are still coming up would be logged as lost and found at every boot. */
-    if (facts->health.booting && was->time.known)
-        HWF_SWAP(ret->devices.devices, now.devices.devices);
-    else
-        HWF_SWAP(ret->gpus, now.gpus);
-    return 0;
+    int r = compare(was, ret_seen, ret_changes);
+    if (r < 0 || !facts->health.booting || !may_be_coming_up(ret_changes))
+        return r;
+    HWF_SWAP(ret_seen->gpus, now.gpus);
+    HWF_SWAP(ret_seen->devices.devices, now.devices.devices);
+    r = hwf_record_fill(&hwf_seen_record, ret_seen, was);
+    return r < 0 ? r : compare(was, ret_seen, ret_changes);
 }
 
 int hwf_log_changes(struct hwf_event_log *log, const struct hwf_facts *facts, const struct hwf_readings *readings)
@@ -122,10 +153,7 @@ int hwf_log_changes(struct hwf_event_log *log, const struct hwf_facts *facts, co
     HWF_CLEANUP(hwf_seen_clear) struct hwf_seen is = {0};
     HWF_AUTO_INVENTORY struct hwf_inventory changes = {0};
 
-    int r = take_seen(was, facts, readings, &is);
-    struct hwf_baseline before = as_baseline(was), after = as_baseline(&is);
-    if (r >= 0 && was->time.known)
-        r = hwf_inventory_compare(&before, &after, true, &changes);
+    int r = take_seen(was, facts, readings, &is, &changes);
     HWF_EACH(change, changes)
         r = r < 0 || is_of_the_moment(change) ? r : add_change(log, facts, change);
     if (r >= 0)
@@ -284,7 +312,7 @@ static struct hwf_flag needs_reset(const struct hwf_gpu *gpu)
     return gpu->recovery_action || gpu->ecc.uncorrected.known ? hwf_flag(false) : (struct hwf_flag){0};
 }
 
-static int note_reset(struct hwf_event_log *log, const char *subject)
+static int note_reset(struct hwf_event_log *log, const char *subject, double min_age_seconds)
 {
     struct hwf_events *history = &log->content.history;
     bool any = false;
@@ -292,7 +320,7 @@ static int note_reset(struct hwf_event_log *log, const char *subject)
     HWF_EACH(event, history->events)
         if (event->kind == HWF_EVENT_ERROR && event->remedy == HWF_REMEDY_RESET &&
             event->boot.value == history->boot.value && !event->reset_runtime_seconds.known &&
-            hwf_text_equal(event->part, subject)) {
+            hwf_text_equal(event->part, subject) && hwf_event_age_seconds(history, event) >= min_age_seconds) {
             event->reset_runtime_seconds = history->runtime_seconds;
             hwf_event_log_touch(log, event);
             any = true;
@@ -300,8 +328,9 @@ static int note_reset(struct hwf_event_log *log, const char *subject)
     return any ? add_note(log, "driver", "reset", subject, "the GPU no longer shows a need for a reset") : 0;
 }
 
-int hwf_log_resets(struct hwf_event_log *log, const struct hwf_gpus *gpus, struct hwf_strings *waiting)
+int hwf_log_resets(struct hwf_event_log *log, const struct hwf_gpus *gpus)
 {
+    struct hwf_strings *waiting = &log->content.position.gpus_to_reset;
     HWF_AUTO_STRINGS struct hwf_strings still = {0};
     int r = 0;
 
@@ -310,10 +339,14 @@ int hwf_log_resets(struct hwf_event_log *log, const struct hwf_gpus *gpus, struc
         struct hwf_flag needs = needs_reset(gpu);
         bool waited = hwf_strings_contain(waiting, subject.text);
 
+        log->unsaved.any |= needs.known && needs.value != waited;
         if (r >= 0 && (needs.known ? needs.value : waited))
             r = hwf_strings_add(&still, subject.text);
         else if (r >= 0 && waited)
-            r = note_reset(log, subject.text);
+            r = note_reset(log, subject.text, -INFINITY);
+        /* The first look finds the errors of months, and no trace of the resets that followed them. */
+        else if (r >= 0 && !log->content.seen.time.known && gpu->recovery_action)
+            r = note_reset(log, subject.text, OLD_ERROR_SECONDS);
     }
     HWF_SWAP(*waiting, still);
     return r;

@@ -16,5 +16,5 @@ int hwf_log_findings(struct hwf_event_log *log, const struct hwf_facts *facts);
 /* Where an operator has accepted BASELINE, which may be NULL, since the last call, that clears all errors. */
 int hwf_log_acceptance(struct hwf_event_log *log, const struct hwf_baseline *baseline);
 
-/* WAITING, which starts zeroed, holds the GPUs that show a need for a reset. One that no longer does has had it. */
-int hwf_log_resets(struct hwf_event_log *log, const struct hwf_gpus *gpus, struct hwf_strings *waiting);
+/* A GPU that has shown a need for a reset, and no longer does, has had it. Call it before hwf_log_changes(). */
+int hwf_log_resets(struct hwf_event_log *log, const struct hwf_gpus *gpus);

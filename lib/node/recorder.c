@@ -24,7 +24,6 @@ struct hwf_recorder {
     struct hwf_follower follower;
     struct hwf_counters *counters;
     const struct hwf_baseline *baseline;
-    struct hwf_strings gpus_to_reset;
 
     sd_event_source *verdict_timer;
     sd_event_source *rescan_timer;
@@ -133,8 +132,8 @@ static bool follow_boot(struct hwf_recorder *recorder, const struct hwf_boot *bo
     double before = position->runtime_seconds.value;
     hwf_event_log_follow_boot(&recorder->log, boot, hwf_time_now());
     recorder->has_looked = true;
-    if (is_new)
-        hwf_strings_clear(&recorder->gpus_to_reset);
+    if (is_new && recorder->is_ready)
+        hwf_timer_hasten(recorder->rescan_timer, 0);
     return is_new || position->runtime_seconds.value - before > 1;
 }
 
@@ -314,7 +313,6 @@ void hwf_recorder_free(struct hwf_recorder *recorder)
     hwf_follower_close(&recorder->follower);
     hwf_log_file_close(&recorder->file);
     hwf_log_content_clear(&recorder->log.content);
-    hwf_strings_clear(&recorder->gpus_to_reset);
     free(recorder);
 }
 
@@ -375,7 +373,7 @@ int hwf_recorder_prepare(struct hwf_recorder *recorder, const struct hwf_baselin
     int r = hwf_log_acceptance(&recorder->log, baseline);
     if (r >= 0 && recorder->facts_are_new && recorder->is_settled) {
         identify_parts(recorder);
-        r = hwf_log_resets(&recorder->log, &recorder->setup.facts->gpus, &recorder->gpus_to_reset);
+        r = hwf_log_resets(&recorder->log, &recorder->setup.facts->gpus);
     }
     recorder->shown = recorder->log.content.history;
     recorder->shown.events.known = true;

@@ -88,7 +88,12 @@ def test_the_promised_routes_and_keys_are_described(daemon):
 
     routes = "topology gpus opencl pim devices calibration health capabilities metrics facts match -/ready openapi.json"
     exports = "clustercockpit slurm gres slurm-extra nfd htcondor hwloc"
-    promised = {"/", "/events", *(f"/{name}" for name in routes.split()), *(f"/export/{name}" for name in exports.split())}
+    promised = {
+        "/",
+        "/events",
+        *(f"/{name}" for name in routes.split()),
+        *(f"/export/{name}" for name in exports.split()),
+    }
     assert promised <= set(api["paths"])
 
     for section, keys in PROMISED.items():
