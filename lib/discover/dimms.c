@@ -30,6 +30,7 @@ static char *name_edac_module(const struct hwf_root *root, const char *folder, j
     return hwf_text_fact(label ? label : folder);
 }
 
+/* Returns -EIO where its name cannot be read. */
 static int add_edac_module(struct hwf_scan *scan, struct hwf_memory_errors *controller, const char *name,
                            json_t *label_counts)
 {
@@ -41,7 +42,8 @@ static int add_edac_module(struct hwf_scan *scan, struct hwf_memory_errors *cont
     if (!dimm)
         return -ENOMEM;
     module->name = name_edac_module(scan->root, folder, label_counts);
-    scan->modules_unreadable |= hwf_failed_since(before);
+    if (hwf_failed_since(before))
+        return -EIO;
     module->corrected = read_counter(scan->root, folder, "dimm_ce_count");
     module->uncorrected = read_counter(scan->root, folder, "dimm_ue_count");
 
@@ -52,6 +54,23 @@ static int add_edac_module(struct hwf_scan *scan, struct hwf_memory_errors *cont
     dimm->type = hwf_firmware_fact(type);
     dimm->persistent = hwf_dimm_is_persistent(dimm->type);
     hwf_text_set(&dimm->source, "edac");
+    return 0;
+}
+
+/* Some controllers see ranks, and cannot tell which of them make a module. */
+static int read_edac_modules(struct hwf_scan *scan, struct hwf_memory_errors *controller, json_t *label_counts)
+{
+    HWF_AUTO_STRINGS struct hwf_strings parts = hwf_root_list(scan->root, SYS_EDAC "/%s", controller->name);
+    HWF_CLEANUP(hwf_memory_errors_clear) struct hwf_memory_errors dropped = {0};
+    int r = parts.known ? 0 : -EIO;
+
+    HWF_EACH(part, parts)
+        if (r >= 0 && (hwf_numbered(*part, "dimm") >= 0 || hwf_numbered(*part, "rank") >= 0))
+            r = add_edac_module(scan, controller, *part, label_counts);
+    if (r != -EIO)
+        return r;
+    scan->modules_unreadable = true;
+    HWF_SWAP(controller->modules, dropped.modules);
     return 0;
 }
 
@@ -72,14 +91,8 @@ int hwf_scan_ecc(struct hwf_scan *scan)
             return -ENOMEM;
         controller->corrected = read_counter(scan->root, *name, "ce_count");
         controller->uncorrected = read_counter(scan->root, *name, "ue_count");
-
-        /* Some controllers see ranks, and cannot tell which of them make a module. */
-        HWF_AUTO_STRINGS struct hwf_strings parts = hwf_root_list(scan->root, SYS_EDAC "/%s", *name);
-        scan->modules_unreadable |= !parts.known;
-        HWF_EACH(part, parts)
-            if (hwf_numbered(*part, "dimm") >= 0 || hwf_numbered(*part, "rank") >= 0)
-                if (add_edac_module(scan, controller, *part, label_counts) < 0)
-                    return -ENOMEM;
+        if (read_edac_modules(scan, controller, label_counts) < 0)
+            return -ENOMEM;
     }
     return 0;
 }

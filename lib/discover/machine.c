@@ -102,7 +102,8 @@ int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hw
 
     for (size_t i = 0; r >= 0 && i < HWF_COUNT(steps); i++)
         r = steps[i](&scan);
-    if (r >= 0)
+    /* One vendor's driver would make a list of its own GPUs alone. */
+    if (r >= 0 && !scan.pci_unreadable)
         r = hwf_discover_gpu_drivers(machine->root, &facts->gpus);
     if (r >= 0)
         r = hwf_discover_pim(machine->root, &facts->pim);

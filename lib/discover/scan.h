@@ -65,6 +65,7 @@ struct hwf_scan {
     int thread_limit;           /* the last online CPU + 1 */
     bool layout_unreadable;     /* some file that tells a CPU's core or package is there, and could not be read */
     bool modules_unreadable;    /* the same for the list of EDAC's modules */
+    bool pci_unreadable;        /* and for the list of PCI devices */
 
     struct hwf_x86_id x86;
     bool is_arm;

@@ -216,7 +216,7 @@ def test_it_has_what_a_vendor_asks_for(server, hwfacts, tmp_path):
     assert ("xid", "48") in [
         (e["source"], e["code"]) for e in json.loads(member(archive, "hwfacts/events.json"))["events"]
     ]
-    assert len(json.loads(member(archive, "hwfacts/baseline.json"))["baseline"]["devices"]["dimms"]) == 2
+    assert len(json.loads(member(archive, "hwfacts/baseline.json"))["devices"]["dimms"]) == 2
     assert "28.39.1002" in member(archive, "hwfacts/summary.txt")
     assert "TOTAL_ERR_COR 7" in contents(archive).upper()
 

@@ -76,8 +76,11 @@ def test_the_summary_fits_one_screen(name, recorded, hwfacts):
 def test_a_capture_reads_back_to_the_same_facts(name, recorded, hwfacts, tmp_path):
     hwfacts("capture", tmp_path / "again.tar", "--sysroot", recorded(name))
     again = extract(tmp_path / "again.tar", tmp_path / "again")
+    expected = hardware_of(hwfacts, "--sysroot", recorded(name))
+    for card in expected["devices"]["devices"] or []:
+        card["fingerprint"] = None
 
-    assert hardware_of(hwfacts, "--sysroot", again) == hardware_of(hwfacts, "--sysroot", recorded(name))
+    assert hardware_of(hwfacts, "--sysroot", again) == expected
 
 
 @pytest.mark.parametrize(

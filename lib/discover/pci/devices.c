@@ -153,6 +153,7 @@ int hwf_scan_devices(struct hwf_scan *scan)
     if ((scan->root ? hwf_pci_from_files(scan, &functions) : hwf_pci_from_xml(scan, &functions)) < 0)
         return -ENOMEM;
     /* Without some function the lists would be shorter, as if a part had gone. */
+    scan->pci_unreadable = functions.unreadable;
     if (functions.unreadable)
         return 0;
     facts->gpus.gpus.known = facts->devices.devices.known = functions.known;

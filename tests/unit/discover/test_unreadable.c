@@ -24,6 +24,7 @@ static void an_unreadable_folder_makes_its_list_unknown(void **state)
         {SYS_NODE, "{'topology': {'numa_nodes': null, 'settings': {'numa_nodes_per_package': null}}}"},
         {"run/udev", "{'devices': {'dimms': null}, 'topology': {'installed_memory_bytes': null}}"},
         {SYS_EDAC, "{'devices': {'ecc': null, 'dimms': [{}, {}]}}"},
+        {SYS_EDAC "/mc0/dimm0/dimm_label", "{'devices': {'ecc': [{'corrected': 3, 'modules': null}]}}"},
         {SYS_CPU "/cpu2/cpufreq", "{'topology': {'settings': {'governor': null}}}"},
         {"sys/class/dpu_rank", "{'pim': {'ranks': null}}"},
     };
@@ -34,6 +35,8 @@ static void an_unreadable_folder_makes_its_list_unknown(void **state)
         put_server(tree);
         put_cards(tree);
         put(tree, SYS_EDAC "/mc0/dimm0/size=16384");
+        put(tree, SYS_EDAC "/mc0/dimm0/dimm_label=A1");
+        put(tree, "proc/driver/nvidia/gpus/0000:83:00.0/information=Model: A100");
         make_unreadable(tree, cases[i][0]);
         assert_finds(tree, cases[i][1]);
     }
