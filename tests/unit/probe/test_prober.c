@@ -215,7 +215,8 @@ static void the_libraries_are_asked_without_a_refresh(void **state)
     answer_with(scripted, "cuda", "{'pci_address': '0000:3b:00.0'}");
     scripted->settings.interval_usec = HWF_MSEC;
     scripted->settings.cpu_share = 0;
-    HWF_AUTO_FACTS struct hwf_facts facts = refresh(scripted, "", false);
+    HWF_AUTO_FACTS struct hwf_facts facts = facts_literal("{}");
+    hwf_prober_refresh(scripted->prober, &facts, false);
     RUN_UNTIL(scripted, scripted_lines(scripted, "nvml.describe") > 2 && scripted_lines(scripted, "cuda.check") > 1);
     assert_int_equal(scripted_lines(scripted, "cuda.describe"), 1);
 }
