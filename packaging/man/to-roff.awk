@@ -48,7 +48,7 @@ part == "command" && heading != "Options of every command:" && !/^$/ && $0 != "O
         print ".SS " escape($0)
         getline
         in_list = 0
-    } else if (/^  hwfacts /) {
+    } else if (/^  ([^ ]+ \| )?hwfacts /) {
         print ".IP\n" escape($0)
         in_list = 1
     } else if (heading != "" && /^  [^ ]/) {
