@@ -106,7 +106,7 @@ def test_it_drains_once_and_a_dry_run_changes_nothing(node, health_check):
 
     node.mend()
     assert health_check("--dry-run") == drained
-    assert health_check()[1] is None
+    assert health_check()[1] is None, health_check.output
 
 
 @pytest.mark.parametrize("state", ["DRAIN", "DOWN"])
@@ -173,7 +173,7 @@ def test_a_reboot_resumes_no_broken_node_and_a_repair_does(node, health_check, k
 
     node.machine.write("proc/uptime", "3600.00 0.00")
     node.daemon.reload()
-    assert health_check()[1] is None
+    assert health_check()[1] is None, health_check.output
 
 
 def test_an_error_that_was_forgotten_outlives_a_later_fault_until_it_is_cleared(node, health_check):
@@ -191,7 +191,7 @@ def test_an_error_that_was_forgotten_outlives_a_later_fault_until_it_is_cleared(
     assert f"waits for 'hwfacts clear {finding}'" in health_check.output
 
     run_hwfacts(node.daemon.folder, "clear", finding)
-    assert health_check()[1] is None
+    assert health_check()[1] is None, health_check.output
 
 
 def test_a_forgotten_wrong_result_ends_with_a_right_one_of_that_benchmark(hwfacts, tmp_path):
@@ -239,7 +239,7 @@ def test_resuming_can_be_switched_off(node, health_check):
     assert "resume = no" in health_check.output
 
     configure(node, "")
-    assert health_check()[1] is None
+    assert health_check()[1] is None, health_check.output
 
 
 def test_a_change_of_status_drains_and_resumes_without_a_health_check(node, slurm, env):
