@@ -9,8 +9,8 @@
 /* Unix sockets have slots of their own, so that the operator gets in whatever the network does. */
 #define CONTROL_CONNECTIONS 64
 #define PAUSE_USEC (100 * HWF_MSEC)
-/* So many connections at once leave freed memory that is worth giving back. */
-#define MANY_CONNECTIONS 16
+/* Scans, answers and connections leave freed memory, which is given back so long after them. */
+#define TRIM_DELAY_USEC HWF_SECOND
 
 struct watched_listener {
     struct server *server;
@@ -25,7 +25,7 @@ struct server {
     struct watched_listener *listeners;
     size_t listener_count;
     sd_event_source *timer;
-    bool had_many;
+    sd_event_source *trim_timer;
 };
 
 static const struct hwf_server_settings *settings_of(const struct server *server)
@@ -37,7 +37,6 @@ static int on_timer(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec
 {
     struct server *server = userdata;
     int64_t timeout = settings_of(server)->request_timeout_usec, before = hwf_monotonic_usec() - timeout;
-    size_t open = server->context.network.count + server->context.control.count;
 
     for (size_t i = 0; i < server->listener_count; i++)
         sd_event_source_set_enabled(server->listeners[i].source, SD_EVENT_ON);
@@ -48,14 +47,13 @@ static int on_timer(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec
         HWF_MIN(pool_waiting_since(&server->context.network), pool_waiting_since(&server->context.control));
     if (oldest != INT64_MAX)
         hwf_timer_start(server->timer, oldest - before);
+    hwf_timer_hasten(server->trim_timer, TRIM_DELAY_USEC);
+    return 0;
+}
 
-    /* Those that were shut down just now are not yet freed, so this takes a second round. */
-    if (server->had_many && open < MANY_CONNECTIONS) {
-        malloc_trim(0);
-        server->had_many = false;
-    } else if (server->had_many) {
-        hwf_timer_hasten(server->timer, HWF_SECOND);
-    }
+static int on_trim_due(HWF_UNUSED sd_event_source *source, HWF_UNUSED uint64_t usec, HWF_UNUSED void *userdata)
+{
+    malloc_trim(0);
     return 0;
 }
 
@@ -104,7 +102,7 @@ static int on_arrival(sd_event_source *source, int fd, HWF_UNUSED uint32_t event
         return 0;
     }
     engine_adopt(secure ? server->secure : server->plain, client, address, address_length);
-    server->had_many |= pool->count >= MANY_CONNECTIONS;
+    hwf_timer_hasten(server->trim_timer, TRIM_DELAY_USEC);
     hwf_timer_hasten(server->timer, settings_of(server)->request_timeout_usec);
     return 0;
 }
@@ -124,6 +122,8 @@ int server_new(sd_event *event, struct hwf_node *node, const struct listeners *l
     int r = engine_new(&server->context, false, &server->plain);
     if (r >= 0)
         r = hwf_timer_new(event, on_timer, server, &server->timer);
+    if (r >= 0)
+        r = hwf_timer_new(event, on_trim_due, NULL, &server->trim_timer);
     for (size_t i = 0; r >= 0 && i < listeners->count; i++) {
         struct watched_listener *listener = &server->listeners[server->listener_count++];
         *listener = (struct watched_listener){.server = server, .is_unix = listeners->items[i].is_unix};
@@ -142,6 +142,7 @@ void server_free(struct server *server)
         sd_event_source_disable_unref(server->listeners[i].source);
     free(server->listeners);
     sd_event_source_disable_unref(server->timer);
+    sd_event_source_disable_unref(server->trim_timer);
     engine_free(server->plain);
     engine_free(server->secure);
     representations_clear(&server->context.representations);
@@ -164,6 +165,7 @@ int server_set_tls(struct server *server, struct tls *tls)
 void server_forget(struct server *server)
 {
     representations_clear(&server->context.representations);
+    hwf_timer_hasten(server->trim_timer, TRIM_DELAY_USEC);
 }
 
 /* Only the control socket takes requests that wait. */

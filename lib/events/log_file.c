@@ -1,7 +1,6 @@
 #include "events/log_file.h"
 
 #include <fcntl.h>
-#include <malloc.h>
 
 #include "base/text.h"
 
@@ -178,8 +177,6 @@ static void clear(void *data)
     hwf_closep(&job->claim_fd);
     hwf_log_content_clear(&job->out);
     hwf_log_content_clear(&job->in.content);
-    if (job->changes.whole || job->has_read)
-        malloc_trim(0);
 }
 
 int hwf_log_file_open(struct hwf_log_file *file, struct hwf_sources *sources)

@@ -478,7 +478,7 @@ int hwf_node_clear(struct hwf_node *node, const char *pattern, struct hwf_error 
 {
     int r = hwf_health_checker_clear(node->checker, pattern, hwf_time_now(), error);
 
-    if (r > 0) {
+    if (r >= 0) {
         hwf_recorder_clear(node->recorder, pattern);
         assess(node);
     }

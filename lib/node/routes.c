@@ -1,6 +1,7 @@
 /* What each route answers. */
 #include "node/routes.h"
 
+#include "assess/checks/check.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "match/capabilities.h"
@@ -221,16 +222,21 @@ static bool prepare_clear(struct hwf_node *node, const json_t *parameters, struc
                 : hwf_node_clear(node, pattern, &error);
     if (r < 0)
         answer_failure(answer, r, &error);
-    if (r == 0) {
-        hwf_error_set(&error, "no finding matches '%.200s' now", pattern);
-        hwf_strings_add(&answer->notes, error.message);
-    }
-    return r > 0;
+    return r >= 0;
 }
 
-static void answer_clear(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target,
-                         HWF_UNUSED const json_t *parameters, struct hwf_answer *answer)
+/* Clearing nothing succeeds, since it also ends a drain that was forgotten. The note shows a mistyped subject. */
+static void answer_clear(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target, const json_t *parameters,
+                         struct hwf_answer *answer)
 {
+    const char *pattern = json_string_value(json_object_get(parameters, "finding"));
+    HWF_AUTO_FREE char *note = hwf_text_format("no finding matches '%.200s' now", pattern);
+    bool matches = false;
+
+    HWF_EACH(finding, hwf_node_facts(node)->health.silenced)
+        matches |= hwf_pattern_matches(pattern, finding);
+    if (!matches && note)
+        hwf_strings_add(&answer->notes, note);
     answer_json(answer, hwf_section_document(hwf_section_find("health"), hwf_node_facts(node)));
 }
 
