@@ -27,10 +27,15 @@ static bool learn_text(char **was, const char *is)
     return *was;
 }
 
+static bool is_same_id(const char *was, const char *is)
+{
+    return is && hwf_text_equal(was, is);
+}
+
 /* The slot is what tells the part while its driver is not loaded, so it must be the present one. */
 static bool follow_to_slot(char **was, const char *is, const char *old_id, const char *id)
 {
-    if (!is || !id || !hwf_text_equal(old_id, id) || hwf_text_equal(*was, is))
+    if (!is || !is_same_id(old_id, id) || hwf_text_equal(*was, is))
         return learn_text(was, is);
     hwf_text_set(was, is);
     return true;
@@ -243,7 +248,7 @@ static int join_gpus(struct hwf_baseline *baseline, const struct hwf_gpus *is, c
 
         if (gpu)
             changed |= join_gpu(&baseline->gpus.gpus.items[i], gpu, is_sure);
-        if (gpu && is_sure)
+        if (gpu && (is_sure || is_same_id(baseline->gpus.gpus.items[i].uuid, gpu->uuid)))
             changed |= note_address(&baseline->gpu_addresses, i, hwf_last_gpu_address(baseline, i), gpu->pci_address);
     }
     for (size_t k = 0; paired && is_sure && k < is->gpus.count; k++) {
@@ -292,7 +297,7 @@ static int join_cards(struct hwf_baseline *baseline, const struct hwf_devices *i
 
         if (card)
             changed |= join_card(&baseline->devices.devices.items[i], card, is_learning, is_sure);
-        if (is_sure)
+        if (is_sure || (card && is_same_id(baseline->devices.devices.items[i].fingerprint, card->fingerprint)))
             changed |=
                 note_address(&baseline->card_addresses, i, hwf_last_card_address(baseline, i), card->pci_address);
     }

@@ -12,6 +12,7 @@ enum key {
     MODEL,
     UNIQUE_ID,
     KIND,
+    KIND_OF_NEW_MODEL,
     SLOT,
     NEIGHBOUR, /* the nearest part before it that has a partner */
     KEY_COUNT
@@ -29,15 +30,25 @@ enum demand {
     ANY,
 };
 
-/* The keys that must agree, from the surest evidence to the weakest. The last two pair a part with another model. */
+/* The keys that must agree, from the surest evidence to the weakest. A kind pairs a part with another model. */
 static const struct round {
     enum key first, second;
     enum demand demand;
+    bool after_shift; /* only where the buses have shifted */
 } rounds[] = {
-    {UNIQUE_ID, NONE, ONE_ON_EACH_SIDE}, {SLOT, MODEL, EQUALLY_MANY},
-    {MODEL, NONE, EQUALLY_MANY},         {ADDRESS, MODEL, ANY},
-    {NEIGHBOUR, MODEL, EQUALLY_MANY},    {MODEL, NONE, ANY},
-    {SLOT, KIND, EQUALLY_MANY},          {ADDRESS, KIND, ANY},
+    {UNIQUE_ID, NONE, ONE_ON_EACH_SIDE},
+    {SLOT, MODEL, EQUALLY_MANY},
+    {SLOT, KIND_OF_NEW_MODEL, EQUALLY_MANY},
+    {MODEL, NONE, EQUALLY_MANY},
+    {NEIGHBOUR, MODEL, EQUALLY_MANY, .after_shift = true},
+    {NEIGHBOUR, KIND, EQUALLY_MANY, .after_shift = true},
+    {ADDRESS, MODEL, ANY},
+    {NEIGHBOUR, MODEL, EQUALLY_MANY},
+    {MODEL, NONE, ANY},
+    {SLOT, KIND, EQUALLY_MANY},
+    {NEIGHBOUR, KIND, EQUALLY_MANY, .after_shift = true},
+    {ADDRESS, KIND, ANY},
+    {NEIGHBOUR, KIND, EQUALLY_MANY},
 };
 
 /* The unpaired parts that agree in a round's keys. */
@@ -130,18 +141,38 @@ static bool addresses_hold(const struct pairing *pairing)
     return true;
 }
 
+/* A part of a model that was not there before cannot have moved to its slot: it replaces what was in it. */
+static int mark_new_models(struct pairing *pairing)
+{
+    HWF_AUTO_INDEX struct hwf_index models = {0};
+
+    for (size_t i = 0; i < pairing->count; i++) {
+        struct part *part = &pairing->parts[i];
+
+        if (i < pairing->were)
+            hwf_index_set(&models, part->keys[MODEL], NULL, 0);
+        if (i < pairing->were || hwf_index_find(&models, part->keys[MODEL], NULL) < 0)
+            part->keys[KIND_OF_NEW_MODEL] = part->keys[KIND];
+    }
+    return models.failed ? -ENOMEM : 0;
+}
+
+static bool all_have_partners(const struct pairing *pairing)
+{
+    for (size_t i = 0; i < pairing->were; i++)
+        if (pairing->parts[i].partner < 0)
+            return false;
+    return true;
+}
+
 static int run_rounds(struct pairing *pairing)
 {
-    static const struct round by_neighbour = {NEIGHBOUR, MODEL, EQUALLY_MANY};
-
-    for (const struct round *round = rounds; round < rounds + HWF_COUNT(rounds); round++) {
+    for (const struct round *round = rounds; round < rounds + HWF_COUNT(rounds) && !all_have_partners(pairing);
+         round++) {
+        if (round->after_shift && addresses_hold(pairing))
+            continue;
         name_neighbours(pairing);
-        if (round->first == ADDRESS && !addresses_hold(pairing)) {
-            if (gather_groups(pairing, &by_neighbour) < 0)
-                return -ENOMEM;
-            pair_groups(pairing, by_neighbour.demand);
-        }
-        if (gather_groups(pairing, round) < 0)
+        if ((round->second == KIND_OF_NEW_MODEL && mark_new_models(pairing) < 0) || gather_groups(pairing, round) < 0)
             return -ENOMEM;
         pair_groups(pairing, round->demand);
     }
@@ -217,7 +248,7 @@ static ssize_t *pair_cards(const struct hwf_devices *was, const struct hwf_strin
         parts[i] = (struct part){.keys = {[ADDRESS] = last_address(i < were ? seen : NULL, i, card->pci_address),
                                           [MODEL] = card->pci_id,
                                           [UNIQUE_ID] = card->fingerprint,
-                                          [KIND] = card->kind,
+                                          [KIND] = card->fabric ? card->fabric : card->kind,
                                           [SLOT] = card->slot}};
     }
     return pair(parts, were, are);

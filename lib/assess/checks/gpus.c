@@ -78,6 +78,18 @@ bool hwf_gpu_is_out_of_use(const struct hwf_gpu *gpu)
     return is_lost(gpu) || hwf_is_passthrough_driver(gpu->driver) || lacks_driver(gpu) || is_unlisted(gpu);
 }
 
+/* A boot takes every GPU through the lower steps, which must not make a finding forget the step that it is about. */
+static bool lacked_more(struct hwf_assessment *assessment, const char *subject, const struct need *need)
+{
+    const struct hwf_finding *earlier = hwf_earlier(assessment, HWF_GPU_UNUSABLE, subject);
+
+    while (assessment->booting && earlier && ++need < needs + HWF_COUNT(needs))
+        if (earlier->severity == HWF_STATUS_CRITICAL &&
+            hwf_text_equal(json_string_value(earlier->expected), need->expected))
+            return true;
+    return false;
+}
+
 /* OTHERWISE says who has what this GPU lacks; NULL where nobody has. */
 static void report_lack(struct hwf_assessment *assessment, const struct hwf_gpu *gpu, const struct need *need,
                         bool is_critical, const char *otherwise)
@@ -86,6 +98,10 @@ static void report_lack(struct hwf_assessment *assessment, const struct hwf_gpu 
     enum hwf_status severity =
         is_critical ? hwf_critical_after_boot(assessment, HWF_GPU_UNUSABLE, subject.text) : HWF_STATUS_WARNING;
 
+    if (lacked_more(assessment, subject.text, need)) {
+        hwf_keep(assessment, HWF_GPU_UNUSABLE, subject.text);
+        return;
+    }
     struct hwf_finding *finding =
         hwf_report(assessment, HWF_GPU_UNUSABLE, severity, subject.text, json_string(need->expected),
                    json_string(need->actual), "%s %s%s%s", hwf_describe_gpu(gpu).text, need->message,

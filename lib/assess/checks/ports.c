@@ -34,22 +34,55 @@ void hwf_keep_ports(struct hwf_assessment *assessment, const char *baseline_addr
             hwf_keep(assessment, hwf_code_of(finding->code), finding->subject);
 }
 
-/* The port may have had another name when it was last seen. */
+/* The port may have had another name when it was last seen, and its name may have been another card's. */
 static void keep(struct hwf_assessment *assessment, const struct port *port)
 {
-    hwf_keep(assessment, port->code, subject_of(port).text);
+    const struct hwf_finding *earlier = hwf_earlier(assessment, port->code, subject_of(port).text);
+
+    if (earlier && !earlier->baseline_address)
+        hwf_keep(assessment, port->code, earlier->subject);
     hwf_keep_ports(assessment, card_in_baseline(assessment, port->card));
+}
+
+static bool card_has_name(const struct hwf_device *card, const char *port)
+{
+    struct hwf_short_text name = hwf_format_short("%.*s", (int)strcspn(port, "/"), port);
+
+    HWF_EACH(other, card->infiniband_ports)
+        if (hwf_text_equal(other->device, name.text))
+            return true;
+    HWF_EACH(other, card->interfaces)
+        if (hwf_text_equal(other->name, name.text))
+            return true;
+    return false;
+}
+
+/* Under its name, or under one that its card has no more. */
+static bool was_critical(struct hwf_assessment *assessment, const struct port *port)
+{
+    const char *card = card_in_baseline(assessment, port->card);
+    struct hwf_part_text subject = subject_of(port);
+
+    HWF_EACH(finding, *assessment->earlier) {
+        if (finding->severity != HWF_STATUS_CRITICAL || !hwf_text_equal(finding->code, hwf_codes[port->code].name) ||
+            (finding->baseline_address && !hwf_text_equal(finding->baseline_address, card)))
+            continue;
+        if (hwf_text_equal(finding->subject, subject.text) ||
+            (finding->baseline_address && !card_has_name(port->card, hwf_part_of(finding->subject).name)))
+            return true;
+    }
+    return false;
 }
 
 /* HWF_STATUS_OK where it is too early to say anything. */
 static enum hwf_status severity_of(struct hwf_assessment *assessment, const struct port *port)
 {
-    if (hwf_may_still_come(assessment))
-        keep(assessment, port);
-    if (port->is_fabric)
-        return hwf_critical_after_boot(assessment, port->code, subject_of(port).text);
-    return hwf_may_still_come(assessment) && hwf_network_is_starting(assessment->readings) ? HWF_STATUS_OK
-                                                                                           : HWF_STATUS_WARNING;
+    if (!hwf_may_still_come(assessment))
+        return port->is_fabric ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING;
+    if (port->is_fabric && was_critical(assessment, port))
+        return HWF_STATUS_CRITICAL;
+    keep(assessment, port);
+    return !port->is_fabric && hwf_network_is_starting(assessment->readings) ? HWF_STATUS_OK : HWF_STATUS_WARNING;
 }
 
 static void report_state(struct hwf_assessment *assessment, const struct port *port, const char *was, const char *is)

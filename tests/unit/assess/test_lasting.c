@@ -44,6 +44,54 @@ static void a_library_that_has_not_answered_ends_nothing(void **state)
     assert_findings(watch, "critical gpu_unusable:" GPU_1);
 }
 
+static void a_driver_that_loads_in_a_boot_does_not_end_a_higher_lack(void **state)
+{
+    WATCH *watch = with_drivers();
+
+    change(watch, "gpus.gpus.1.listed", "false");
+    assert_findings(watch, "critical gpu_unusable:" GPU_1);
+    change(watch, "gpus.gpus.1.listed", "null");
+    change(watch, "gpus.gpus.1.bound", "false");
+    boot_again(watch, 20);
+    assert_findings(watch, "critical gpu_unusable:" GPU_1);
+    change(watch, "gpus.gpus.1.bound", "true");
+    assert_findings(watch, "critical gpu_unusable:" GPU_1);
+}
+
+static void a_dead_port_is_followed_to_its_new_name_while_a_late_one_has_the_old(void **state)
+{
+    WATCH *watch = watch_new();
+
+    change(watch, "devices.devices.1",
+           "{'kind': 'infiniband', 'pci_address': '0000:87:00.0', 'pci_id': '15b3:101b',"
+           " 'infiniband_ports': [{'device': 'mlx5_1', 'port': 1, 'state': 'active'}]}");
+    assert_quiet(watch);
+    change(watch, "devices.devices.1.infiniband_ports.0.state", "'down'");
+    assert_findings(watch, "critical infiniband_port_degraded:port:mlx5_1/1");
+
+    change(watch, "devices.devices.0.infiniband_ports", "[{'device': 'mlx5_1', 'port': 1, 'state': 'down'}]");
+    change(watch, "devices.devices.1.infiniband_ports.0.device", "'mlx5_2'");
+    boot_again(watch, 20);
+    assert_findings(watch,
+                    "critical infiniband_port_degraded:port:mlx5_2/1, warning infiniband_port_degraded:port:mlx5_1/1");
+}
+
+static void a_lost_card_stays_lost_when_its_spare_twin_moves_and_then_hides_its_id(void **state)
+{
+    WATCH *watch = watch_new();
+
+    change(watch, "devices.devices.1",
+           "{'kind': 'infiniband', 'pci_address': '0000:87:00.0', 'pci_id': '15b3:101b', 'fingerprint': 'spare',"
+           " 'infiniband_ports': [{'device': 'mlx5_1', 'port': 1, 'state': 'down'}]}");
+    assert_quiet(watch);
+    change(watch, "devices.devices.0", NULL);
+    change(watch, "devices.devices.0.pci_address", "'0000:88:00.0'");
+    assert_findings(watch, "critical device_missing:" INFINIBAND_CARD);
+    change(watch, "devices.devices.0.fingerprint", NULL);
+    change(watch, "devices.devices.0.driver", "'vfio-pci'");
+    assert_findings(watch, "critical device_missing:" INFINIBAND_CARD);
+}
+
 static void a_card_without_its_driver_or_off_the_bus_is_one_finding(void **state)
 {
     WATCH *watch = with_drivers();
@@ -310,6 +358,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gpu_that_is_there_but_cannot_be_used_is_critical),
         cmocka_unit_test(a_library_that_has_not_answered_ends_nothing),
+        cmocka_unit_test(a_driver_that_loads_in_a_boot_does_not_end_a_higher_lack),
+        cmocka_unit_test(a_dead_port_is_followed_to_its_new_name_while_a_late_one_has_the_old),
+        cmocka_unit_test(a_lost_card_stays_lost_when_its_spare_twin_moves_and_then_hides_its_id),
         cmocka_unit_test(a_card_without_its_driver_or_off_the_bus_is_one_finding),
         cmocka_unit_test(an_error_that_tells_of_the_node_is_critical_once_it_repeats),
         cmocka_unit_test(a_library_that_used_to_work_and_hangs_thrice_tells_of_the_node),

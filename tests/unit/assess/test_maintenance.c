@@ -95,6 +95,29 @@ static void a_cabled_card_that_takes_its_twins_address_is_quiet(void **state)
     assert_findings(watch, "critical device_missing:pci:0000:87:00.0");
 }
 
+static void a_card_may_be_replaced_by_a_newer_model_while_the_buses_shift(void **state)
+{
+    WATCH *watch = watch_started();
+
+    change(watch, "devices.devices.0.pci_id", "'15b3:1021'");
+    change(watch, "devices.devices.0.pci_address", "'0000:88:00.0'");
+    change(watch, "devices.devices.1.pci_address", "'0000:b1:00.0'");
+    assert_quiet(watch);
+}
+
+static void a_newer_model_in_a_cards_slot_replaces_it_rather_than_a_spare_of_the_old_one(void **state)
+{
+    WATCH *watch = watch_new();
+
+    change(watch, "devices.devices.0.slot", "'1'");
+    assert_quiet(watch);
+    change(watch, "devices.devices.0.pci_id", "'15b3:1021'");
+    change(watch, "devices.devices.2",
+           "{'kind': 'infiniband', 'pci_address': '0000:d8:00.0', 'pci_id': '15b3:101b', 'slot': '2',"
+           " 'infiniband_ports': [{'device': 'mlx5_1', 'port': 1, 'state': 'down'}]}");
+    assert_quiet(watch);
+}
+
 static void a_gpu_that_goes_to_a_guest_takes_only_its_own_links_along(void **state)
 {
     WATCH *watch = watch_new();
@@ -237,6 +260,8 @@ int main(void)
         cmocka_unit_test(smt_that_is_switched_on_hides_no_lost_core),
         cmocka_unit_test(ethernet_with_rdma_is_fabric_only_where_it_is_named),
         cmocka_unit_test(a_cabled_card_that_takes_its_twins_address_is_quiet),
+        cmocka_unit_test(a_card_may_be_replaced_by_a_newer_model_while_the_buses_shift),
+        cmocka_unit_test(a_newer_model_in_a_cards_slot_replaces_it_rather_than_a_spare_of_the_old_one),
         cmocka_unit_test(a_gpu_that_goes_to_a_guest_takes_only_its_own_links_along),
         cmocka_unit_test(mig_excuses_no_link_of_another_gpu_to_a_switch),
         cmocka_unit_test(links_and_ports_have_the_boots_time_unless_they_were_broken_before),
