@@ -1,6 +1,7 @@
 #include "discover/capture.h"
 
 #include <ctype.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/utsname.h>
 
@@ -118,12 +119,28 @@ static char *follow(struct capture *capture, const char *folder, const char *rou
     return copy ? HWF_TAKE(here) : NULL;
 }
 
+/* Of a device's configuration space, the start tells whether it answers. The rest may hold its serial number. */
+static int read_content(const struct hwf_root *root, const char *path, struct hwf_buffer *content)
+{
+    char start[8];
+
+    if (strcmp(basename(path), "config") != 0)
+        return hwf_root_read(root, content, "%s", path);
+
+    HWF_AUTO_CLOSE int fd = hwf_root_open_file(root, O_NONBLOCK | O_NOCTTY, "%s", path);
+    ssize_t length = fd < 0 ? -1 : pread(fd, start, sizeof start, 0);
+    if (length < 0)
+        return -EIO;
+    hwf_buffer_write(content, start, (size_t)length);
+    return 0;
+}
+
 static void copy_file(struct capture *capture, const char *path)
 {
     HWF_AUTO_BUFFER struct hwf_buffer content = {0};
 
     if (!*path || json_object_get(capture->emitted, path) || hwf_capture_would_wake(capture->root, path) ||
-        hwf_root_read(capture->root, &content, "%s", path + 1) < 0)
+        read_content(capture->root, path + 1, &content) < 0)
         return;
     hwf_capture_redact(path + 1, capture->options->serial_numbers, &content);
     emit(capture, HWF_ENTRY_FILE, path, hwf_buffer_text(&content), content.length);

@@ -57,7 +57,7 @@ const char *const hwf_capture_patterns[] = {
     SYS_EDAC "/mc[0-9]*/@(ce|ue)?(_noinfo)_count",
     SYS_EDAC "/mc[0-9]*/@(dimm|rank)[0-9]*/@(size|dimm_label|dimm_mem_type|dimm_ce_count|dimm_ue_count)",
     "sys/bus/pci/slots/*/address",
-    PCI "@(class|vendor|device|modalias|label|numa_node|local_cpulist|local_cpus)",
+    PCI "@(class|vendor|device|modalias|config|label|numa_node|local_cpulist|local_cpus)",
     PCI "@(current|max)_link_@(speed|width)",
     PCI "power/runtime_status",
     PCI "@(driver|physfn)@",
@@ -101,14 +101,14 @@ const char *const hwf_capture_serial_patterns[] = {
     "sys/firmware/devicetree/base/serial-number",
     "sys/class/@(nvme|infiniband)/*/serial",
     "sys/class/dpu_rank/*/serial_number",
-    PCI "serial_number",
+    "sys/bus/pci/devices/*/serial_number",
     NULL,
 };
 
 /* Reading these powers a sleeping device up. */
 #define WAKING_FILES \
     "@(*_link_*|information|gpu_busy_percent|current_*_partition|*_err_count|aca_*|pcie_replay_count|power1_cap|" \
-    "rp0_freq|pp_dpm_sclk|temp1_*)"
+    "config|rp0_freq|pp_dpm_sclk|temp1_*)"
 
 static bool keeps_cpuinfo_line(char *line)
 {
@@ -144,17 +144,14 @@ static bool keeps_command_line(char *line)
 {
     static const char pattern[] = "@(nosmp|nosmt?(=*)|@(maxcpus|nr_cpus|possible_cpus|isolcpus|nohz_full|mem|memmap|"
                                   "crashkernel|mitigations|*iommu*|pci|pcie_*|numa|mce)=*)";
-    char *end = line;
+    HWF_AUTO_STRINGS struct hwf_strings words = {0};
+    HWF_AUTO_BUFFER struct hwf_buffer kept = {0};
 
-    for (char *rest = line, *word; (word = strsep(&rest, " "));) {
-        size_t length = strlen(word);
-        if (fnmatch(pattern, word, FNM_EXTMATCH) != 0)
-            continue;
-        if (end > line)
-            *end++ = ' ';
-        end = (char *)memmove(end, word, length) + length;
-    }
-    *end = '\0';
+    hwf_strings_split(&words, line, " ");
+    HWF_EACH(word, words)
+        if (fnmatch(pattern, *word, FNM_EXTMATCH) == 0)
+            hwf_buffer_join(&kept, " ", *word);
+    memcpy(line, hwf_buffer_text(&kept), strlen(hwf_buffer_text(&kept)) + 1);
     return true;
 }
 

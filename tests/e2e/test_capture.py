@@ -82,6 +82,7 @@ def test_serial_numbers_addresses_and_unnamed_files_stay_out(server, hwfacts, tm
     radeon = server.add_gpu("1002:740f")
     server.write_all(f"sys/bus/pci/devices/{radeon}", unique_id="5ec2e70000000001", serial_number="5ec2e70000000001")
     server.write("sys/class/kfd/kfd/topology/nodes/1/properties", "simd_count 416\nunique_id 5ec2e7")
+    server.write(f"sys/bus/pci/devices/{radeon}/config", "." * 256 + "5ec2e7")
     server.write("etc/machine-id", "5ec2e7ff")
     server.write("proc/cmdline", "BOOTIF=01-02-00-5e-c2-e7-01 nosmt quiet mem=4G")
 
@@ -114,10 +115,7 @@ def test_a_wrong_name_or_place_is_refused_and_nothing_is_lost(hwfacts, tmp_path)
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("notes.txt", "kept")]
 
 
-# The registers in config may hold a serial number too.
-IDENTIFYING = re.compile(
-    r"etc/machine-id|sys/class/net/.*/address|.*/(node_guid|perm_hwaddr|serial|serial_number|config)"
-)
+IDENTIFYING = re.compile(r"etc/machine-id|sys/class/net/.*/address|.*/(node_guid|perm_hwaddr|serial|serial_number)")
 
 
 def opened_by_the_daemon(daemon, machine, folder):
