@@ -3,6 +3,7 @@
 
 #include "assess/resume.h"
 #include "base/cleanup.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "cli.h"
 #include "node/output_files.h"
@@ -141,14 +142,28 @@ static int require_kept_baseline(const char *directory, const json_t *document)
                     directory);
 }
 
+/* A program that asked for a document gets one, as it does for any other reason why hwfacts cannot tell. */
+static int print_no_baseline(const struct cli *cli, int status)
+{
+    HWF_AUTO_JSON json_t *document =
+        json_pack("{s:i, s:s, s:n, s:[{s:s, s:s, s:s, s:o, s:s, s:s, s:s}]}", "schema_version", HWF_SCHEMA_VERSION,
+                  "status", "unknown", "class", "findings", "code", "baseline_unreadable", "severity", "unknown",
+                  "subject", "baseline", "message", hwf_json_text(cli_last_note()), "expected", "readable", "actual",
+                  "unreadable", "remedy", "configure");
+
+    if (status != EXIT_OK && cli->json && !cli_option(cli, "drained-for"))
+        cli_print_json(document);
+    return status;
+}
+
 static int fetch(struct cli *cli, const char *path, json_t **ret)
 {
     HWF_AUTO_FREE char *directory = local_state_directory(cli);
 
-    int status = refuse_fresh_baseline(cli, directory);
+    int status = print_no_baseline(cli, refuse_fresh_baseline(cli, directory));
     if (status == EXIT_OK)
         status = cli_request_json(cli, "GET", path, cli->options, ret);
-    return status != EXIT_OK ? status : require_kept_baseline(directory, *ret);
+    return status != EXIT_OK ? status : print_no_baseline(cli, require_kept_baseline(directory, *ret));
 }
 
 /* This and check_resume() print the verdict unless JSON is wanted. RET_VERDICT is its exit status. */

@@ -50,7 +50,10 @@ static void take_details(char *text, struct hwf_finding *finding)
     *start++ = '\0';
     for (char *word = strtok_r(start + 1, " }", &rest); word; word = strtok_r(NULL, " }", &rest)) {
         struct hwf_integer expected = number_before(hwf_text_after(word, "expected="), "");
+        struct hwf_integer among = number_before(hwf_text_after(word, "among="), "");
 
+        if (among.known && !finding->actual)
+            finding->actual = json_integer(among.value);
         if (expected.known && !finding->expected)
             finding->expected = json_integer(expected.value);
         if ((value = hwf_text_after(word, "benchmark=")))
@@ -188,6 +191,8 @@ static void write_finding(const struct hwf_finding *finding, bool with_message, 
 
     if (json_is_integer(finding->expected))
         hwf_buffer_joinf(&details, " ", "expected=%" PRId64, (int64_t)json_integer_value(finding->expected));
+    if (json_is_integer(finding->actual))
+        hwf_buffer_joinf(&details, " ", "among=%" PRId64, (int64_t)json_integer_value(finding->actual));
     if (finding->benchmark)
         hwf_buffer_joinf(&details, " ", "benchmark=%s", finding->benchmark);
     if (finding->benchmark && finding->since.known)

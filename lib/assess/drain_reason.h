@@ -13,10 +13,11 @@
 #define HWF_DRAIN_REASON_LIMIT 2000
 
 struct hwf_drain_reason {
-    struct hwf_findings findings; /* of each: code, subject, message, benchmark, since, part_id, an integer expected */
-    int64_t unnamed;              /* how many more there were */
-    bool counts_warnings;         /* UNNAMED does, in a reason of the first release */
-    bool incomplete;              /* there were others, of which nothing is known */
+    /* Of each: code, subject, message, benchmark, since, part_id, an integer expected, and "among" as its actual. */
+    struct hwf_findings findings;
+    int64_t unnamed;      /* how many more there were */
+    bool counts_warnings; /* UNNAMED does, in a reason of the first release */
+    bool incomplete;      /* there were others, of which nothing is known */
 };
 
 void hwf_drain_reason_clear(struct hwf_drain_reason *reason);

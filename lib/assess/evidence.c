@@ -87,7 +87,9 @@ static struct hwf_integer threads(const struct hwf_facts *facts, HWF_UNUSED stru
 
 static bool cpus_are_back(const struct question *question)
 {
-    return is_whole(question, threads) || meets_reference(question, threads, 0);
+    bool has_its_cores = question->facts->topology.counts.cores.value >= json_integer_value(question->finding->actual);
+
+    return has_its_cores && (is_whole(question, threads) || meets_reference(question, threads, 0));
 }
 
 static struct hwf_integer memory(const struct hwf_facts *facts, HWF_UNUSED struct hwf_part part)
@@ -101,7 +103,8 @@ static bool memory_is_back(const struct question *question)
     struct hwf_integer actual = memory(question->facts, question->part), wanted = question->expected;
     double tolerance = question->input->settings->memory_tolerance;
 
-    return (actual.known && wanted.known && actual.value >= wanted.value - fmin(HWF_GIB, tolerance * wanted.value)) ||
+    return (actual.known && wanted.known &&
+            actual.value >= wanted.value - fmin(3.0 * HWF_GIB, tolerance * wanted.value)) ||
            meets_reference(question, memory, tolerance);
 }
 
@@ -417,12 +420,28 @@ static const struct evidence *evidence_for(const char *code)
     return NULL;
 }
 
+static bool is_gpu_or_card(const char *subject)
+{
+    enum hwf_part_type type = hwf_part_of(subject).type;
+
+    return type == HWF_PART_GPU || type == HWF_PART_PCI || type == HWF_PART_PORT;
+}
+
+static int64_t count_gpus_and_fabric_cards(const struct hwf_facts *facts)
+{
+    int64_t count = (int64_t)facts->gpus.gpus.count;
+
+    HWF_EACH(card, facts->devices.devices)
+        count += card->configured_as_fabric.value || hwf_card_is_fabric(card, NULL);
+    return count;
+}
+
 /* Whether the fault may have moved, with a part that cannot be recognised, while a sound one took its name. */
 static bool may_be_elsewhere(const struct question *question)
 {
     enum hwf_part_type type = question->part.type;
 
-    if (type != HWF_PART_GPU && type != HWF_PART_PCI && type != HWF_PART_PORT)
+    if (!is_gpu_or_card(question->subject))
         return false;
     HWF_EACH(other, question->facts->health.findings)
         if (hwf_text_equal(other->code, question->finding->code) && hwf_part_of(other->subject).type == type &&
@@ -455,6 +474,10 @@ const char *hwf_evidence_lacking(const struct hwf_resume_input *input, const str
 
     if (!evidence)
         return "";
+    /* A broken part may have died altogether, and left its address or its name to a sound one. */
+    if (!*located.text && is_gpu_or_card(subject) &&
+        count_gpus_and_fabric_cards(input->facts) < json_integer_value(finding->actual))
+        return "as many GPUs and fabric cards as before";
     if (evidence->shows(&question))
         return !*located.text && may_be_elsewhere(&question)
                    ? "the end of the like findings on other parts, since addresses may have changed"
@@ -490,10 +513,30 @@ static json_t *expected_amount(const struct hwf_facts *facts, const struct hwf_f
     return json_integer(expected);
 }
 
+/* A new number: how many cores, or GPUs and fabric cards, the node has once the part is sound. Else NULL. */
+static json_t *count_among(const struct hwf_facts *facts, const struct hwf_finding *finding, const json_t *expected)
+{
+    int64_t online = facts->topology.counts.threads.value, cores = facts->topology.counts.cores.value;
+    int64_t count = count_gpus_and_fabric_cards(facts);
+
+    if (hwf_code_of(finding->code) == HWF_CPUS_MISSING && online > 0 && cores > 0)
+        return json_integer(HWF_MIN(json_integer_value(expected) / ((online + cores - 1) / cores), cores + 1));
+    if (!is_gpu_or_card(finding->subject))
+        return NULL;
+    HWF_EACH(other, facts->health.findings) {
+        enum hwf_code code = hwf_code_of(other->code);
+
+        count += other->severity == HWF_STATUS_CRITICAL && is_gpu_or_card(other->subject) &&
+                 (code == HWF_DEVICE_MISSING || (code == HWF_GPU_MISSING && json_is_integer(other->actual)));
+    }
+    return json_integer(count);
+}
+
 int hwf_evidence_note(const struct hwf_facts *facts, const struct hwf_finding *finding, struct hwf_findings *notes)
 {
     const struct evidence *evidence = evidence_for(finding->code);
     HWF_AUTO_JSON json_t *expected = evidence ? expected_amount(facts, finding, evidence) : NULL;
+    HWF_AUTO_JSON json_t *among = evidence ? count_among(facts, finding, expected) : NULL;
     /* A library that failed only when it was given work looks sound until it is given work again. */
     bool failed_at_work =
         evidence && evidence->shows == library_works && hwf_text_equal(json_string_value(finding->expected), "measure");
@@ -503,6 +546,7 @@ int hwf_evidence_note(const struct hwf_facts *facts, const struct hwf_finding *f
         .message = finding->message,
         .benchmark = failed_at_work ? (char *)ANY_BENCHMARK : finding->benchmark,
         .expected = expected,
+        .actual = among,
         .since = finding->since,
         .basis = finding->basis,
         .part_id = evidence ? (char *)hwf_part_id_of(facts, finding) : NULL,

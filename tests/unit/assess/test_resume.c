@@ -94,6 +94,10 @@ static const char *const stories[][4] = {
     {SLOW, RESULTS(RESULT("memory_triad", A, "50") "," RESULT("memory_triad", B, "100")),
      RESULTS(RESULT("memory_triad", A, "100") "," RESULT("memory_triad", B, "95"))},
     {"cpus_missing:cpus {expected=16}; also gpu_missing:gpu:" B, CPUS("16"), CPUS("16") "," TWO_GPUS},
+    /* The broken GPU has died altogether, and the other has its address. SMT makes up for a lost core. */
+    {"gpu_unusable:gpu:" A " {among=2 id=0000000a}", ONE_GPU(WORKS), TWO_GPUS},
+    {"cpus_missing:cpus {expected=8 among=8}", "'topology': {'counts': {'cores': 7, 'threads': 14}}",
+     "'topology': {'counts': {'cores': 8, 'threads': 8}}"},
     /* The GPUs have changed places. */
     {"gpu_link_degraded:gpu:" A " {expected=18 id=0000000a}",
      GPUS(GPU(A, "'active_links': 18") "," GPU(B, "'uuid': 'GPU-0000000a', 'active_links': 17")),
@@ -173,9 +177,10 @@ static void a_reason_carries_what_its_evidence_needs(void **state)
                                              "{'severity': 'warning', 'code': 'throttled', 'subject': 'package:0'}]}}");
     RESUME resume = judge_facts(&facts, NULL, NULL);
 
-    assert_string_equal(resume.reason, "cpus_missing:cpus {expected=16}; also device_missing:pci:" B " {expected=2}; "
-                                       "also pcie_link_degraded:pci:" A " {expected=16 id=23456789}; "
-                                       "also library_failed:probe:cuda {benchmark=any}");
+    assert_string_equal(resume.reason,
+                        "cpus_missing:cpus {expected=16 among=8}; also device_missing:pci:" B " {expected=2 among=1}; "
+                        "also pcie_link_degraded:pci:" A " {expected=16 among=1 id=23456789}; "
+                        "also library_failed:probe:cuda {benchmark=any}");
 }
 
 static void the_state_is_evidence_for_what_it_remembers(void **state)
