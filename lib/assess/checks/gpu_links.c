@@ -53,6 +53,13 @@ static const struct hwf_gpu *partner_of(const struct hwf_assessment *assessment,
     return partner < 0 ? NULL : &assessment->facts->gpus.gpus.items[partner];
 }
 
+/* A look that cannot read its registers does not show that it is back. */
+static bool is_still_lost(struct hwf_assessment *assessment, const struct hwf_gpu *gpu)
+{
+    return !gpu->active_links.known &&
+           hwf_earlier(assessment, HWF_GPU_MISSING, hwf_part_named(HWF_PART_GPU, gpu->pci_address).text);
+}
+
 void hwf_compare_gpu_links(struct hwf_assessment *assessment)
 {
     const struct hwf_gpus *expected = &assessment->expected->gpus;
@@ -60,10 +67,10 @@ void hwf_compare_gpu_links(struct hwf_assessment *assessment)
     size_t away_count = 0, linked = 0;
 
     for (size_t i = 0; i < expected->gpus.count; i++) {
-        const struct hwf_gpu *was = &expected->gpus.items[i];
+        const struct hwf_gpu *was = &expected->gpus.items[i], *is = partner_of(assessment, i);
 
         linked += was->active_links.value > 0;
-        if (was->active_links.value > 0 && is_away(was, partner_of(assessment, i))) {
+        if (was->active_links.value > 0 && (is_away(was, is) || is_still_lost(assessment, is))) {
             hwf_index_set(&away, was->pci_address, NULL, 0);
             away_count++;
         }

@@ -90,12 +90,14 @@ static bool is_backend_absent(const struct hwf_gpus *gpus, const char *name)
     return true;
 }
 
+/* A result that is dated in the future is from before the clock was set back. */
 static bool has_measured_since(const struct hwf_assessment *assessment, const struct hwf_finding *earlier)
 {
     bool is_of_gpu = hwf_part_of(earlier->subject).type == HWF_PART_GPU;
 
     HWF_EACH(result, assessment->facts->calibration.results)
         if (result->verified.value && result->measured_at.usec > earlier->observed_at.usec &&
+            result->measured_at.usec <= assessment->now.usec &&
             (is_of_gpu ? hwf_text_equal(result->device, earlier->subject)
                        : hwf_part_of(result->device).type == HWF_PART_GPU))
             return true;

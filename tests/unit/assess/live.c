@@ -150,8 +150,8 @@ static void show_node(struct life *life)
     bool fails = node->library_hangs || node->library_mismatch || node->fabric_manager_dead ||
                  (node->make == NVIDIA_SWITCHED && node->uptime < node->fabric_manager_at && library_works(node));
 
-    EACH_PART(part, node)
-    fails |= part->damage.context_fails;
+    HWF_EACH(part, node->parts)
+        fails |= part->damage.context_fails;
     node->library_failures = fails && !node->probes_pending ? node->library_failures + 1 : 0;
     node->uptime += 1;
     node->now.usec += HWF_SECOND;
@@ -272,7 +272,7 @@ void replace_part(struct life *life, struct part *part)
                           .newer_model = part->newer_model || is_newer,
                           .cabled = part->cabled,
                           .lifetime_uncorrected = 3 * pick(&life->dice, 2)};
-    life->node.parts[0].peer_copy = (struct samples){0};
+    life->node.parts.items[0].peer_copy = (struct samples){0};
 }
 
 void replace_module(struct life *life, int module)

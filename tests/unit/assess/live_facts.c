@@ -224,8 +224,8 @@ static int number_among_drivers(const struct node *node, const struct part *card
 {
     int number = 0;
 
-    EACH_PART(part, node)
-    number += part < card && part->kind == card->kind && !part->missed_the_boot;
+    HWF_EACH(part, node->parts)
+        number += part < card && part->kind == card->kind && !part->missed_the_boot;
     return card->missed_the_boot ? MAX_PARTS + card->place : number;
 }
 
@@ -339,10 +339,10 @@ static void show_gpu_links(const struct node *node, const struct part *part, str
         gpu->fabric_state = strdup(part->damage.fabric_failed ? "failed" : is_trained ? "ready" : "in_progress");
         return;
     }
-    EACH_PART(peer, node)
-    if (peer != part && has_links(node, peer))
-        add_links(gpu, node->make == AMD_MESHED ? "xgmi" : "nvlink", address_of(peer->place, node->bus_shift),
-                  2 - part->damage.links_down - peer->damage.links_down);
+    HWF_EACH(peer, node->parts)
+        if (peer != part && has_links(node, peer))
+            add_links(gpu, node->make == AMD_MESHED ? "xgmi" : "nvlink", address_of(peer->place, node->bus_shift),
+                      2 - part->damage.links_down - peer->damage.links_down);
 }
 
 static void show_gpu_state(const struct node *node, const struct part *part, struct hwf_gpu *gpu)
@@ -458,13 +458,14 @@ static void show_libraries(const struct node *node, struct hwf_gpus *gpus)
         enum hwf_backend_status status = ask_library(node, gpus, names[i]);
         *HWF_LIST_ADD(gpus->backends) = (struct hwf_backend){.name = strdup(names[i]), .status = status};
     }
-    EACH_PART(gpu, node)
-    if (gpu->damage.context_fails && library_has_answered(node) && gpu_answers(node, gpu) && node->library_failures) {
-        struct hwf_library_error *error = add_error(node, gpus, "cuda", 214, "CUDA_ERROR_ECC_UNCORRECTABLE");
+    HWF_EACH(gpu, node->parts)
+        if (gpu->damage.context_fails && library_has_answered(node) && gpu_answers(node, gpu) &&
+            node->library_failures) {
+            struct hwf_library_error *error = add_error(node, gpus, "cuda", 214, "CUDA_ERROR_ECC_UNCORRECTABLE");
 
-        error->pci_address = copy(address_of(gpu->place, node->bus_shift));
-        hwf_text_set(&error->operation, "measure");
-    }
+            error->pci_address = copy(address_of(gpu->place, node->bus_shift));
+            hwf_text_set(&error->operation, "measure");
+        }
 }
 
 static struct hwf_result *add_result(struct hwf_calibration *calibration, const struct samples *samples,
@@ -525,11 +526,12 @@ static void show_results(const struct node *node, struct hwf_facts *facts)
         if (first_threads & 1U << i)
             add_cpu_result(calibration, &node->cores[i], "fp64_scalar", hwf_part_numbered(HWF_PART_CORE, id++).text,
                            1U << i);
-    EACH_PART(gpu, node)
-    if (gpu->kind == GPU && hwf_gpus_find(&facts->gpus, address_of(gpu->place, node->bus_shift).text)) {
-        add_result(calibration, &gpu->flops, "fp32_simd", gpu_name(node, gpu).text, NULL);
-        add_result(calibration, &gpu->peer_copy, "peer_copy", gpu_name(node, gpu).text, gpu_name(node, gpu + 1).text);
-    }
+    HWF_EACH(gpu, node->parts)
+        if (gpu->kind == GPU && hwf_gpus_find(&facts->gpus, address_of(gpu->place, node->bus_shift).text)) {
+            add_result(calibration, &gpu->flops, "fp32_simd", gpu_name(node, gpu).text, NULL);
+            add_result(calibration, &gpu->peer_copy, "peer_copy", gpu_name(node, gpu).text,
+                       gpu_name(node, gpu + 1).text);
+        }
 }
 
 static void show_readings(const struct node *node, const struct hwf_facts *facts, struct hwf_readings *readings)
@@ -539,9 +541,9 @@ static void show_readings(const struct node *node, const struct hwf_facts *facts
     HWF_EACH(card, facts->devices.devices)
         if (card->fingerprint && card->interfaces.count > 0)
             hwf_strings_add(&readings->identity.hardware, card->fingerprint);
-    EACH_PART(part, node)
-    if (!part->damage.off_bus && reads(node, UNREADABLE_PCI_TREE))
-        hwf_strings_add(&readings->pci_addresses, address_of(part->place, node->bus_shift).text);
+    HWF_EACH(part, node->parts)
+        if (!part->damage.off_bus && reads(node, UNREADABLE_PCI_TREE))
+            hwf_strings_add(&readings->pci_addresses, address_of(part->place, node->bus_shift).text);
     readings->has_gaps = !reads(node, UNREADABLE_BOOT);
     if (readings->has_gaps)
         return;
@@ -566,8 +568,7 @@ void node_show(const struct node *node, struct hwf_facts *facts, struct hwf_read
         show_controller(node, i, HWF_LIST_ADD(facts->devices.ecc));
 
     facts->gpus.gpus.known = facts->devices.devices.known = reads(node, UNREADABLE_PCI_TREE);
-    EACH_PART(part, node)
-    {
+    HWF_EACH(part, node->parts) {
         if (part->damage.off_bus)
             continue;
         if (part->kind == GPU)

@@ -129,9 +129,9 @@ bool choose_victim(struct life *life)
     if ((fault->makes && !(fault->makes & 1U << life->node.make)) ||
         (fault->victim == THE_SWITCH_OF_A_GPU && !life->node.has_switches))
         return false;
-    EACH_PART(part, &life->node)
-    if (part->kind == kind && part->cabled && pick(&life->dice, ++count) == 0)
-        life->part = part;
+    HWF_EACH(part, life->node.parts)
+        if (part->kind == kind && part->cabled && pick(&life->dice, ++count) == 0)
+            life->part = part;
     return count > 0;
 }
 
@@ -156,9 +156,9 @@ static void wait_until_it_works(struct life *life)
 
     if (life->fault->shows != AT_ONCE || node->boots != life->boot_of_baseline)
         finish_boot(life);
-    EACH_PART(part, node)
-    while (node->uptime < HWF_MAX(part->link_at, node->fabric_manager_at))
-        look_later(life);
+    HWF_EACH(part, node->parts)
+        while (node->uptime < HWF_MAX(part->link_at, node->fabric_manager_at))
+            look_later(life);
     look(life);
 }
 

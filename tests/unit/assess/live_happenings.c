@@ -25,9 +25,9 @@ static struct part *some_part(struct life *life, enum part_kind kind)
     struct part *chosen = NULL;
     int count = 0;
 
-    EACH_PART(part, &life->node)
-    if (part->kind == kind && (part != life->part || !is_broken(life)) && pick(&life->dice, ++count) == 0)
-        chosen = part;
+    HWF_EACH(part, life->node.parts)
+        if (part->kind == kind && (part != life->part || !is_broken(life)) && pick(&life->dice, ++count) == 0)
+            chosen = part;
     return chosen;
 }
 
@@ -153,7 +153,7 @@ static bool upgrade_bios(struct life *life)
     life->node.bus_shift = (life->node.bus_shift + 1 + pick(&life->dice, MAX_BUS_SHIFT)) % (MAX_BUS_SHIFT + 1);
     life->node.was_renumbered = true;
     node_forget_gpu_results(&life->node);
-    tell(life, "a new BIOS puts the first card at %s", name_of(life, life->node.parts).text);
+    tell(life, "a new BIOS puts the first card at %s", name_of(life, life->node.parts.items).text);
     return true;
 }
 
@@ -238,7 +238,7 @@ static bool add_card(struct life *life)
 {
     enum part_kind kind = FABRIC_CARD + pick(&life->dice, 3);
 
-    if (life->node.part_count == MAX_PARTS || (kind == FABRIC_CARD && life->node.fabric == NO_FABRIC))
+    if (life->node.parts.count == MAX_PARTS || (kind == FABRIC_CARD && life->node.fabric == NO_FABRIC))
         return false;
     /* Without slots, a card of the old model beside one of a newer passes for the old card, moved. */
     if (life->node.has_newer_card && !life->node.has_slots)
@@ -283,14 +283,14 @@ static bool break_our_kernel(struct life *life)
 {
     int measured = 0;
 
-    EACH_PART(gpu, &life->node)
-    measured += gpu_computes(&life->node, gpu);
+    HWF_EACH(gpu, life->node.parts)
+        measured += gpu_computes(&life->node, gpu);
     if (measured < 2)
         return false;
     tell(life, "our own kernel is wrong on every GPU, for one run");
     for (int wrong = 1; wrong >= 0; wrong--) {
-        EACH_PART(gpu, &life->node)
-        gpu->damage.wrong = wrong;
+        HWF_EACH(gpu, life->node.parts)
+            gpu->damage.wrong = wrong;
         calibrate(life, 1, 1);
     }
     return true;

@@ -49,27 +49,27 @@ static bool cannot_be_told_apart(const struct life *life, const struct hwf_findi
 {
     bool has_ids = *part_id(&life->node, life->part).text && !hwf_text_equal(finding->basis, "reference");
 
-    EACH_PART(twin, &life->node)
-    has_ids &= twin->kind != life->part->kind || !twin->given_to_guest;
+    HWF_EACH(twin, life->node.parts)
+        has_ids &= twin->kind != life->part->kind || !twin->given_to_guest;
     return (life->part->damage.off_bus || life->phase == REPAIRED) && !life->node.has_slots &&
            life->node.was_renumbered && !has_ids;
 }
 
 static bool is_of_a_twin(const struct life *life, struct hwf_part subject)
 {
-    EACH_PART(twin, &life->node)
-    if (twin->kind == life->part->kind &&
-        (subject.type == HWF_PART_PORT ? is_port_of(life, twin, subject.name) : was_ever_at(twin, subject.name)))
-        return true;
+    HWF_EACH(twin, life->node.parts)
+        if (twin->kind == life->part->kind &&
+            (subject.type == HWF_PART_PORT ? is_port_of(life, twin, subject.name) : was_ever_at(twin, subject.name)))
+            return true;
     return false;
 }
 
 static bool is_a_gpu_of_the_host(const struct life *life, struct hwf_part subject)
 {
-    EACH_PART(gpu, &life->node)
-    if (subject.type == HWF_PART_GPU && gpu->kind == GPU && !gpu->given_to_guest &&
-        is_or_was_at(life, gpu, subject.name))
-        return true;
+    HWF_EACH(gpu, life->node.parts)
+        if (subject.type == HWF_PART_GPU && gpu->kind == GPU && !gpu->given_to_guest &&
+            is_or_was_at(life, gpu, subject.name))
+            return true;
     return false;
 }
 

@@ -13,9 +13,9 @@ int pick(uint64_t *dice, int count)
 
 struct part *node_add_part(struct node *node, enum part_kind kind)
 {
-    struct part *part = &node->parts[node->part_count];
+    struct part *part = &node->parts.items[node->parts.count];
 
-    *part = (struct part){.kind = kind, .place = node->part_count++, .serial = ++node->last_serial, .cabled = true};
+    *part = (struct part){.kind = kind, .place = node->parts.count++, .serial = ++node->last_serial, .cabled = true};
     return part;
 }
 
@@ -59,8 +59,8 @@ struct node node_sibling(const struct node *node)
     struct node sibling = *node;
 
     sibling.number++;
-    EACH_PART(part, &sibling)
-    part->serial += 1000;
+    HWF_EACH(part, sibling.parts)
+        part->serial += 1000;
     for (int i = 0; i < sibling.module_count; i++)
         sibling.modules[i].serial += 1000;
     return sibling;
@@ -76,8 +76,7 @@ void node_describe(const struct node *node, struct hwf_buffer *out)
                       node->module_count, node->module_gib, node->lists_modules ? "listed" : "not listed",
                       node->labels_match ? "match" : "differ", node->has_slots ? "with" : "without",
                       node->has_ids ? "with" : "without");
-    EACH_PART(part, node)
-    {
+    HWF_EACH(part, node->parts) {
         const char *names[] = {gpus[node->make], fabrics[node->fabric], "Ethernet", "NVMe"};
         hwf_buffer_printf(out, "  %s %s%s;", address_of(part->place, 0).text, names[part->kind],
                           part->cabled ? "" : " without a cable");
@@ -94,8 +93,7 @@ void node_boot(struct node *node, uint64_t *dice)
     node->now.usec += 3 * HWF_MINUTE;
     node->loaded = false;
     node->fabric_manager_at = driver_at[GPU] + pick(dice, LATEST_LINK_SECONDS);
-    EACH_PART(part, node)
-    {
+    HWF_EACH(part, node->parts) {
         part->driver_at = driver_at[part->kind] + (part->kind == GPU ? 0 : part->place);
         part->link_at = part->driver_at + pick(dice, LATEST_LINK_SECONDS);
         part->corrected = part->deferred = part->uncorrected = 0;
@@ -127,8 +125,8 @@ bool library_works(const struct node *node)
 {
     bool has_gpu = false;
 
-    EACH_PART(part, node)
-    has_gpu |= part->kind == GPU && part_has_driver(node, part);
+    HWF_EACH(part, node->parts)
+        has_gpu |= part->kind == GPU && part_has_driver(node, part);
     return has_gpu && !node->library_mismatch && !node->library_hangs;
 }
 
@@ -179,8 +177,7 @@ void node_measure(struct node *node, double share)
         if (online_cpus(node) & 1U << i)
             add_sample(node, &node->cores[i], 10e9 * clock * (node->slow_core == i + 1 ? 0.3 : 1),
                        node->wrong_core == i + 1);
-    EACH_PART(gpu, node)
-    {
+    HWF_EACH(gpu, node->parts) {
         double silicon = 1 - 0.01 * (gpu->serial % 4);
 
         if (!gpu_computes(node, gpu))
@@ -195,8 +192,8 @@ void node_measure(struct node *node, double share)
 
 void node_forget_gpu_results(struct node *node)
 {
-    EACH_PART(gpu, node)
-    gpu->flops = gpu->peer_copy = (struct samples){0};
+    HWF_EACH(gpu, node->parts)
+        gpu->flops = gpu->peer_copy = (struct samples){0};
 }
 
 void node_forget_results(struct node *node)

@@ -104,8 +104,11 @@ struct node {
     enum fabric fabric;
     bool has_slots, has_ids, lists_modules, labels_match, has_switches, has_kdump, has_vgpus, other_board;
     unsigned number, last_serial;
-    int part_count, module_count, module_gib;
-    struct part parts[MAX_PARTS];
+    int module_count, module_gib;
+    struct {
+        struct part items[MAX_PARTS];
+        int count;
+    } parts;
     struct module modules[MAX_MODULES];
 
     /* As it is set. */
@@ -129,9 +132,6 @@ struct node {
     unsigned unreadable;
     struct samples triad, flops, cores[CORES];
 };
-
-#define EACH_PART(part, node) \
-    for (__typeof__(&(node)->parts[0]) part = (node)->parts; part < (node)->parts + (node)->part_count; part++)
 
 /* From 0 to COUNT - 1. */
 int pick(uint64_t *dice, int count);

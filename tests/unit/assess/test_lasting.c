@@ -92,6 +92,18 @@ static void a_lost_card_stays_lost_when_its_spare_twin_moves_and_then_hides_its_
     assert_findings(watch, "critical device_missing:" INFINIBAND_CARD);
 }
 
+static void a_lost_gpu_that_cannot_be_read_still_explains_the_links_of_its_peer(void **state)
+{
+    WATCH *watch = with_drivers();
+
+    change(watch, "gpus.gpus.0.active_links", "0");
+    change(watch, "gpus.gpus.1.active_links", "null");
+    change(watch, "gpus.gpus.1.pcie", "{'responds': false}");
+    assert_findings(watch, "critical gpu_missing:" GPU_1);
+    change(watch, "gpus.gpus.1.pcie", "{}");
+    assert_findings(watch, "critical gpu_missing:" GPU_1);
+}
+
 static void a_card_without_its_driver_or_off_the_bus_is_one_finding(void **state)
 {
     WATCH *watch = with_drivers();
@@ -132,6 +144,24 @@ static void an_error_that_tells_of_the_node_is_critical_once_it_repeats(void **s
     change(watch, "gpus.backends.0.status", "'pending'");
     assert_findings(watch, "critical library_failed:probe:nvml, unknown probe_pending:probe");
     change(watch, "gpus.backends.0.status", "'ok'");
+    assert_quiet(watch);
+}
+
+static void a_clock_that_is_set_back_makes_no_old_result_new(void **state)
+{
+    WATCH *watch = with_drivers();
+
+    measure(watch, "fp32_simd", GPU_1, 19e12);
+    watch->now.usec -= 24 * HWF_HOUR;
+    HWF_AUTO_FREE char *errors =
+        hwf_text_format("[{'backend': 'cuda', 'pci_address': '0000:5e:00.0', 'operation': 'measure', 'cause': 'node',"
+                        " 'count': 2, 'occurred_at': '%s'}]",
+                        hwf_format_time(watch->now).text);
+    change(watch, "gpus.errors", errors);
+    assert_findings(watch, "critical library_failed:" GPU_1);
+    change(watch, "gpus.errors", "[]");
+    assert_findings(watch, "critical library_failed:" GPU_1);
+    measure(watch, "fp32_simd", GPU_1, 19e12);
     assert_quiet(watch);
 }
 
@@ -361,8 +391,10 @@ int main(void)
         cmocka_unit_test(a_driver_that_loads_in_a_boot_does_not_end_a_higher_lack),
         cmocka_unit_test(a_dead_port_is_followed_to_its_new_name_while_a_late_one_has_the_old),
         cmocka_unit_test(a_lost_card_stays_lost_when_its_spare_twin_moves_and_then_hides_its_id),
+        cmocka_unit_test(a_lost_gpu_that_cannot_be_read_still_explains_the_links_of_its_peer),
         cmocka_unit_test(a_card_without_its_driver_or_off_the_bus_is_one_finding),
         cmocka_unit_test(an_error_that_tells_of_the_node_is_critical_once_it_repeats),
+        cmocka_unit_test(a_clock_that_is_set_back_makes_no_old_result_new),
         cmocka_unit_test(a_library_that_used_to_work_and_hangs_thrice_tells_of_the_node),
         cmocka_unit_test(the_drivers_advice_is_followed),
         cmocka_unit_test(an_error_that_only_the_lifetime_count_shows_lasts_until_a_right_answer),
