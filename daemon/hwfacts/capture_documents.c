@@ -12,7 +12,8 @@ static const struct {
     {"/baseline", "hwfacts/baseline.json"},
 };
 
-/* AMD's UUID is "GPU-" and the unique id, which is often the serial number. NVIDIA's has further dashes. */
+/* The facts always have the serial numbers of GPUs. AMD's UUID is "GPU-" and the unique id, which is often the serial
+ * number. NVIDIA's has further dashes. */
 static int hide_unique_ids(json_t *json, struct hwf_strings *hidden)
 {
     const char *id = hwf_text_after(json_string_value(json), "GPU-"), *key;
@@ -21,6 +22,8 @@ static int hide_unique_ids(json_t *json, struct hwf_strings *hidden)
 
     if (id && *id && !id[strspn(id, "0123456789abcdef")])
         return hwf_strings_add_unique(hidden, id);
+    if (json_object_get(json, "serial_number") && json_object_set_new(json, "serial_number", json_null()) < 0)
+        return -ENOMEM;
     json_object_foreach(json, key, value)
         if (hide_unique_ids(value, hidden) < 0)
             return -ENOMEM;

@@ -111,7 +111,7 @@ int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hw
     if (r >= 0 && hwf_root_failures().shortages != shortages)
         r = hwf_root_failures().last_shortage;
     if (!scan.serial_numbers)
-        hwf_drop_serial_numbers(&hwf_facts_record, facts);
+        hwf_drop_serial_numbers(&hwf_devices_record, &facts->devices);
     if (r >= 0 && machine->root) {
         pthread_mutex_lock(&machine->lock);
         HWF_SWAP(machine->pci_names, pci_names);

@@ -96,7 +96,7 @@ static void assemble(struct hwf_node *node, bool after_scan)
     if (r >= 0)
         r = hwf_prober_merge(node->prober, &facts);
     if (!node->config.node.serial_numbers)
-        hwf_drop_serial_numbers(&hwf_facts_record, &facts);
+        hwf_drop_serial_numbers(&hwf_devices_record, &facts.devices);
     hwf_devices_mark_fabric(&facts.devices, &node->config.health.fabric);
     if (r >= 0)
         r = hwf_scheduler_set_facts(node->scheduler, &facts, settled(node));

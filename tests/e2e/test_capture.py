@@ -12,6 +12,7 @@ import pytest
 from support.machines import CPU, Machine, phone
 from support.programs import BIN, SOURCE, private_environment
 from support.recordings import extract, hardware_of
+from support.standins import StandIns, h100, nvidia_machine
 
 
 def contents(archive):
@@ -237,6 +238,16 @@ def test_serial_numbers_are_there_for_those_who_turn_them_on(server, serial_numb
     ):
         assert [serial for serial in SERIAL_NUMBERS if serial not in shown] == []
     assert "02:00:5e:c2:e7" not in contents(tmp_path / "node.tar")
+
+
+def test_a_gpus_serial_number_is_served_but_not_captured(hwfacts, tmp_path):
+    libraries = StandIns(tmp_path / "lib", **nvidia_machine(h100(0)))
+    serial = h100(0)["serial"]
+    hwfacts("capture", tmp_path / "node.tar", env=libraries.env)
+
+    assert hwfacts.json("show", "gpus", env=libraries.env)["gpus"][0]["serial_number"] == serial
+    assert "H100" in member(tmp_path / "node.tar", "hwfacts/summary.txt")
+    assert serial not in contents(tmp_path / "node.tar")
 
 
 def test_once_they_are_turned_off_no_answer_has_one(server, serial_numbers_on, daemon, hwfacts, tmp_path):
