@@ -32,7 +32,9 @@ def listed(health):
 
 @pytest.fixture
 def check(hwfacts, machine):
-    return lambda *options: listed(json.loads(hwfacts("check", "--json", *machine.options, *options, status=None).stdout))
+    return lambda *options: listed(
+        json.loads(hwfacts("check", "--json", *machine.options, *options, status=None).stdout)
+    )
 
 
 @pytest.fixture
@@ -73,6 +75,17 @@ def test_a_flap_between_two_runs_drains_outlasts_a_reboot_and_expires(machine, c
     machine.write("proc/uptime", f"{2 * DAY} 0")
     assert check() == []
     assert errors("infiniband") == 11
+
+
+def test_the_drops_of_a_cleared_finding_count_no_more(machine, check, hwfacts):
+    assert check() == []
+    machine.write(DROPS, 10)
+    assert check() == ["critical link_flapping:port:mlx5_0/1"]
+    hwfacts("clear", "link_flapping:port:mlx5_0/1", *machine.options)
+    machine.write(DROPS, 11)
+    assert check() == []
+    machine.write(DROPS, 15)
+    assert check() == ["critical link_flapping:port:mlx5_0/1"]
 
 
 def test_an_ethernet_port_drains_only_where_it_is_fabric(machine, check, tmp_path):

@@ -84,6 +84,8 @@ static void on_looked(void *userdata, void *data)
 
     if (job->code < 0 || job->look.readings.count + counters->history.entries.count == 0)
         return;
+    const struct hwf_facts *facts = setup->facts(setup->userdata);
+    bool forgave = facts && hwf_counter_history_forgive(&counters->history, &facts->health.silenced);
     int r = hwf_counters_judge(&counters->history, &job->look, setup->logged(setup->userdata),
                                (double)*setup->boot_time_usec / HWF_SECOND, &events);
     bool alarms_changed = list_alarms(counters);
@@ -92,7 +94,7 @@ static void on_looked(void *userdata, void *data)
     /* The log first: after a kill between the two writes, it tells which errors were counted already. */
     if (alarms_changed || events.events.count > 0)
         setup->looked(setup->userdata, &events);
-    if (r != 0 || alarms_changed || unsaved_seconds > (counters->has_looked ? SAVE_SECONDS : 1)) {
+    if (r != 0 || forgave || alarms_changed || unsaved_seconds > (counters->has_looked ? SAVE_SECONDS : 1)) {
         counters->saved_at = counters->history.clock.value;
         hwf_state_save(&counters->file);
     } else if (counters->file.unsaved) {

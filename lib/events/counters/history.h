@@ -17,11 +17,13 @@ HWF_DECLARE_RECORD(hwf_counter_rise);
 struct hwf_counter_entry {
     char *counter;
     char *id;
+    char *serial;
     char *subject;
     int64_t value;
     struct hwf_number read_at;
     bool is_of_this_boot;
     bool was_down;
+    bool is_blind;
     bool is_fabric;
     HWF_LIST(struct hwf_counter_rise) rises;
 
@@ -50,6 +52,11 @@ extern const struct hwf_state_format hwf_counter_history_format;
 /* HWF_EVENT_INFO where no alarm stands. */
 enum hwf_event_severity hwf_counter_alarm_level(const struct hwf_counter_history *history,
                                                 const struct hwf_counter_entry *entry);
+
+/* Forgets the rises and the alarm behind each of CLEARED that an operator has cleared. Returns whether it did. */
+bool hwf_counter_history_forgive(struct hwf_counter_history *history, const struct hwf_findings *cleared);
+
+void hwf_counter_entry_end_alarm(struct hwf_counter_entry *entry);
 
 /* Appends an event for each counter that is above its limit, or was so a short while ago. */
 int hwf_counter_history_alarms(const struct hwf_counter_history *history, struct hwf_events *ret);

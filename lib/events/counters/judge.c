@@ -12,6 +12,8 @@
 #define DROPS_OF_A_BOOT 4
 /* A counter that rises at every look gets so many events, and from then on one an hour, which has the sum. */
 #define BURST_OF_EVENTS 10
+/* The errors of a link that trains are a warning from so many times their limit on, and never more. */
+#define TRAINING_FACTOR 100
 #define RISES_PER_WINDOW 24
 #define FORGET_SECONDS (7 * DAY)
 
@@ -143,6 +145,12 @@ static void take_reading(struct judge *judge, const struct hwf_counter_reading *
         judge->failed = true;
         return;
     }
+    if (entry->serial && reading->serial && strcmp(entry->serial, reading->serial) != 0) {
+        hwf_counter_entry_end_alarm(entry);
+        entry->rises.count = 0;
+    }
+    if (reading->serial)
+        hwf_text_set(&entry->serial, reading->serial);
     *change = compare(judge, entry, reading);
     judge->changed |= entry->value != reading->value || entry->was_down != reading->is_down ||
                       entry->is_fabric != reading->is_fabric || !hwf_text_equal(entry->subject, reading->subject);
@@ -231,18 +239,24 @@ static void add_event(struct judge *judge, const struct hwf_counter_reading *rea
     judge->changed = true;
 }
 
-/* A link that trains, at the boot or after its switch has restarted, makes errors that say nothing of its cable. */
-static int64_t errors_that_count(struct judge *judge, const struct change *change)
+static int64_t errors_that_count(const struct judge *judge, const struct change *change)
 {
     const struct hwf_counter_reading *reading = change->reading;
 
-    if (reading->counter->kind == HWF_COUNTER_FLAP && judge->is_booting)
-        return HWF_MIN(change->rise, HWF_MAX(reading->value - HWF_MAX(change->before, DROPS_OF_A_BOOT), 0));
-    if (reading->counter->kind == HWF_COUNTER_FLAP || reading->counter->since_boot)
+    if (!judge->is_booting || reading->counter->since_boot)
         return change->rise;
-    bool has_trained = judge->is_booting || change->was_down || reading->is_down ||
-                       hwf_index_find(&judge->dropped, reading->subject, NULL) >= 0;
-    return has_trained ? 0 : change->rise;
+    if (reading->counter->kind != HWF_COUNTER_FLAP)
+        return 0;
+    return HWF_MIN(change->rise, HWF_MAX(reading->value - HWF_MAX(change->before, DROPS_OF_A_BOOT), 0));
+}
+
+/* A link that trains, as after its switch has restarted, makes errors that say little of its cable. */
+static bool has_trained(struct judge *judge, const struct change *change)
+{
+    const struct hwf_counter_reading *reading = change->reading;
+
+    return reading->counter->kind == HWF_COUNTER_RATE &&
+           (change->was_down || reading->is_down || hwf_index_find(&judge->dropped, reading->subject, NULL) >= 0);
 }
 
 /* Errors that came within less than a window count whole, however close the two looks were. */
@@ -258,7 +272,7 @@ static double add_to_window(const struct judge *judge, struct hwf_counter_entry 
             return errors;
         last->at = hwf_number(judge->now);
     }
-    last->count = hwf_number(last->count.value + errors * (seconds > window ? window / seconds : 1));
+    last->count = hwf_number(last->count.value + ceil(errors * (seconds > window ? window / seconds : 1)));
     HWF_EACH(rise, entry->rises)
         sum += judge->now - rise->at.value < window ? rise->count.value : 0;
     return sum;
@@ -290,6 +304,14 @@ static void judge_rate(struct judge *judge, const struct change *change, struct 
     if (change->is_total || errors == 0)
         return;
 
+    if (has_trained(judge, change)) {
+        if (errors >= TRAINING_FACTOR * counter->warning)
+            raise_alarm(judge, entry, counter, false,
+                        hwf_text_format("%s had %" PRId64 " %s while its link went down or came up", name, errors,
+                                        counter->what));
+        return;
+    }
+
     double sum = add_to_window(judge, entry, (double)counter->window_seconds, (double)errors, change->seconds);
     double limit = ceil((double)counter->warning * (counter->scales_with_link ? fmax(reading->link_scale, 1) : 1));
     if (sum >= limit)
@@ -299,26 +321,32 @@ static void judge_rate(struct judge *judge, const struct change *change, struct 
                                     limit > 1 ? "at most " : "", limit - 1));
 }
 
-/* A full counter cannot show that its errors have stopped, so its alarm stays a warning until it is reset. */
+/*
+ * A full counter cannot show that its errors have stopped, so it is a warning until it is reset. Not so one that was
+ * found full, or filled up during the boot: plugging a cable in can do that.
+ */
 static void judge_saturation(struct judge *judge, const struct change *change, struct hwf_counter_entry *entry)
 {
     const struct hwf_counter_reading *reading = change->reading;
     const struct hwf_counter *counter = reading->counter;
+    bool was_blind = entry->is_blind;
 
-    if (counter->full == 0 || reading->value != counter->full)
+    entry->is_blind = counter->full > 0 && reading->value == counter->full;
+    if (!change->became_full) {
+        entry->is_blind &= was_blind;
+        if (entry->is_blind)
+            entry->warning_until = hwf_number(fmax(entry->warning_until.value, judge->now + HOUR));
         return;
-    if (entry->warning_until.known)
-        entry->warning_until = hwf_number(fmax(entry->warning_until.value, judge->now + HOUR));
-    if (!change->became_full)
-        return;
+    }
 
     char *message =
         hwf_text_format("%s of %s is saturated at %" PRId64 ", and blind to further %s until 'perfquery -R'",
                         counter->name, log_name(reading->subject), counter->full, counter->what);
-    char *both = entry->message && message ? hwf_text_format("%s; %s", entry->message, message) : NULL;
-    if (both && entry->rose_at.usec == judge->look->time.usec)
-        HWF_SWAP(entry->message, both);
-    free(both);
+    entry->is_blind = message && (entry->message || (counter->critical > 0 && !change->is_total && !judge->is_booting));
+    if (entry->is_blind)
+        raise_alarm(
+            judge, entry, counter, false,
+            hwf_text_format("%s%s%s", entry->message ? entry->message : "", entry->message ? "; " : "", message));
     add_event(
         judge, reading,
         (struct hwf_event){
@@ -333,10 +361,10 @@ static void judge_state(struct judge *judge, const struct change *change, struct
     struct hwf_time since = entry->rose_at;
 
     if (reading->value == 0) {
-        entry->warning_until = entry->critical_until = (struct hwf_number){0};
+        hwf_counter_entry_end_alarm(entry);
         return;
     }
-    raise_alarm(judge, entry, counter, counter->severity == HWF_EVENT_CRITICAL,
+    raise_alarm(judge, entry, counter, false,
                 hwf_text_format("the drive at %s is %s", log_name(reading->subject), counter->what));
     if (change->rise == 0)
         entry->rose_at = since;
@@ -446,10 +474,8 @@ static void forget(struct judge *judge)
             continue;
         }
         forget_rises(judge, entry, (double)counter->window_seconds);
-        if (hwf_counter_alarm_level(history, entry) == HWF_EVENT_INFO) {
-            entry->warning_until = entry->critical_until = (struct hwf_number){0};
-            free(HWF_TAKE(entry->message));
-        }
+        if (hwf_counter_alarm_level(history, entry) == HWF_EVENT_INFO)
+            hwf_counter_entry_end_alarm(entry);
         history->entries.items[kept++] = *entry;
     }
     history->entries.count = kept;

@@ -33,6 +33,7 @@ struct reader {
 /* What the readings of one part share. It borrows its texts. */
 struct part {
     const char *id;
+    const char *serial;
     struct hwf_part_text subject;
     const char *group;
     double link_scale;
@@ -50,6 +51,7 @@ static void add(struct reader *reader, const struct hwf_counter *counter, const 
     const struct hwf_counter_reading reading = {
         .counter = counter,
         .id = hwf_text_valid(part->id ? part->id : part->subject.text),
+        .serial = hwf_text_fact(part->serial),
         .subject = strdup(part->subject.text),
         .group = part->group ? strdup(part->group) : NULL,
         .value = value.value / HWF_MAX(counter->per_error, 1),
@@ -62,6 +64,7 @@ static void add(struct reader *reader, const struct hwf_counter *counter, const 
         return;
     reader->failed = true;
     free(reading.id);
+    free(reading.serial);
     free(reading.subject);
     free(reading.group);
 }
@@ -252,6 +255,9 @@ static void read_pci_function(struct reader *reader, const char *address)
     const struct hwf_gpu *gpu = at < 0 ? NULL : &reader->facts->gpus.gpus.items[at];
     const struct hwf_pcie_link *link = gpu ? &gpu->pcie : card ? &card->pcie : NULL;
     const struct part part = {.id = address,
+                              .serial = gpu    ? gpu->uuid
+                                        : card ? card->fingerprint
+                                               : NULL,
                               .subject = hwf_part_named(gpu ? HWF_PART_GPU : HWF_PART_PCI, address),
                               .group = root_port_of(path),
                               .link_scale = link ? link_scale(link) : 0};
@@ -267,13 +273,21 @@ static void read_pci(struct reader *reader)
 
     HWF_EACH(address, addresses)
         read_pci_function(reader, *address);
+}
+
+static void read_gpus(struct reader *reader)
+{
     HWF_EACH(gpu, reader->facts->gpus.gpus) {
-        const struct part part = {.subject = hwf_part_named(HWF_PART_GPU, gpu->pci_address),
+        const struct part part = {.serial = gpu->uuid,
+                                  .subject = hwf_part_named(HWF_PART_GPU, gpu->pci_address),
                                   .link_scale = link_scale(&gpu->pcie),
                                   .min_seconds = hwf_text_equal(gpu->vendor, "nvidia") ? NVML_SECONDS : 0};
 
         EACH_COUNTER_AT(counter, HWF_AT_GPU)
         add(reader, counter, &part, gpu->pcie_replays);
+        EACH_COUNTER_AT(counter, HWF_AT_AMD_GPU)
+        if (hwf_text_equal(gpu->vendor, "amd"))
+            add(reader, counter, &part, counter->is_uncorrected ? gpu->ecc.uncorrected : gpu->ecc.corrected);
     }
 }
 
@@ -283,7 +297,7 @@ static void read_modules(struct reader *reader, const struct hwf_memory_errors *
                         .group = controller->name};
 
     EACH_COUNTER_AT(counter, HWF_AT_MEMORY_CONTROLLER)
-    add(reader, counter, &part, controller->corrected);
+    add(reader, counter, &part, counter->is_uncorrected ? controller->uncorrected : controller->corrected);
     /* By position, because labels repeat, and ras-mc-ctl writes new ones during the boot. */
     HWF_EACH(module, controller->modules) {
         HWF_AUTO_FREE char *id =
@@ -292,7 +306,7 @@ static void read_modules(struct reader *reader, const struct hwf_memory_errors *
         part.id = id;
         part.subject = hwf_part_named(HWF_PART_DIMM, module->name);
         EACH_COUNTER_AT(counter, HWF_AT_MODULE)
-        add(reader, counter, &part, module->corrected);
+        add(reader, counter, &part, counter->is_uncorrected ? module->uncorrected : module->corrected);
     }
 }
 
@@ -330,6 +344,7 @@ int hwf_counter_look_take(const struct hwf_root *root, const struct hwf_facts *f
     read_rdma(&reader);
     read_cards(&reader);
     read_pci(&reader);
+    read_gpus(&reader);
     read_memory(&reader);
     reader.failed |= reader.positions.failed;
     hwf_index_clear(&reader.positions);
@@ -340,6 +355,7 @@ void hwf_counter_look_clear(struct hwf_counter_look *look)
 {
     HWF_EACH(reading, look->readings) {
         free(reading->id);
+        free(reading->serial);
         free(reading->subject);
         free(reading->group);
     }

@@ -7,7 +7,8 @@
 
 struct hwf_counter_reading {
     const struct hwf_counter *counter;
-    char *id; /* of the part; it outlasts a new name or address where the hardware allows */
+    char *id;     /* of the part; it outlasts a new name or address where the hardware allows */
+    char *serial; /* where ID is only a place: what tells the part there from its replacement; may be NULL */
     char *subject;
     char *group; /* what it shares with the sum above it: a root port, a card, a memory controller; may be NULL */
     int64_t value;

@@ -29,6 +29,9 @@
 #define EDAC_CORRECTED \
     .source = "edac", .code = "corrected", .what = "corrected memory errors", RATE(DAY, 200), .total = 10000, \
     .remedy = HWF_REMEDY_REPLACE, .since_boot = true, .family = "edac"
+#define EDAC_UNCORRECTED \
+    .source = "edac", .code = "uncorrected", .what = "uncorrected memory errors", .severity = HWF_EVENT_CRITICAL, \
+    .remedy = HWF_REMEDY_REPLACE, .since_boot = true, .family = "edac uncorrected", .is_uncorrected = true
 
 const struct hwf_counter hwf_counter_table[] = {
     /* Each of these files asks the card's firmware. The limits of the errors are NVSentinel's. */
@@ -63,11 +66,18 @@ const struct hwf_counter hwf_counter_table[] = {
 
     {"dimm_ce_count", HWF_AT_MODULE, EDAC_CORRECTED},
     {"ce_count", HWF_AT_MEMORY_CONTROLLER, EDAC_CORRECTED, .is_sum = true},
+    {"dimm_ue_count", HWF_AT_MODULE, EDAC_UNCORRECTED},
+    {"ue_count", HWF_AT_MEMORY_CONTROLLER, EDAC_UNCORRECTED, .is_sum = true},
     {"HardwareCorrupted", HWF_AT_MEMINFO, NULL, "memory_failure", "poisoned_page", "pages taken out of use",
      .severity = HWF_EVENT_WARNING, .remedy = HWF_REMEDY_INSPECT, .since_boot = true},
 
-    {"state", HWF_AT_NVME_STATE, NULL, "nvme", "dead", "given up by its driver", HWF_COUNTER_STATE, HWF_EVENT_CRITICAL,
-     HWF_REMEDY_REBOOT},
+    /* The log judges the rate of these, together with those that the driver reports. */
+    {"ras/ce", HWF_AT_AMD_GPU, NULL, "amdgpu", "corrected", "corrected GPU errors"},
+    {"ras/ue", HWF_AT_AMD_GPU, NULL, "amdgpu", "uncorrected", "uncorrected GPU errors", .severity = HWF_EVENT_CRITICAL,
+     .remedy = HWF_REMEDY_RESET, .since_boot = true, .is_uncorrected = true},
+
+    {"state", HWF_AT_NVME_STATE, NULL, "nvme", "dead", "drives that the kernel has given up",
+     .severity = HWF_EVENT_CRITICAL, .remedy = HWF_REMEDY_REBOOT, .since_boot = true},
     {"temp1_alarm", HWF_AT_NVME_SENSOR, NULL, "nvme", "temperature", "outside its range of temperature",
      HWF_COUNTER_STATE, HWF_EVENT_WARNING, HWF_REMEDY_INSPECT},
     {0},

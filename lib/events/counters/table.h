@@ -7,7 +7,7 @@ enum hwf_counter_kind {
     HWF_COUNTER_NONE,  /* each error is a fault by itself, as where the kernel's log reports it */
     HWF_COUNTER_FLAP,  /* a link went down */
     HWF_COUNTER_RATE,  /* errors that are harmless until they come too often */
-    HWF_COUNTER_STATE, /* no counter, but 1 while a drive is in a bad state */
+    HWF_COUNTER_STATE, /* no counter, but 1 while a drive is too hot */
 };
 
 enum hwf_counter_place {
@@ -15,6 +15,7 @@ enum hwf_counter_place {
     HWF_AT_INTERFACE,
     HWF_AT_PCI_FUNCTION,
     HWF_AT_GPU,
+    HWF_AT_AMD_GPU,
     HWF_AT_MODULE,
     HWF_AT_MEMORY_CONTROLLER,
     HWF_AT_MEMINFO,
@@ -47,6 +48,7 @@ struct hwf_counter {
     bool kept_by_card;  /* it may outlive a boot */
     const char *family; /* a sum also counts the errors of this family's other counters in its group */
     bool is_sum;
+    bool is_uncorrected; /* which of its part's two counts of ECC it is */
 };
 
 /* The code of the event which says that a counter has stopped at its largest value. */

@@ -405,7 +405,64 @@ static void a_drive_is_asked_for_its_temperature_only_while_it_is_awake(void **s
     scratch_write(machine->folder, "resetting\n", "sys/class/nvme/nvme0/state");
     assert_int_equal(look_after(machine, 300), HWF_EVENT_INFO);
     scratch_write(machine->folder, "dead\n", "sys/class/nvme/nvme0/state");
-    assert_int_equal(look_after(machine, 300), HWF_EVENT_CRITICAL);
+    look_after(machine, 300);
+    look_after(machine, 300);
+    assert_int_equal(logged(machine, "dead", "pci:0000:04:00.0"), 1);
+}
+
+static void very_many_errors_beside_a_drop_are_a_warning(void **state)
+{
+    look_after(*state, 0);
+    put(*state, PORT "counters/link_downed", 1);
+    put(*state, PORT "counters/symbol_error", 30000);
+    assert_int_equal(look_after(*state, 300), HWF_EVENT_WARNING);
+    put(*state, PORT "counters/link_downed", 2);
+    put(*state, PORT "counters/symbol_error", 65535);
+    look_after(*state, 300);
+    assert_int_equal(look_after(*state, DAY), HWF_EVENT_WARNING);
+    assert_int_equal(only_alarm(*state)->remedy, HWF_REMEDY_CONFIGURE);
+}
+
+static void a_limit_of_one_holds_over_any_time(void **state)
+{
+    put(*state, PORT "counters/local_link_integrity_errors", 0);
+    look_after(*state, 0);
+    put(*state, PORT "counters/local_link_integrity_errors", 1);
+    assert_int_equal(look_after(*state, 2 * DAY), HWF_EVENT_CRITICAL);
+}
+
+static void a_new_gpu_has_none_of_the_old_ones_errors(void **state)
+{
+    struct machine *machine = *state;
+    struct hwf_gpu *gpu = machine->facts.gpus.gpus.items;
+
+    hwf_text_set(&gpu->uuid, "old");
+    put_aer(machine, GPU "aer_dev_correctable", 50000);
+    assert_int_equal(look_after(machine, 0), HWF_EVENT_WARNING);
+    boot(machine, 0);
+    put_aer(machine, GPU "aer_dev_correctable", 0);
+    assert_int_equal(look_after(machine, 10), HWF_EVENT_WARNING);
+    hwf_text_set(&gpu->uuid, "new");
+    assert_int_equal(look_after(machine, 10), HWF_EVENT_INFO);
+}
+
+static void errors_of_ecc_are_logged_on_their_part(void **state)
+{
+    struct machine *machine = *state;
+    struct hwf_gpu *gpu = machine->facts.gpus.gpus.items;
+    struct hwf_memory_errors *controller = machine->facts.devices.ecc.items;
+
+    hwf_text_set(&gpu->vendor, "amd");
+    gpu->ecc.corrected = hwf_integer(100);
+    look_after(machine, 0);
+    gpu->ecc.corrected = hwf_integer(107);
+    gpu->ecc.uncorrected = controller->modules.items->uncorrected = hwf_integer(1);
+    controller->uncorrected = hwf_integer(3);
+    look_after(machine, 300);
+    assert_int_equal(logged(machine, "corrected", NULL), 7);
+    assert_int_equal(logged(machine, "uncorrected", "gpu:0000:01:00.0"), 1);
+    assert_int_equal(logged(machine, "uncorrected", "dimm:A1"), 1);
+    assert_int_equal(logged(machine, "uncorrected", "memory:mc0"), 2);
 }
 
 /* The kernel runs the filter on any socket, so a pair of local ones stands in for rtnetlink. */
@@ -462,6 +519,10 @@ int main(void)
         TEST(a_trickle_of_errors_does_not_fill_the_log_and_none_is_lost),
         TEST(poisoned_pages_are_counted),
         TEST(a_drive_is_asked_for_its_temperature_only_while_it_is_awake),
+        TEST(very_many_errors_beside_a_drop_are_a_warning),
+        TEST(a_limit_of_one_holds_over_any_time),
+        TEST(a_new_gpu_has_none_of_the_old_ones_errors),
+        TEST(errors_of_ecc_are_logged_on_their_part),
         cmocka_unit_test(only_changes_of_real_ports_wake_the_daemon),
     };
 
