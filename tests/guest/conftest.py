@@ -26,10 +26,15 @@ def rpm():
 
 
 @pytest.fixture(scope="session")
-def booted_image(tmp_path_factory):
+def image():
     if os.uname().machine != "x86_64":
         pytest.skip("the guest is an x86-64 machine, and the package is built for this one")
-    with Guest(path_printed_by(SOURCE / "tests/guest/build-image"), tmp_path_factory.mktemp("booted")) as guest:
+    return path_printed_by(SOURCE / "tests/guest/build-image")
+
+
+@pytest.fixture(scope="session")
+def booted_image(image, tmp_path_factory):
+    with Guest(image, tmp_path_factory.mktemp("booted")) as guest:
         # As hardened sites do, so that every unit and drop-in is tested without user namespaces.
         guest.write("/etc/sysctl.d/hardened.conf", "user.max_user_namespaces = 0\n")
         guest.run("sysctl --system")

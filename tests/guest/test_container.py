@@ -110,3 +110,12 @@ def test_the_pod_describes_and_measures_the_host(node, make_image, request):
     node.set_cpu_online(3, False)
     node.wait_for_finding("cpus_missing")
     wait_for(lambda: "/health=critical" in labels(), "the label to follow", 180, interval=1)
+
+    # With the lines of the manual, and only then, it has the kernel's log.
+    descriptors = "ls -l /proc/$(pidof hwfactsd)/fd"
+    assert "/dev/kmsg" not in node.run(descriptors)
+    lines = re.search(r"```yaml\n(.*?)```", (SOURCE / "docs/containers.md").read_text(), re.DOTALL)[1]
+    pod["spec"]["containers"][0].update(yaml.safe_load(lines))
+    node.write("/root/pod.yaml", yaml.safe_dump_all([config_map, pod]))
+    node.run("podman kube play --replace /root/pod.yaml")
+    wait_for(lambda: "/dev/kmsg" in node.attempt(descriptors).output, "the kernel's log", 180, interval=1)

@@ -54,6 +54,7 @@ def test_installing_is_all_it_takes(bare, deb):
         bare.set_cpu_online(cpu, False)
     bare.install(deb)
     assert bare.run(f"systemctl is-enabled {' '.join(UNITS)}").split() == ["enabled"] * 3
+    assert bare.attempt("systemctl is-enabled hwfacts-status.path").output == "disabled"
     assert bare.run("ss --no-header --listening --tcp --numeric").split()[3::5] == ["127.0.0.1:10842"]
 
     def results():
@@ -66,10 +67,22 @@ def test_installing_is_all_it_takes(bare, deb):
 
 def test_an_upgrade_restarts_it_and_keeps_state_and_configuration(node, next_release):
     results = node.calibrate("--only fp64_simd --device node")
-    baseline, pid = node.json("/baseline"), node.service("MainPID")
+    baseline = node.json("/baseline")
     node.write(CONFIG, "[health]\nclass = rack-7\n")
 
+    # As in the first release, which had no socket for the kernel's log.
+    node.run(
+        """
+        systemctl stop hwfactsd; cd /lib/systemd/system; rm hwfactsd-kmsg.socket
+        sed -i 's/ hwfactsd-kmsg.socket//' hwfactsd.service; systemctl daemon-reload; systemctl start hwfactsd
+    """
+    )
+    assert not node.has_kernel_log()
+    pid = node.service("MainPID")
+
     node.install(next_release)
+    assert node.has_kernel_log()
+    assert node.attempt("systemctl is-enabled hwfacts-status.path").output == "disabled"
     assert node.service("MainPID") not in (pid, "0")
     assert node.json("/calibration")["results"] == results
     assert node.json("/baseline") == baseline
@@ -81,7 +94,8 @@ def test_removing_keeps_the_state_and_purging_leaves_nothing(bare, deb):
     bare.install(deb)
     wait_for(lambda: bare.attempt("test -s /var/lib/hwfactsd/baseline.json").status == 0, "the baseline", 180)
 
-    bare.run("dpkg --remove hwfacts")
+    bare.run("systemctl enable --now hwfacts-status.path; dpkg --remove hwfacts")
+    assert bare.attempt("systemctl is-active hwfacts-status.path hwfactsd-kmsg.socket").status != 0
     assert bare.attempt("pgrep hwfacts").status == 1
     assert bare.run("ss --no-header --listening --tcp") == ""
     bare.run(f"test -s /var/lib/hwfactsd/baseline.json; test -s {CONFIG}")
@@ -100,6 +114,7 @@ def test_the_rpm_installs_runs_upgrades_and_goes(bare, rpm):
     bare.write(CONFIG, "[health]\nclass = rack-7\n")
     bare.run("rpm --reinstall --nodeps /root/hwfacts.rpm")
     assert bare.service("MainPID") not in (pid, "0")
+    assert bare.has_kernel_log()
     assert json.loads(bare.run("hwfacts show health --json"))["class"] == "rack-7"
 
     bare.run("rpm --erase --nodeps hwfacts")

@@ -12,6 +12,7 @@ def test_it_runs_without_privilege_and_knows_the_machine(node):
     assert set(status["Uid"].split()) == {node.run("id -u hwfacts")}
     assert [int(status[name], 16) for name in ("CapEff", "CapBnd", "NoNewPrivs", "Seccomp")] == [0, 0, 1, 2]
     assert node.attempt("unshare --user true").status != 0
+    assert node.has_kernel_log()
     # The threshold counts in tenths.
     node.run("systemd-analyze security --threshold=12 hwfactsd.service")
 
@@ -40,8 +41,9 @@ def test_either_socket_starts_it_and_the_first_request_is_answered(node):
     assert "node1" in node.run("curl -sS --unix-socket /run/hwfactsd/control http://localhost/topology")
 
 
-def test_with_the_tcp_socket_masked_no_port_is_open(node):
-    node.run("systemctl mask --now hwfactsd.socket; systemctl restart hwfactsd")
+def test_it_runs_with_the_tcp_socket_and_the_kernel_log_masked(node):
+    node.run("systemctl mask --now hwfactsd.socket hwfactsd-kmsg.socket; systemctl restart hwfactsd")
+    assert not node.has_kernel_log()
     assert node.run("ss --no-header --listening --tcp") == ""
     assert "node1" in node.run("hwfacts show --url unix:/run/hwfactsd/control")
 
@@ -115,12 +117,13 @@ def test_a_bad_configuration_turns_clients_away_until_it_is_mended(node):
     # A client that stayed in the socket's queue would start it again and again.
     wait_for(lambda: node.service("ActiveState") == "failed", "the failure", interval=1)
     attempt = node.service("InvocationID")
-    node.run("sleep 3")
+    # So would an unread record in the kernel's log.
+    node.run("echo unread >/dev/kmsg; sleep 3")
     assert node.service("InvocationID") == attempt
 
     node.run("rm /etc/hwfacts/hwfactsd.conf.d/test.conf")
     assert node.request("/-/ready").status == 200
-    assert node.run(f"systemctl is-active {' '.join(UNITS)}").split() == ["active"] * 3
+    assert node.run(f"systemctl is-active {' '.join(UNITS)} hwfactsd-kmsg.socket").split() == ["active"] * 4
 
 
 def test_tls_with_a_key_that_only_the_group_reads(node, tmp_path):

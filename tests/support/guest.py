@@ -67,6 +67,8 @@ class Channel:
 class Guest:
     """Starts from image, which it leaves unchanged: a folder from tests/guest/build-image, or one from save()."""
 
+    machine = ["-machine", "pc", "-cpu", "Nehalem"]
+
     def __init__(self, image, folder):
         self.image = Path(image)
         self.folder = Path(folder)
@@ -79,8 +81,7 @@ class Guest:
             numa += ["-object", f"memory-backend-ram,id=node{node},size=1G"]
             numa += ["-numa", f"node,nodeid={node},memdev=node{node},cpus={2 * node}-{2 * node + 1}"]
         return [
-            *["qemu-system-x86_64", "-nodefaults", "-display", "none", "-machine", "pc"],
-            *["-accel", "tcg", "-cpu", "Nehalem"],
+            *["qemu-system-x86_64", "-nodefaults", "-display", "none", "-accel", "tcg"],
             *["-smp", "sockets=2,cores=2,threads=1", "-m", "2G,slots=2,maxmem=4G", *numa],
             *["-kernel", self.image / "kernel", "-initrd", self.image / "initrd"],
             *["-append", " ".join(KERNEL_ARGUMENTS)],
@@ -92,6 +93,7 @@ class Guest:
             *["-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0"],
             *["-qmp", f"unix:{self.folder / 'monitor'},server=on,wait=off"],
             *["-serial", f"file:{self.folder / 'console.log'}"],
+            *self.machine,
         ]
 
     def start(self):

@@ -33,6 +33,9 @@ class Node(Guest):
         """One of systemd's properties of the service."""
         return self.run(f"systemctl show hwfactsd --value --property {name}")
 
+    def has_kernel_log(self):
+        return "/dev/kmsg" in self.run(f"ls -l /proc/{self.service('MainPID')}/fd")
+
     def journal(self, options=""):
         return self.run(f"journalctl --sync; journalctl --quiet --unit hwfactsd --output cat {options}")
 
