@@ -62,9 +62,9 @@ struct hwf_route {
     enum hwf_format usual_format;         /* HWF_FORMAT_OWN where it does not negotiate */
     const struct hwf_setting *parameters; /* NULL where it takes none */
     unsigned status;                      /* of success, where that is not 200 */
+    bool is_live;                         /* its answer moves on while the facts stay */
     /* Where set, the caller calls it, and answers once no source is busy. With false it has put a refusal in ANSWER. */
     bool (*prepare)(struct hwf_node *node, const json_t *parameters, struct hwf_answer *answer);
-    bool is_live; /* its answer moves on while the facts stay */
 };
 
 /* Ended by a zeroed row. */

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import resource
 import shutil
 import signal
@@ -13,8 +14,10 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
+from support.hangs import hanging
 from support.kernel_log import KernelLog, aer, edac, xid
-from support.programs import wait_for
+from support.machines import Machine
+from support.programs import SHARED, wait_for
 from support.prometheus import check_metrics
 from support.watched import WatchedNode
 
@@ -242,6 +245,41 @@ def test_events_wait_in_memory_while_the_disk_is_full(node, daemon):
     served.stop(signal.SIGKILL)
     node.kernel.reboot()
     assert errors(node.events()) == {f"xid 79 gpu:{GPU}": 1}
+
+
+def test_a_fault_is_found_while_the_file_hangs_and_is_written_afterwards(node, daemon):
+    served = node.serve(daemon, config="[node]\nfile-timeout = 300ms\n").daemon
+    file = node.state / "events.jsonl"
+    wait_for(file.exists, "the first write")
+    try:
+        with hanging(served.process.pid, file, "fdatasync"):
+            node.kernel.write(xid(GPU, 13))
+            wait_for(lambda: "unknown source_timeout:source:events" in str(brief(served.json("/health"))), "the hang")
+            node.kernel.write(xid(GPU, 79))
+            wait_for(lambda: served.json("/health")["status"] == "critical", "the finding")
+    except PermissionError as error:
+        pytest.skip(f"this user may not trace the daemon: {error}")
+    wait_for(lambda: "Xid 79" in file.read_text(), "the write")
+    served.stop(signal.SIGKILL)
+    assert errors(node.events()) == {f"xid 13 gpu:{GPU}": 1, f"xid 79 gpu:{GPU}": 1}
+
+
+def test_real_logs_drain_a_node_only_where_their_labels_say_so(tmp_path, hwfacts):
+    if not (SHARED / "logs").is_dir():
+        pytest.skip("the kernel logs in ../shared/logs are absent")
+    machine = Machine(tmp_path, sockets=1, cores=1)
+    kernel = KernelLog(machine)
+    for name, label in json.loads((SHARED / "logs/expected.json").read_text()).items():
+        kernel.reboot()
+        for line in (SHARED / "logs" / name).read_text().splitlines():
+            record = re.match(r"(\d+),\d+,\d+,[^;]*;(.*)", line)
+            text = re.sub(r"^(.*? kernel: )?(\[[^]]*\d\] )?", "", line)
+            kernel.write(record[2] if record else text, priority=int(record[1]) if record else 3)
+
+        health = hwfacts.json("check", "--sysroot", machine, status=None)
+        allowed = label["worst"] if isinstance(label["worst"], list) else [label["worst"]]
+        assert health["status"] in [worst if worst in ("warning", "critical") else "ok" for worst in allowed], name
+        assert sum(finding["severity"] == "critical" for finding in health["findings"]) <= 1, name
 
 
 def test_a_damaged_line_costs_only_itself_and_the_file_is_kept(node):
