@@ -32,6 +32,7 @@ static struct hwf_event *append(struct hwf_batch *batch, struct hwf_event event,
     struct hwf_event *copy = batch->failed ? NULL : HWF_LIST_ADD(batch->gathered.events);
 
     event.count = 0;
+    event.from_counter = hwf_flag(false);
     event.runtime_seconds = hwf_number(uptime_seconds);
     batch->counts[event.severity]++;
     batch->failed = !copy || hwf_record_fill(&hwf_event_record, copy, &event) < 0 ||

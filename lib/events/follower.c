@@ -96,6 +96,8 @@ static void work(void *data)
     bool is_new_boot = hwf_boot_is_new(&job->position, &followed->boot);
     if (!is_new_boot)
         followed->read.sequence = job->position.sequence;
+    followed->read.digest = job->position.record_digest.value;
+    followed->read.may_start_anew = job->sysroot && !followed->boot.id && !job->position.boot.id;
     if (followed->code >= 0)
         followed->code = read_records(job, is_new_boot);
     if (followed->code < 0) {

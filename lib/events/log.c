@@ -21,7 +21,11 @@ HWF_DEFINE_RECORD(hwf_log_position, "LogPosition") = {
     HWF_FIELD(hwf_log_position, boots, "How many boots the log has seen."),
     HWF_FIELD(hwf_log_position, boot_runtime_seconds, "The log's clock when this boot began."),
     HWF_FIELD(hwf_log_position, runtime_seconds, "The log's clock."),
+    HWF_FIELD(hwf_log_position, earliest_time,
+              "Of the last event of the boot before, which none of this one precedes."),
+    HWF_FIELD(hwf_log_position, read_runtime_seconds, "When the kernel's log was last read to its end in this boot."),
     HWF_FIELD(hwf_log_position, sequence, "The last record of the kernel's log that was read in this boot."),
+    HWF_FIELD(hwf_log_position, record_digest, "Of that record, for a recording that does not name its boot."),
     HWF_FIELD(hwf_log_position, last_id, "Of the newest event."),
     HWF_FIELD(hwf_log_position, accepted_at, "Of the last accepted baseline; the start of 1970 for none."),
     HWF_FIELD(hwf_log_position, gpus_to_reset, "Those that have shown a need for a reset in this boot, and may still."),
@@ -81,6 +85,10 @@ static int begin_boot(struct hwf_event_log *log, const struct hwf_boot *boot, st
     position->boots = hwf_integer(position->boots.value + 1);
     position->boot_runtime_seconds = hwf_number(position->runtime_seconds.value);
     position->sequence = (struct hwf_integer){0};
+    position->read_runtime_seconds = (struct hwf_number){0};
+    HWF_EACH(earlier, log->content.history.events)
+        if (earlier->last_time.usec > position->earliest_time.usec && earlier->last_time.usec <= now.usec)
+            position->earliest_time = earlier->last_time;
     hwf_event_log_tick(log, uptime, now);
     if (hwf_record_fill(&hwf_boot_record, &position->boot, boot) < 0)
         return -ENOMEM;
@@ -122,7 +130,8 @@ void hwf_event_log_touch(struct hwf_event_log *log, const struct hwf_event *even
 bool hwf_event_repeats(const struct hwf_event *a, const struct hwf_event *b)
 {
     return a->kind == HWF_EVENT_ERROR && b->kind == HWF_EVENT_ERROR && a->severity == b->severity &&
-           a->remedy == b->remedy && hwf_text_equal(a->subject, b->subject) && hwf_text_equal(a->code, b->code) &&
+           a->remedy == b->remedy && a->from_counter.value == b->from_counter.value &&
+           hwf_text_equal(a->subject, b->subject) && hwf_text_equal(a->code, b->code) &&
            hwf_text_equal(a->source, b->source);
 }
 
@@ -165,11 +174,22 @@ static int append(struct hwf_event_log *log, struct hwf_event event)
     return keep_bounded(log) < 0 ? -ENOMEM : 1;
 }
 
-static struct hwf_time time_before(struct hwf_time now, double seconds)
+static struct hwf_time time_before(const struct hwf_log_position *position, double seconds)
 {
-    double msec = fmin(seconds * 1000, (double)now.usec / HWF_MSEC);
+    struct hwf_time now = position->time;
+    int64_t room_usec = now.usec - (position->earliest_time.usec <= now.usec ? position->earliest_time.usec : 0);
 
-    return (struct hwf_time){now.known, now.usec - llround(msec) * HWF_MSEC};
+    return (struct hwf_time){now.known,
+                             now.usec - llround(fmin(seconds * 1000, (double)room_usec / HWF_MSEC)) * HWF_MSEC};
+}
+
+/* Whatever its stamp says, an error that the last look did not find has happened since. */
+static struct hwf_number runtime_before(const struct hwf_log_position *position, double seconds)
+{
+    double runtime = position->runtime_seconds.value - seconds;
+
+    return hwf_number(position->read_runtime_seconds.known ? fmax(runtime, position->read_runtime_seconds.value)
+                                                           : runtime);
 }
 
 int hwf_event_log_add(struct hwf_event_log *log, const struct hwf_event *event, double age_seconds,
@@ -178,11 +198,11 @@ int hwf_event_log_add(struct hwf_event_log *log, const struct hwf_event *event, 
     const struct hwf_log_position *position = &log->content.position;
     struct hwf_event dated = *event;
 
-    dated.time = time_before(position->time, age_seconds);
-    dated.last_time = time_before(position->time, last_age_seconds);
+    dated.time = time_before(position, age_seconds);
+    dated.last_time = time_before(position, last_age_seconds);
     dated.boot = position->boots;
-    dated.runtime_seconds = hwf_number(position->runtime_seconds.value - age_seconds);
-    dated.last_runtime_seconds = hwf_number(position->runtime_seconds.value - last_age_seconds);
+    dated.runtime_seconds = runtime_before(position, age_seconds);
+    dated.last_runtime_seconds = runtime_before(position, last_age_seconds);
     if (hwf_totals_add(&log->content.totals, &dated) < 0)
         return -ENOMEM;
 

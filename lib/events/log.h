@@ -27,7 +27,10 @@ struct hwf_log_position {
     struct hwf_integer boots;
     struct hwf_number boot_runtime_seconds;
     struct hwf_number runtime_seconds;
+    struct hwf_time earliest_time;
+    struct hwf_number read_runtime_seconds;
     struct hwf_integer sequence;
+    struct hwf_integer record_digest;
     struct hwf_integer last_id;
     struct hwf_time accepted_at;
     struct hwf_strings gpus_to_reset;

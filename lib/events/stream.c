@@ -16,8 +16,11 @@
 struct hwf_stream {
     int fd;
     struct stat status;
-    off_t offset;      /* in a plain file, of the first line that is not yet read whole */
-    bool in_long_line; /* which is passed over */
+    off_t offset;         /* in a plain file, of the first line that is not yet read whole */
+    bool in_long_line;    /* which is passed over */
+    bool has_passed_over; /* records, and not yet met the last one that was read before */
+    bool has_met_last;
+    bool is_another_log;
     struct hwf_kernel_reader *reader;
     struct hwf_stream_read *read; /* the one in progress */
     size_t lines;
@@ -111,16 +114,40 @@ static void note_gap(struct hwf_stream_read *read, const struct hwf_kernel_recor
         hwf_batch_add(&read->batch, &lost, (double)record->uptime_usec / HWF_SECOND);
 }
 
+static uint32_t digest_of(const char *line)
+{
+    uint32_t digest = 0;
+
+    for (; *line; line++)
+        digest = digest * 31 + (unsigned char)*line;
+    return digest;
+}
+
+/* Whether the record was read before, as far as its number tells. */
+static bool pass_over(struct hwf_stream *stream, const struct hwf_kernel_record *record, const char *line)
+{
+    const struct hwf_stream_read *read = stream->read;
+
+    if (read->may_start_anew && read->sequence.known && !stream->has_met_last) {
+        stream->has_met_last = record->sequence >= read->sequence.value;
+        stream->has_passed_over = !stream->has_met_last;
+        stream->is_another_log = record->sequence == read->sequence.value && digest_of(line) != read->digest;
+    }
+    return stream->is_another_log || (read->sequence.known && record->sequence <= read->sequence.value);
+}
+
 static void take_line(struct hwf_stream *stream, const char *line)
 {
     struct hwf_stream_read *read = stream->read;
     struct hwf_kernel_record record;
 
     stream->lines++;
-    if (hwf_kernel_record_parse(line, &record) < 0 || (read->sequence.known && record.sequence <= read->sequence.value))
+    if (hwf_kernel_record_parse(line, &record) < 0 || pass_over(stream, &record, line))
         return;
     note_gap(read, &record);
     read->sequence = hwf_integer(record.sequence);
+    read->digest = read->may_start_anew ? digest_of(line) : 0;
+    stream->has_met_last = true;
     read->newest_uptime_seconds = fmax(read->newest_uptime_seconds, (double)record.uptime_usec / HWF_SECOND);
     if (record.from_kernel)
         hwf_kernel_reader_feed(
@@ -176,8 +203,15 @@ int hwf_stream_read(struct hwf_stream *stream, struct hwf_stream_read *read, str
 
     stream->read = read;
     hwf_kernel_reader_configure(stream->reader, read->settings);
-    for (stream->lines = 0; r > 0 && stream->lines < MAX_LINES_PER_READ;)
+    for (stream->lines = 0; r > 0 && stream->lines < MAX_LINES_PER_READ;) {
         r = read_once(stream, bytes);
+        if (stream->is_another_log || (r == 0 && stream->has_passed_over)) {
+            *stream =
+                (struct hwf_stream){.fd = stream->fd, .status = stream->status, .reader = stream->reader, .read = read};
+            read->sequence = (struct hwf_integer){0};
+            r = 1;
+        }
+    }
     read->at_end = r <= 0;
     if (read->at_end)
         hwf_kernel_reader_flush(stream->reader);

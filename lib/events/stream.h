@@ -21,6 +21,8 @@ bool hwf_stream_is_stale(const struct hwf_stream *stream, const struct hwf_root 
 struct hwf_stream_read {
     const struct hwf_kernel_settings *settings;
     struct hwf_integer sequence; /* records up to this one are passed over; it moves on */
+    uint32_t digest;             /* of that record */
+    bool may_start_anew;         /* no boot id would tell that a plain file is another log */
     bool takes_unended_line;     /* where nobody will look again, and so for the rest of it */
 
     struct hwf_batch batch; /* with an event for records that were lost */

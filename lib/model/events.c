@@ -14,6 +14,7 @@ HWF_DEFINE_RECORD(hwf_event, "Event") = {
     HWF_FIELD(hwf_event, count, "How many errors it stands for."),
     HWF_FIELD(hwf_event, message, "What happened, in words."),
     HWF_FIELD(hwf_event, last_time, "When the last of those errors happened."),
+    HWF_FIELD(hwf_event, from_counter, "Whether a counter showed the errors, rather than the kernel's log."),
     HWF_FIELD(hwf_event, part, "The part that suffers from it: the subject, or the only part behind that."),
     HWF_FIELD(hwf_event, part_id, "That part's UUID or fingerprint."),
     HWF_FIELD(hwf_event, slot, "That part's slot."),

@@ -32,6 +32,7 @@ struct hwf_event {
 
     /* The rest is the log's. */
     struct hwf_time last_time;
+    struct hwf_flag from_counter;
     char *part;
     char *part_id;
     char *slot;

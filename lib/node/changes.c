@@ -312,7 +312,8 @@ static struct hwf_flag needs_reset(const struct hwf_gpu *gpu)
     return gpu->recovery_action || gpu->ecc.uncorrected.known ? hwf_flag(false) : (struct hwf_flag){0};
 }
 
-static int note_reset(struct hwf_event_log *log, const char *subject, double min_age_seconds)
+/* It cures the errors that had ended before UNTIL_SECONDS on the log's clock. */
+static int note_reset(struct hwf_event_log *log, const char *subject, double until_seconds)
 {
     struct hwf_events *history = &log->content.history;
     bool any = false;
@@ -320,7 +321,7 @@ static int note_reset(struct hwf_event_log *log, const char *subject, double min
     HWF_EACH(event, history->events)
         if (event->kind == HWF_EVENT_ERROR && event->remedy == HWF_REMEDY_RESET &&
             event->boot.value == history->boot.value && !event->reset_runtime_seconds.known &&
-            hwf_text_equal(event->part, subject) && hwf_event_age_seconds(history, event) >= min_age_seconds) {
+            hwf_text_equal(event->part, subject) && event->last_runtime_seconds.value < until_seconds) {
             event->reset_runtime_seconds = history->runtime_seconds;
             hwf_event_log_touch(log, event);
             any = true;
@@ -343,11 +344,28 @@ int hwf_log_resets(struct hwf_event_log *log, const struct hwf_gpus *gpus)
         if (r >= 0 && (needs.known ? needs.value : waited))
             r = hwf_strings_add(&still, subject.text);
         else if (r >= 0 && waited)
-            r = note_reset(log, subject.text, -INFINITY);
+            r = note_reset(log, subject.text, INFINITY);
         /* The first look finds the errors of months, and no trace of the resets that followed them. */
         else if (r >= 0 && !log->content.seen.time.known && gpu->recovery_action)
-            r = note_reset(log, subject.text, OLD_ERROR_SECONDS);
+            r = note_reset(log, subject.text, log->content.history.runtime_seconds.value - OLD_ERROR_SECONDS);
     }
     HWF_SWAP(*waiting, still);
+    return r;
+}
+
+/* Backwards, since a note that is logged meanwhile may move or trim the list. */
+int hwf_log_withdrawn_resets(struct hwf_event_log *log)
+{
+    const struct hwf_events *history = &log->content.history;
+    int r = 0;
+
+    for (size_t i = history->events.count; r >= 0 && i-- > 0;) {
+        const struct hwf_event *event = &history->events.items[HWF_MIN(i, history->events.count - 1)];
+
+        if (event->boot.value == history->boot.value && strcmp(event->source, "xid") == 0 &&
+            strcmp(event->code, "154") == 0 && strstr(event->message, " to 0x0 ("))
+            r = note_reset(log, hwf_part_named(HWF_PART_GPU, hwf_part_of(event->subject).name).text,
+                           event->last_runtime_seconds.value);
+    }
     return r;
 }

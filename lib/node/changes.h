@@ -18,3 +18,6 @@ int hwf_log_acceptance(struct hwf_event_log *log, const struct hwf_baseline *bas
 
 /* A GPU that has shown a need for a reset, and no longer does, has had it. Call it before hwf_log_changes(). */
 int hwf_log_resets(struct hwf_event_log *log, const struct hwf_gpus *gpus);
+
+/* So has one of which the driver has logged that it needs no recovery any more. */
+int hwf_log_withdrawn_resets(struct hwf_event_log *log);

@@ -111,15 +111,20 @@ static bool note_readable(struct hwf_recorder *recorder, const struct hwf_follow
     return is_news;
 }
 
-static void advance(struct hwf_recorder *recorder, struct hwf_integer sequence)
+static void advance(struct hwf_recorder *recorder, const struct hwf_followed *followed)
 {
-    struct hwf_integer *last = &recorder->log.content.position.sequence;
+    struct hwf_log_position *position = &recorder->log.content.position;
+    const struct hwf_stream_read *read = &followed->read;
 
-    if (!sequence.known || (last->known && last->value == sequence.value))
+    if (followed->code >= 0 && read->at_end)
+        position->read_runtime_seconds = position->runtime_seconds;
+    if (!read->sequence.known || (position->sequence.known && position->sequence.value == read->sequence.value &&
+                                  position->record_digest.value == read->digest))
         return;
-    recorder->unsaved_records += HWF_MIN(sequence.value - last->value, MAX_UNSAVED_RECORDS);
+    recorder->unsaved_records += HWF_MIN(llabs(read->sequence.value - position->sequence.value), MAX_UNSAVED_RECORDS);
     recorder->log.unsaved.minor = true;
-    *last = sequence;
+    position->sequence = read->sequence;
+    position->record_digest = hwf_integer(read->digest);
 }
 
 /* Returns whether the boot is new, or the clock has leapt, as that of a recording may. */
@@ -151,7 +156,7 @@ static void on_followed(void *userdata, struct hwf_followed *followed)
                                  fmax(now - error->last_runtime_seconds.value, 0));
         worst = HWF_MAX(worst, severity);
     }
-    advance(recorder, followed->read.sequence);
+    advance(recorder, followed);
     if (!recorder->follower.has_caught_up)
         return;
 
@@ -201,7 +206,9 @@ static void on_counted(void *userdata, const struct hwf_events *errors)
 
     tick(recorder);
     HWF_EACH(error, errors->events) {
-        int severity = add_error(recorder, error, 0, 0);
+        struct hwf_event counted = *error;
+        counted.from_counter = hwf_flag(true);
+        int severity = add_error(recorder, &counted, 0, 0);
         worst = HWF_MAX(worst, severity);
     }
     announce(recorder, worst, true);
@@ -371,6 +378,8 @@ int hwf_recorder_prepare(struct hwf_recorder *recorder, const struct hwf_baselin
 
     tick(recorder);
     int r = hwf_log_acceptance(&recorder->log, baseline);
+    if (r >= 0)
+        r = hwf_log_withdrawn_resets(&recorder->log);
     if (r >= 0 && recorder->facts_are_new && recorder->is_settled) {
         identify_parts(recorder);
         r = hwf_log_resets(&recorder->log, &recorder->setup.facts->gpus);

@@ -146,6 +146,46 @@ def test_a_gpu_that_is_gone_is_one_finding_and_its_error_keeps_its_uuid(node):
     assert [event["part_id"] for event in node.events() if event["kind"] == "error"] == [uuid]
 
 
+def test_corrected_errors_are_judged_by_the_log_where_no_counter_has_them(node):
+    node.kernel.write(edac("DIMM_A1", "CE", 150), edac("DIMM_A2", "CE", 150), *[aer(node.card, "Corrected")] * 300)
+    assert node.check() == []
+    node.kernel.write(edac("DIMM_A1", "CE", 150), *[aer(node.card, "Corrected")] * 10_000)
+    assert [finding.rsplit(" ", 1)[0] for finding in node.check()] == [
+        "warning error_rate:dimm:DIMM_A1",
+        f"warning error_rate:pci:{node.card}",
+    ]
+
+
+def test_the_driver_can_take_its_call_for_a_reset_back(node):
+    def action(old, new):
+        node.kernel.write(xid(GPU, 154, f"GPU recovery action changed from {old} to {new}"))
+        return node.check()
+
+    assert action("0x0 (None)", "0x3 (Drain P2P)") == [f"critical hardware_error:gpu:{GPU} reset"]
+    assert action("0x3 (Drain P2P)", "0x0 (None)") == []
+    assert action("0x0 (None)", "0x3 (Drain P2P)") == [f"critical hardware_error:gpu:{GPU} reset"]
+
+
+def test_a_record_is_never_older_than_the_last_look_or_boot(node):
+    node.kernel.wait(9 * DAY)
+    node.check()
+    node.kernel.write(aer(node.card, "Uncorrected (Non-Fatal)"), ago=8 * DAY)
+    assert node.check() == [f"warning hardware_error:pci:{node.card} inspect"]
+    node.kernel.reboot()
+    node.kernel.write(xid(GPU, 13), ago=60)
+    assert [event["kind"] for event in node.events()] == ["boot", "error", "finding", "boot", "error"]
+
+
+def test_a_log_that_starts_anew_is_read_where_no_boot_id_tells(node):
+    (node.machine.path / "proc/sys/kernel/random/boot_id").unlink()
+    for numbers in ([13, 13], [31], [43]):
+        node.kernel.path.write_text("")
+        node.kernel.sequence = 0
+        node.kernel.write(*(xid(GPU, number) for number in numbers))
+        node.check()
+    assert errors(node.events()) == {f"xid 13 gpu:{GPU}": 2, f"xid 31 gpu:{GPU}": 1, f"xid 43 gpu:{GPU}": 1}
+
+
 def test_a_warning_expires_while_nothing_else_happens(node, daemon):
     node.kernel.wait(2 * DAY)
     node.kernel.write(aer(node.card, "Uncorrected (Non-Fatal)"), ago=DAY - 1)
@@ -271,7 +311,7 @@ def test_real_logs_drain_a_node_only_where_their_labels_say_so(tmp_path, hwfacts
     kernel = KernelLog(machine)
     for name, label in json.loads((SHARED / "logs/expected.json").read_text()).items():
         kernel.reboot()
-        for line in (SHARED / "logs" / name).read_text().splitlines():
+        for line in re.sub(r"\n +NVRM", r"\\x0aNVRM", (SHARED / "logs" / name).read_text()).splitlines():
             record = re.match(r"(\d+),\d+,\d+,[^;]*;(.*)", line)
             text = re.sub(r"^(.*? kernel: )?(\[[^]]*\d\] )?", "", line)
             kernel.write(record[2] if record else text, priority=int(record[1]) if record else 3)

@@ -8,8 +8,9 @@
 #include "events/parts.h"
 #include "events/totals.h"
 
-/* As for the modules that EDAC counts. */
+/* As for the counters of memory modules, and for the totals of PCIe links. */
 #define MAX_CORRECTED_A_DAY 200
+#define MAX_PCIE_CORRECTED_A_DAY 10000
 /* Occasions, each of them minutes apart, so that one bad job is not enough. */
 #define MAX_JOB_FAULTS_A_DAY 5
 
@@ -135,7 +136,7 @@ static void check_alarms(struct hwf_assessment *assessment)
 static bool is_recent_note(const struct hwf_events *log, const struct hwf_event *event)
 {
     return event->kind == HWF_EVENT_ERROR && event->severity == HWF_EVENT_INFO && !event->cleared_at.known &&
-           hwf_event_age_seconds(log, event) < HWF_WARNING_SECONDS;
+           !event->from_counter.value && hwf_event_age_seconds(log, event) < HWF_WARNING_SECONDS;
 }
 
 /* The last day's errors with the source and code of one event. */
@@ -170,7 +171,7 @@ static void report_rate(struct hwf_assessment *assessment, const struct tally *t
 {
     struct hwf_fault fault = {.event = tally->newest};
 
-    if (actual < limit || !hwf_locate_fault(assessment, &fault))
+    if (!hwf_locate_fault(assessment, &fault))
         return;
     struct hwf_finding *finding = hwf_report(
         assessment, HWF_ERROR_RATE, HWF_STATUS_WARNING, fault.subject.text, json_integer(limit), json_integer(actual),
@@ -190,31 +191,35 @@ static bool may_be_no_job_fault(const struct hwf_assessment *assessment, const s
            assessment->facts->gpus.gpus.count > 1;
 }
 
-/* EDAC's counters tell of the same errors, and name the module. */
-static bool edac_counts(const struct hwf_events *log)
+/* A machine check or the firmware tells of the same errors as EDAC, which names the module. So does its counter. */
+static bool is_counted_otherwise(const struct hwf_assessment *assessment, const struct hwf_event *event)
 {
-    const struct hwf_event like = {.source = "edac", .code = "corrected", .subject = ""};
+    const struct hwf_event edac = {.source = "edac", .code = "corrected", .subject = ""};
 
-    return tally_like(log, &like).is_elsewhere_too;
+    if (!hwf_is_host_memory(event->subject) && hwf_part_of(event->subject).type != HWF_PART_CPU)
+        return false;
+    for (size_t i = 0; assessment->alarms && i < assessment->alarms->events.count; i++)
+        if (hwf_is_host_memory(assessment->alarms->events.items[i].subject))
+            return true;
+    return strcmp(event->source, "edac") != 0 && tally_like(assessment->events, &edac).is_elsewhere_too;
 }
 
 static void check_rates(struct hwf_assessment *assessment)
 {
     const struct hwf_events *log = assessment->events;
-    bool has_edac = edac_counts(log);
 
     HWF_EACH(event, log->events) {
-        if (!is_recent_note(log, event))
-            continue;
-        bool is_corrected =
-            strcmp(event->code, "corrected") == 0 && hwf_counter_kind_of(event) == HWF_COUNTER_NONE && !has_edac;
-        if (!is_corrected && !may_be_no_job_fault(assessment, event))
+        bool is_corrected = strcmp(event->code, "corrected") == 0;
+        int64_t limit = strcmp(event->source, "aer") == 0 ? MAX_PCIE_CORRECTED_A_DAY : MAX_CORRECTED_A_DAY;
+        if (!is_recent_note(log, event) || (!is_corrected && !may_be_no_job_fault(assessment, event)))
             continue;
 
         struct tally tally = tally_like(log, event);
-        if (tally.newest == event && is_corrected)
-            report_rate(assessment, &tally, MAX_CORRECTED_A_DAY, tally.errors, "corrected errors");
-        else if (tally.newest == event && !tally.is_elsewhere_too)
+        if (tally.newest != event)
+            continue;
+        if (is_corrected && tally.errors >= limit && !is_counted_otherwise(assessment, event))
+            report_rate(assessment, &tally, limit, tally.errors, "corrected errors");
+        else if (!is_corrected && !tally.is_elsewhere_too && tally.occasions >= MAX_JOB_FAULTS_A_DAY)
             report_rate(assessment, &tally, MAX_JOB_FAULTS_A_DAY, tally.occasions,
                         "faults of jobs, and no other GPU any,");
     }
