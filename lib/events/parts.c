@@ -144,6 +144,10 @@ bool hwf_suspect_is_gone(const struct hwf_devices *devices, const char *suspects
 
     if (!all || hwf_strings_split(&present, all, ",") < 0 || hwf_strings_split(&wanted, suspects, ",") < 0)
         return false;
+    /* A module whose serial number cannot be read may be the suspect. */
+    HWF_EACH(module, devices->dimms)
+        if (!module->fingerprint)
+            return false;
     HWF_EACH(suspect, wanted)
         if (!hwf_strings_contain(&present, *suspect))
             return true;

@@ -67,6 +67,7 @@ void hwf_section_metrics(const struct hwf_section *section, const struct hwf_fac
     hwf_metrics_info(metrics, "build_info", "The version of hwfacts.", HWF_LABELS("version", HWF_VERSION));
     for (section = hwf_sections; section->name; section++)
         section->metrics(metrics, facts);
+    hwf_metrics_remedies(metrics, facts);
     hwf_metrics_events(metrics, facts);
 }
 

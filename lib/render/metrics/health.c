@@ -36,14 +36,22 @@ void hwf_metrics_health(struct hwf_metrics *metrics, const struct hwf_facts *fac
         hwf_metrics_info(metrics, "health_finding", "1 for each of the 20 worst findings that are not silenced.",
                          HWF_LABELS("code", finding->code, "severity", hwf_status_names[finding->severity], "subject",
                                     finding->subject));
-        if (finding->remedy != HWF_REMEDY_NONE)
-            hwf_metrics_info(metrics, "health_finding_remedy", "What ends each of those findings.",
-                             HWF_LABELS("code", finding->code, "subject", finding->subject, "remedy",
-                                        hwf_remedy_names[finding->remedy]));
     }
     HWF_EACH(part, health->unconfirmed)
         if (hwf_part_of(*part).type != HWF_PART_CORE)
             hwf_metrics_info(metrics, "health_unconfirmed",
                              "1 for a node, memory node or GPU whose last result was low, and is to be measured again.",
                              HWF_LABELS("part", *part));
+}
+
+void hwf_metrics_remedies(struct hwf_metrics *metrics, const struct hwf_facts *facts)
+{
+    for (size_t i = 0; i < facts->health.findings.count && i < MAX_FINDINGS; i++) {
+        const struct hwf_finding *finding = &facts->health.findings.items[i];
+
+        if (finding->remedy != HWF_REMEDY_NONE)
+            hwf_metrics_info(metrics, "health_finding_remedy", "What ends each of the 20 worst findings.",
+                             HWF_LABELS("code", finding->code, "subject", finding->subject, "remedy",
+                                        hwf_remedy_names[finding->remedy]));
+    }
 }

@@ -227,6 +227,8 @@ static void an_uncorrected_error_lasts_until_its_module_is_replaced(void **state
     reboot(node);
     hwf_text_set(&modules[1].fingerprint, "b2");
     assert_findings(node, CRITICAL "dimm:P0_DIMM_A1 replace");
+    hwf_text_set(&modules[0].fingerprint, NULL);
+    assert_findings(node, CRITICAL "dimm:P0_DIMM_A1 replace");
     hwf_text_set(&modules[0].fingerprint, "a2");
     assert_findings(node, "");
 }
