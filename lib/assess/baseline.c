@@ -18,6 +18,7 @@ HWF_DEFINE_RECORD(hwf_baseline, "Baseline") = {
     HWF_RECORDS(hwf_baseline, figures, hwf_figure, "What it could do. Each joins when it is first measured."),
     HWF_FIELD(hwf_baseline, working_libraries, "The vendor libraries that have answered beside a GPU."),
     HWF_FIELD(hwf_baseline, crash_kernel_bytes, "The memory that was reserved for a crash kernel."),
+    HWF_FIELD(hwf_baseline, memory_limits, "The words of the kernel's command line that limited its memory."),
     HWF_FIELD(hwf_baseline, boot_id, "The boot in which it was taken."),
     HWF_FIELD(hwf_baseline, uptime_seconds, "How old that boot was."),
     HWF_FIELD(hwf_baseline, added, "The parts that joined it later."),
@@ -86,6 +87,7 @@ int hwf_baseline_take(const struct hwf_facts *facts, const struct hwf_readings *
         .taken_at = now,
         .accepted = accepted,
         .crash_kernel_bytes = hwf_integer(readings->crash_kernel_bytes),
+        .memory_limits = hwf_text_fact(readings->command_line.memory_limits),
         .boot_id = hwf_text_fact(readings->boot_id),
         .uptime_seconds = hwf_number(readings->uptime_seconds > 0 ? readings->uptime_seconds : NAN),
     };

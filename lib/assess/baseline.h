@@ -19,6 +19,7 @@ struct hwf_baseline {
     struct hwf_figures figures;
     struct hwf_strings working_libraries;
     struct hwf_integer crash_kernel_bytes;
+    char *memory_limits;
     char *boot_id;
     struct hwf_number uptime_seconds;
     struct hwf_strings added;

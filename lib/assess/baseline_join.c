@@ -342,6 +342,16 @@ static bool join_host(struct hwf_baseline *baseline, const struct hwf_facts *fac
     return changed;
 }
 
+/* Limits under which all the memory is still there explain no later loss. */
+static bool join_memory_limits(struct hwf_baseline *baseline, const struct hwf_facts *facts, const char *limits)
+{
+    if (!limits || hwf_text_equal(baseline->memory_limits, limits) ||
+        facts->topology.memory_bytes.value < baseline->topology.memory_bytes.value - HWF_GIB)
+        return false;
+    hwf_text_set(&baseline->memory_limits, limits);
+    return true;
+}
+
 /* Only within the boot that took it: in any other, this may be a clone that has yet to get its name. */
 static int join_identity(struct hwf_identity *was, const struct hwf_identity *is)
 {
@@ -418,6 +428,7 @@ int hwf_baseline_join(struct hwf_baseline *baseline, const struct hwf_facts *fac
     changed |= join_cards(baseline, &facts->devices, pairs.cards, is_learning);
     changed |= join_modules(&baseline->devices, &facts->devices);
     changed |= join_host(baseline, facts);
+    changed |= join_memory_limits(baseline, facts, readings->command_line.memory_limits);
     changed |= hwf_baseline_learn_settings(baseline, facts, booting);
     changed |= join_libraries(baseline, &facts->gpus);
     changed |= join_figures(baseline, facts);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "assess/links.h"
+#include "assess/parts.h"
 #include "base/text.h"
 #include "calibrate/cache.h"
 
@@ -98,17 +99,36 @@ struct hwf_flag hwf_identity_matches(const struct hwf_identity *a, const struct 
 /* The delays grow with the uptime, so a port that is never used costs some twenty refreshes in all. */
 #define DELAY_SHARE_OF_UPTIME 0.25
 
-static void read_command_line(const struct hwf_root *root, struct hwf_readings *ret)
+/* The kernel tells what it has really reserved only where it was built with kexec. */
+static int read_command_line(const struct hwf_root *root, const struct hwf_facts *facts, struct hwf_readings *ret)
 {
     HWF_AUTO_FREE char *line = hwf_root_text(root, "proc/cmdline");
-    HWF_AUTO_STRINGS struct hwf_strings words = {0};
+    struct hwf_integer reserved = hwf_root_integer(root, "sys/kernel/kexec_crash_size");
 
-    hwf_strings_split(&words, line ? line : "", " ");
-    HWF_EACH(word, words) {
-        ret->cpus_are_limited |= hwf_text_after(*word, "maxcpus=") || hwf_text_after(*word, "nr_cpus=") ||
-                                 hwf_text_after(*word, "possible_cpus=") || strcmp(*word, "nosmp") == 0;
-        ret->memory_is_limited |= hwf_text_after(*word, "mem=") || hwf_text_after(*word, "memmap=");
-    }
+    int r = hwf_command_line_parse(line, facts->topology.memory_bytes.value, &ret->command_line);
+    ret->crash_kernel_bytes = reserved.known ? reserved.value : ret->command_line.crash_kernel_bytes;
+    return r;
+}
+
+static int note_if_for_guest(const struct hwf_root *root, const char *address, struct hwf_flag bound,
+                             struct hwf_readings *ret)
+{
+    HWF_AUTO_FREE char *wanted =
+        address && !bound.value ? hwf_root_text(root, "sys/bus/pci/devices/%s/driver_override", address) : NULL;
+
+    return hwf_is_passthrough_driver(wanted) ? hwf_strings_add(&ret->between_guests, address) : 0;
+}
+
+static int list_parts_between_guests(const struct hwf_root *root, const struct hwf_facts *facts,
+                                     struct hwf_readings *ret)
+{
+    HWF_EACH(gpu, facts->gpus.gpus)
+        if (note_if_for_guest(root, gpu->pci_address, gpu->bound, ret) < 0)
+            return -ENOMEM;
+    HWF_EACH(card, facts->devices.devices)
+        if (note_if_for_guest(root, card->pci_address, card->bound, ret) < 0)
+            return -ENOMEM;
+    return 0;
 }
 
 static bool no_part_has_a_driver(const struct hwf_root *root, const struct hwf_strings *addresses)
@@ -134,11 +154,13 @@ int hwf_readings_take(const struct hwf_root *root, const struct hwf_facts *facts
         ret->uptime_seconds = 0;
     ret->boot_id = hwf_root_text(root, "proc/sys/kernel/random/boot_id");
     ret->smt_is_off = hwf_text_equal(smt, "off") || hwf_text_equal(smt, "forceoff");
-    read_command_line(root, ret);
-    ret->crash_kernel_bytes = hwf_root_integer(root, "sys/kernel/kexec_crash_size").value;
+    if (read_command_line(root, facts, ret) < 0)
+        return -ENOMEM;
     ret->has_gaps = hwf_root_failures().count != before.count;
     ret->pci_addresses = hwf_root_list(root, "sys/bus/pci/devices");
     ret->no_part_has_a_driver = no_part_has_a_driver(root, &ret->pci_addresses);
+    if (list_parts_between_guests(root, facts, ret) < 0)
+        return -ENOMEM;
     HWF_EACH(package, facts->topology.packages) {
         int64_t *msec = HWF_LIST_ADD(ret->throttled_msec);
         if (!msec)
@@ -156,6 +178,8 @@ void hwf_readings_clear(struct hwf_readings *readings)
 {
     hwf_identity_clear(&readings->identity);
     hwf_strings_clear(&readings->pci_addresses);
+    hwf_strings_clear(&readings->between_guests);
+    free(readings->command_line.memory_limits);
     free(readings->boot_id);
     free(readings->throttled_msec.items);
     *readings = (struct hwf_readings){0};

@@ -1,6 +1,7 @@
 /* Which machine this is, from what any user may read. What each field means stands in its row in readings.c. */
 #pragma once
 
+#include "assess/command_line.h"
 #include "base/root.h"
 #include "model/facts.h"
 
@@ -27,8 +28,9 @@ struct hwf_readings {
     bool no_part_has_a_driver;        /* which the facts leave unknown, since a recording may lack the links */
     char *boot_id;
     bool smt_is_off;
-    bool cpus_are_limited, memory_is_limited; /* by the kernel's command line */
-    bool has_gaps;                            /* a file about the boot exists, and could not be read */
+    struct hwf_command_line command_line;
+    struct hwf_strings between_guests; /* the addresses of parts that have no driver, and are meant for a guest's */
+    bool has_gaps;                     /* a file about the boot exists, and could not be read */
     int64_t crash_kernel_bytes;
     double uptime_seconds;              /* 0 where it is unknown, as in most recordings */
     struct hwf_integers throttled_msec; /* since the boot, for each package of the topology */

@@ -179,6 +179,8 @@ def test_a_modules_uncorrected_error_lasts_until_that_module_is_replaced(tmp_pat
     assert server.critical() == [finding]
     assert "DIMM_B1" in server.health["findings"][0]["message"]
     assert "GPU" not in server.health["findings"][0]["action"]
+    server.modules["DIMM_B1"] = 0
+    assert server.critical() == [finding]
     server.modules["DIMM_B1"] = server.new_serial()
     server.reboot()
     assert server.check() == []

@@ -185,7 +185,7 @@ class Server:
                 "TYPE": "DDR5",
                 "CONFIGURED_SPEED_MTS": self.megatransfers,
             }
-            fields["SERIAL_NUMBER"] = f"5EC2{serial:04X}" if self.has_ids else "00000000"
+            fields["SERIAL_NUMBER"] = f"5EC2{serial:04X}" if self.has_ids and serial else "Unknown"
             lines += [f"E:MEMORY_DEVICE_{index}_{key}={value}" for key, value in fields.items()]
         if self.lists_modules:
             self._machine.write("run/udev/data/+dmi:id", "\n".join(lines))

@@ -38,7 +38,7 @@ static bool compare_standing(struct hwf_assessment *assessment, const struct hwf
     struct hwf_part_text subject = hwf_part_named(HWF_PART_PCI, is->pci_address);
     bool had_driver = was->driver && !hwf_is_passthrough_driver(was->driver);
 
-    if (hwf_is_passthrough_driver(is->driver))
+    if (hwf_is_for_guest(assessment, is->pci_address, is->driver))
         return true;
     if (is->pcie.responds.known && !is->pcie.responds.value) {
         hwf_report(assessment, HWF_DEVICE_UNUSABLE, severity_of(assessment, HWF_DEVICE_UNUSABLE, was, subject.text),
@@ -66,11 +66,10 @@ static void compare_card(struct hwf_assessment *assessment, const struct hwf_dev
     struct hwf_part_text subject = hwf_part_named(HWF_PART_PCI, is->pci_address);
     const struct hwf_present_part *part = hwf_present_part(assessment, subject.text);
 
-    if (hwf_text_equal(was->pci_id, is->pci_id))
-        hwf_compare_card_link(assessment, was, is);
+    hwf_compare_card_link(assessment, was, is);
     if (!compare_standing(assessment, was, is))
         hwf_compare_ports(assessment, was, is);
-    else if (part && !hwf_is_passthrough_driver(is->driver))
+    else if (part && !hwf_is_for_guest(assessment, is->pci_address, is->driver))
         hwf_keep_ports(assessment, part->baseline_address);
 }
 

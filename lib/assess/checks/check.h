@@ -200,6 +200,8 @@ void hwf_compare_ports(struct hwf_assessment *assessment, const struct hwf_devic
 /* Keeps the findings about all ports of a card. */
 void hwf_keep_ports(struct hwf_assessment *assessment, const char *baseline_address);
 size_t hwf_gpus_missing_from_baseline(const struct hwf_assessment *assessment);
+/* Whether a guest has the part, or is about to get it. DRIVER may be NULL. */
+bool hwf_is_for_guest(const struct hwf_assessment *assessment, const char *address, const char *driver);
 /* Lost, without its driver or its library, or given to a guest. */
 bool hwf_gpu_is_out_of_use(const struct hwf_gpu *gpu);
 /* A GPU of the facts as it was when an operator accepted it; NULL where none has. */

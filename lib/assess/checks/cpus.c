@@ -17,8 +17,9 @@ static const char *decision(const struct hwf_assessment *assessment)
 {
     const struct hwf_topology *was = &assessment->expected->topology, *is = &assessment->facts->topology;
     bool has_all_cores = is->counts.cores.known && is->counts.cores.value >= was->counts.cores.value;
+    int64_t limit = assessment->readings->command_line.max_cpus;
 
-    if (assessment->readings->cpus_are_limited)
+    if (limit > 0 && limit < was->counts.threads.value && is->counts.threads.value >= limit)
         return "the kernel's command line limits them";
     if (was->cpu.model && is->cpu.model && strcmp(was->cpu.model, is->cpu.model) != 0)
         return "the CPU is of another model";
@@ -37,6 +38,17 @@ static char *newly_offline(const struct hwf_topology *was, const struct hwf_topo
     if (cpus && was->offline_cpus && hwloc_bitmap_andnot(cpus, cpus, was->offline_cpus) < 0)
         return NULL;
     return cpus && !hwloc_bitmap_iszero(cpus) ? hwf_cpus_format(cpus) : NULL;
+}
+
+/* A thread that the kernel retired is not mended by switching others off beside it. The occurrence lists them. */
+static bool has_retired_cpu(struct hwf_assessment *assessment)
+{
+    const struct hwf_finding *earlier = hwf_earlier(assessment, HWF_CPUS_MISSING, "cpus");
+    hwloc_const_bitmap_t offline = assessment->facts->topology.offline_cpus;
+    HWF_AUTO_BITMAP hwloc_bitmap_t retired = NULL;
+
+    return earlier && earlier->severity == HWF_STATUS_CRITICAL && !earlier->cleared_at.known && earlier->occurrence &&
+           offline && hwf_cpus_parse(earlier->occurrence, &retired) == 0 && hwloc_bitmap_intersects(retired, offline);
 }
 
 void hwf_compare_cpus(struct hwf_assessment *assessment)
@@ -66,6 +78,10 @@ void hwf_compare_cpus(struct hwf_assessment *assessment)
                    reason ? reason : "", offline ? "; offline: " : "", offline ? offline : "");
     if (finding && reason)
         finding->remedy = HWF_REMEDY_CONFIGURE;
+    else if (finding)
+        hwf_text_set(&finding->occurrence, offline);
+    if (has_retired_cpu(assessment))
+        hwf_keep(assessment, HWF_CPUS_MISSING, "cpus");
 }
 
 /* Intel's CPUs count the time; others show their heat only by being slow. */

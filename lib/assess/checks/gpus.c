@@ -73,6 +73,12 @@ static bool is_lost(const struct hwf_gpu *gpu)
                                                   !gpu->suspended.value && !hwf_is_passthrough_driver(gpu->driver));
 }
 
+bool hwf_is_for_guest(const struct hwf_assessment *assessment, const char *address, const char *driver)
+{
+    return hwf_is_passthrough_driver(driver) ||
+           (address && hwf_strings_contain(&assessment->readings->between_guests, address));
+}
+
 bool hwf_gpu_is_out_of_use(const struct hwf_gpu *gpu)
 {
     return is_lost(gpu) || hwf_is_passthrough_driver(gpu->driver) || lacks_driver(gpu) || is_unlisted(gpu);
@@ -98,6 +104,8 @@ static void report_lack(struct hwf_assessment *assessment, const struct hwf_gpu 
     enum hwf_status severity =
         is_critical ? hwf_critical_after_boot(assessment, HWF_GPU_UNUSABLE, subject.text) : HWF_STATUS_WARNING;
 
+    if (hwf_is_for_guest(assessment, gpu->pci_address, gpu->driver))
+        return;
     if (lacked_more(assessment, subject.text, need)) {
         hwf_keep(assessment, HWF_GPU_UNUSABLE, subject.text);
         return;
@@ -135,8 +143,8 @@ static void compare_needs(struct hwf_assessment *assessment, const struct hwf_gp
 static void compare_gpu(struct hwf_assessment *assessment, const struct hwf_gpu *was, const struct hwf_gpu *is)
 {
     compare_needs(assessment, was, is);
+    hwf_compare_gpu_link(assessment, was, is);
     if (!was->pci_id || !is->pci_id || strcmp(was->pci_id, is->pci_id) == 0) {
-        hwf_compare_gpu_link(assessment, was, is);
         compare_ecc_mode(assessment, was, is);
     } else if (assessment->expected == assessment->reference && !is_lost(is)) {
         hwf_report(assessment, HWF_REFERENCE_MISMATCH, HWF_STATUS_WARNING,
@@ -246,7 +254,8 @@ static void keep_until_met(struct hwf_assessment *assessment, const struct hwf_g
 {
     const struct hwf_finding *earlier = hwf_earlier(assessment, HWF_GPU_UNUSABLE, subject);
 
-    for (size_t i = 0; earlier && i < HWF_COUNT(needs) && !hwf_is_passthrough_driver(gpu->driver); i++)
+    for (size_t i = 0; earlier && i < HWF_COUNT(needs) && !hwf_is_for_guest(assessment, gpu->pci_address, gpu->driver);
+         i++)
         if (hwf_text_equal(json_string_value(earlier->expected), needs[i].expected) && !needs[i].holds(gpu) &&
             earlier->severity == HWF_STATUS_CRITICAL)
             hwf_keep(assessment, HWF_GPU_UNUSABLE, subject);

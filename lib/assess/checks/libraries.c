@@ -82,11 +82,24 @@ static bool is_backend_working(const struct hwf_gpus *gpus, const char *name)
     return false;
 }
 
-static bool is_backend_absent(const struct hwf_gpus *gpus, const char *name)
+static bool serves(const char *backend, const struct hwf_gpu *gpu)
 {
-    HWF_EACH(backend, gpus->backends)
-        if (hwf_text_equal(backend->name, name))
-            return backend->status == HWF_BACKEND_ABSENT;
+    const char *vendor = hwf_text_equal(backend, "hip") ? "amd" : hwf_text_equal(backend, "opencl") ? "" : "nvidia";
+
+    return hwf_text_equal(gpu->vendor, vendor) && !hwf_is_passthrough_driver(gpu->driver);
+}
+
+/* Skipped by the configuration, and so never observed, or gone together with its GPUs. */
+static bool is_backend_unneeded(const struct hwf_gpus *gpus, const char *name)
+{
+    HWF_EACH(backend, gpus->backends) {
+        if (!hwf_text_equal(backend->name, name))
+            continue;
+        HWF_EACH(gpu, gpus->gpus)
+            if (backend->observed_at.known && serves(name, gpu))
+                return false;
+        return backend->status == HWF_BACKEND_ABSENT;
+    }
     return true;
 }
 
@@ -113,7 +126,7 @@ static bool has_succeeded(const struct hwf_assessment *assessment, const struct 
     if (!hwf_text_equal(json_string_value(earlier->expected), DESCRIBE))
         return has_measured_since(assessment, earlier);
     if (part.type == HWF_PART_PROBE)
-        return is_backend_working(gpus, part.name) || (is_backend_absent(gpus, part.name) && !assessment->booting);
+        return is_backend_working(gpus, part.name) || (is_backend_unneeded(gpus, part.name) && !assessment->booting);
 
     const struct hwf_gpu *gpu = hwf_gpus_find(gpus, part.name);
     HWF_EACH(backend, gpus->backends)
@@ -135,9 +148,37 @@ static bool is_nodes_failure(struct hwf_assessment *assessment, const char *back
         hwf_found(assessment, HWF_LIBRARY_FAILED, hwf_part_named(HWF_PART_PROBE, backend).text);
 
     HWF_EACH(error, assessment->facts->gpus.errors)
-        if (found && hwf_text_equal(error->backend, backend) && error->cause == HWF_CAUSE_NODE)
+        if ((found || error->pci_address) && hwf_text_equal(error->backend, backend) && error->cause == HWF_CAUSE_NODE)
             return true;
     return found && found->severity == HWF_STATUS_CRITICAL;
+}
+
+/* CUDA comes with the driver, and jobs need it. HIP is a package that a site may move elsewhere. */
+static void check_absence(struct hwf_assessment *assessment, const char *backend)
+{
+    struct hwf_part_text subject = hwf_part_named(HWF_PART_PROBE, backend);
+    bool is_cuda = strcmp(backend, "cuda") == 0, has_gpu = false;
+
+    /* With MIG on, CUDA finds only the instances, and there may be none. */
+    HWF_EACH(gpu, assessment->facts->gpus.gpus)
+        has_gpu |= serves(backend, gpu) && !hwf_gpu_is_out_of_use(gpu) &&
+                   (is_cuda ? gpu->listed.value && !hwf_text_equal(gpu->partition_mode, "mig") : gpu->bound.value);
+    if (has_gpu && (is_cuda || strcmp(backend, "hip") == 0) && used_to_work(assessment, backend))
+        hwf_report(assessment, HWF_LIBRARY_FAILED,
+                   is_cuda ? hwf_critical_after_boot(assessment, HWF_LIBRARY_FAILED, subject.text) : HWF_STATUS_WARNING,
+                   subject.text, json_string(DESCRIBE), json_string("absent"),
+                   "%s used to work, and now is gone or finds no GPU, though the node has some", backend);
+}
+
+/* A new process has no failed step to try again, so nothing else would measure that GPU. */
+static void keep_failure(struct hwf_assessment *assessment, const struct hwf_finding *earlier)
+{
+    const struct hwf_result *last = hwf_last_right_answer(&assessment->facts->calibration, earlier->subject);
+
+    hwf_keep(assessment, HWF_LIBRARY_FAILED, earlier->subject);
+    if (last && !hwf_text_equal(json_string_value(earlier->expected), DESCRIBE) &&
+        !hwf_found(assessment, HWF_LIBRARY_FAILED, earlier->subject))
+        assessment->failed |= HWF_LIST_APPEND(assessment->rechecks, last) < 0;
 }
 
 static void check_backend(struct hwf_assessment *assessment, const struct hwf_backend *backend)
@@ -150,6 +191,8 @@ static void check_backend(struct hwf_assessment *assessment, const struct hwf_ba
                    json_string("ok"), json_string(status), "the %s probe %s%s%s", name,
                    backend->status == HWF_BACKEND_FAILED ? "failed" : "timed out", backend->detail ? ": " : "",
                    backend->detail ? backend->detail : "");
+    else if (backend->status == HWF_BACKEND_ABSENT && backend->observed_at.known)
+        check_absence(assessment, name);
     else if (backend->status == HWF_BACKEND_PENDING && expects_gpus(assessment))
         hwf_report(assessment, HWF_PROBE_PENDING, HWF_STATUS_UNKNOWN, "probe", json_string("ok"), json_string(status),
                    "the GPUs cannot be judged until the %s probe has answered", name);
@@ -161,7 +204,7 @@ void hwf_check_libraries(struct hwf_assessment *assessment)
         report_error(assessment, error);
     HWF_EACH(earlier, *assessment->earlier)
         if (hwf_code_of(earlier->code) == HWF_LIBRARY_FAILED && !has_succeeded(assessment, earlier))
-            hwf_keep(assessment, HWF_LIBRARY_FAILED, earlier->subject);
+            keep_failure(assessment, earlier);
     HWF_EACH(backend, assessment->facts->gpus.backends)
         check_backend(assessment, backend);
 }

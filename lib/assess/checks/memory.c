@@ -99,9 +99,11 @@ static enum hwf_status severity_of_loss(struct hwf_assessment *assessment, doubl
 {
     const struct hwf_baseline *expected = assessment->expected;
     double reserved = fmax((double)assessment->readings->crash_kernel_bytes - expected->crash_kernel_bytes.value, 0);
+    const char *limits = assessment->readings->command_line.memory_limits;
+    bool is_newly_limited = limits && !hwf_text_equal(limits, expected->memory_limits);
 
-    if (!modules_are_fewer && (assessment->readings->memory_is_limited ||
-                               loss_bytes - reserved < module_bytes(expected, expected->topology.memory_bytes.value)))
+    if (!modules_are_fewer &&
+        (is_newly_limited || loss_bytes - reserved < module_bytes(expected, expected->topology.memory_bytes.value)))
         return HWF_STATUS_WARNING;
     if (!modules_are_fewer && has_memory_that_comes_late(&expected->topology))
         return hwf_critical_after_boot(assessment, HWF_MEMORY_SHRUNK, "memory");

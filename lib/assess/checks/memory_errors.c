@@ -3,25 +3,7 @@
 
 #include "assess/checks/check.h"
 #include "base/text.h"
-
-/* The firmware's reports end in the locator, as in "P0 CHANNEL A DIMM_A1". Most drivers make up labels of their own. */
-static const struct hwf_dimm *module_of_label(const struct hwf_devices *devices, const char *label)
-{
-    const struct hwf_dimm *found = NULL;
-    size_t length = label ? strlen(label) : 0;
-
-    HWF_EACH(module, devices->dimms) {
-        size_t own = module->locator ? strlen(module->locator) : 0;
-
-        if (own == 0 || own > length || strcasecmp(label + length - own, module->locator) != 0 ||
-            (own < length && !strchr(" _-", label[length - own - 1])))
-            continue;
-        if (found)
-            return NULL;
-        found = module;
-    }
-    return found;
-}
+#include "events/parts.h"
 
 /*
  * The modules that may be the bad one are written as "A B,C,D": each word is one fault, and lists the fingerprints of
@@ -29,28 +11,14 @@ static const struct hwf_dimm *module_of_label(const struct hwf_devices *devices,
  */
 static void add_suspects(struct hwf_strings *faults, const struct hwf_devices *devices, const char *label, bool *failed)
 {
-    const struct hwf_dimm *named = module_of_label(devices, label);
-    HWF_AUTO_BUFFER struct hwf_buffer suspects = {0};
+    HWF_AUTO_FREE char *suspects = hwf_memory_suspects(devices, label);
 
-    HWF_EACH(module, devices->dimms)
-        if (module->fingerprint && (!named || module == named))
-            hwf_buffer_join(&suspects, ",", module->fingerprint);
-    *failed |= hwf_strings_add_unique(faults, suspects.length > 0 ? hwf_buffer_text(&suspects) : "unknown") < 0;
+    *failed |= hwf_strings_add_unique(faults, suspects ? suspects : "unknown") < 0;
 }
 
 static bool is_over(const struct hwf_devices *devices, const char *fault)
 {
-    HWF_AUTO_STRINGS struct hwf_strings suspects = {0}, present = {0};
-
-    HWF_EACH(module, devices->dimms)
-        if (module->fingerprint && hwf_strings_add(&present, module->fingerprint) < 0)
-            return false;
-    if (present.count == 0 || strcmp(fault, "unknown") == 0 || hwf_strings_split(&suspects, fault, ",") < 0)
-        return false;
-    HWF_EACH(suspect, suspects)
-        if (!hwf_strings_contain(&present, *suspect))
-            return true;
-    return false;
+    return strcmp(fault, "unknown") != 0 && hwf_suspect_is_gone(devices, fault);
 }
 
 /* Fills zeroed RET with the faults of EARLIER, which may be NULL, that are not over. */

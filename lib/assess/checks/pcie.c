@@ -121,7 +121,19 @@ static bool has_narrower_slot(const struct hwf_pcie_link *was, const struct hwf_
            is->max_width.value == was->max_width.value;
 }
 
-static void compare_path(struct hwf_assessment *assessment, const struct hwf_pcie_link *was, struct path path)
+static struct hwf_integer at_most(struct hwf_integer value, struct hwf_integer limit)
+{
+    return value.known && limit.known ? hwf_integer(HWF_MIN(value.value, limit.value)) : (struct hwf_integer){0};
+}
+
+static bool differ(const char *a, const char *b)
+{
+    return a && b && strcmp(a, b) != 0;
+}
+
+/* Another model in the same place is held to the old link as far as it can do that. */
+static void compare_path(struct hwf_assessment *assessment, const struct hwf_pcie_link *was, struct path path,
+                         bool is_other_model)
 {
     size_t hops = path.link->upstream_hops.count == was->upstream_hops.count ? was->upstream_hops.count : 0;
 
@@ -131,18 +143,23 @@ static void compare_path(struct hwf_assessment *assessment, const struct hwf_pci
         struct expected_link expected = {old.width, old.generation, assessment->origin, "has",
                                          is_critical ? HWF_STATUS_CRITICAL : HWF_STATUS_WARNING};
 
+        if (is_other_model) {
+            expected.width = at_most(old.width, hop_at(path.link, step).max_width);
+            expected.generation = at_most(old.generation, hop_at(path.link, step).max_generation);
+        }
         judge_link(assessment, &path, step, &expected);
     }
 }
 
 void hwf_compare_gpu_link(struct hwf_assessment *assessment, const struct hwf_gpu *was, const struct hwf_gpu *is)
 {
-    compare_path(assessment, &was->pcie, gpu_path(is));
+    compare_path(assessment, &was->pcie, gpu_path(is), differ(was->pci_id, is->pci_id));
 }
 
 void hwf_compare_card_link(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is)
 {
-    compare_path(assessment, &was->pcie, card_path(is, hwf_card_carries_job_data(was, &assessment->settings->fabric)));
+    compare_path(assessment, &was->pcie, card_path(is, hwf_card_carries_job_data(was, &assessment->settings->fabric)),
+                 differ(was->pci_id, is->pci_id));
 }
 
 /* No more than a warning: a board or a riser may wire fewer lanes than the chips at its ends have. */

@@ -148,8 +148,12 @@ static void compare_infiniband(struct hwf_assessment *assessment, const struct h
         compare_rate(assessment, &port, was->rate_bits_per_second, is->rate_bits_per_second);
         /* The link is sound. A subnet manager that restarts must not drain the whole cluster. */
         port.is_fabric = false;
-        if (hwf_infiniband_port_is_active(was) && !hwf_infiniband_port_is_active(is))
-            report_state(assessment, &port, was->state, is->state);
+        if (!hwf_infiniband_port_is_active(was) || hwf_infiniband_port_is_active(is))
+            return;
+        report_state(assessment, &port, was->state, is->state);
+        /* Nor is a port that was broken shown to work before it carries traffic. */
+        if (was_critical(assessment, &port))
+            keep(assessment, &port);
     }
 }
 
@@ -227,6 +231,9 @@ static bool is_only_cabled_otherwise(const struct hwf_assessment *assessment, co
 void hwf_compare_ports(struct hwf_assessment *assessment, const struct hwf_device *was, const struct hwf_device *is)
 {
     bool has_fabric_port = false, interfaces_are_well = true;
+    /* A card whose firmware is set to Ethernet gives another PCI class. */
+    bool is_reconfigured =
+        hwf_text_equal(was->kind, "infiniband") && hwf_text_equal(is->kind, "network") && is->interfaces.count > 0;
 
     HWF_EACH(port, was->infiniband_ports)
         has_fabric_port |= !hwf_port_is_ethernet(port);
@@ -238,7 +245,7 @@ void hwf_compare_ports(struct hwf_assessment *assessment, const struct hwf_devic
 
     HWF_EACH(port, was->infiniband_ports) {
         if (hwf_infiniband_port_has_link(port) && !hwf_port_is_ethernet(port))
-            compare_infiniband(assessment, port, is, !is_only_cabled_otherwise(assessment, port));
+            compare_infiniband(assessment, port, is, !is_reconfigured && !is_only_cabled_otherwise(assessment, port));
         else if (hwf_infiniband_port_has_link(port) && interfaces_are_well)
             compare_rdma_over_ethernet(assessment, was, port, is);
     }

@@ -456,7 +456,10 @@ static void show_libraries(const struct node *node, struct hwf_gpus *gpus)
     gpus->errors.known = true;
     for (size_t i = 0; i < HWF_COUNT(names); i++) {
         enum hwf_backend_status status = ask_library(node, gpus, names[i]);
-        *HWF_LIST_ADD(gpus->backends) = (struct hwf_backend){.name = strdup(names[i]), .status = status};
+        *HWF_LIST_ADD(gpus->backends) =
+            (struct hwf_backend){.name = strdup(names[i]),
+                                 .status = status,
+                                 .observed_at = node->probes_pending ? (struct hwf_time){0} : node->now};
     }
     HWF_EACH(gpu, node->parts)
         if (gpu->damage.context_fails && library_has_answered(node) && gpu_answers(node, gpu) &&
@@ -550,7 +553,7 @@ static void show_readings(const struct node *node, const struct hwf_facts *facts
     readings->boot_id = hwf_text_format("boot-%u-%d", node->number, node->boots);
     readings->uptime_seconds = node->uptime;
     readings->smt_is_off = node->smt == SMT_OFF_IN_KERNEL;
-    readings->cpus_are_limited = node->max_cpus > 0;
+    readings->command_line.max_cpus = node->max_cpus ? node->max_cpus : 512;
     readings->crash_kernel_bytes = node->has_kdump ? node->reserved_mib * HWF_MIB : 0;
 }
 

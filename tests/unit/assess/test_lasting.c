@@ -104,6 +104,58 @@ static void a_lost_gpu_that_cannot_be_read_still_explains_the_links_of_its_peer(
     assert_findings(watch, "critical gpu_missing:" GPU_1);
 }
 
+static void a_retired_thread_outlasts_a_prolog_that_offlines_the_siblings(void **state)
+{
+    WATCH *watch = watch_started();
+
+    change(watch, "topology.counts.threads", "11");
+    change(watch, "topology.offline_cpus", "[1]");
+    assert_findings(watch, "critical cpus_missing:cpus");
+    change(watch, "topology.counts.threads", "6");
+    change(watch, "topology.offline_cpus", "[1, 6, 8, 9, 10, 11]");
+    assert_findings(watch, "critical cpus_missing:cpus");
+    change(watch, "topology.offline_cpus", "[6, 7, 8, 9, 10, 11]");
+    assert_findings(watch, "warning cpus_missing:cpus");
+}
+
+static void a_port_that_was_down_works_only_once_it_is_active(void **state)
+{
+    WATCH *watch = watch_started();
+
+    change(watch, "devices.devices.0.infiniband_ports.0.state", "'down'");
+    assert_findings(watch, "critical infiniband_port_degraded:port:mlx5_0/1");
+    change(watch, "devices.devices.0.infiniband_ports.0.state", "'init'");
+    assert_findings(watch, "critical infiniband_port_degraded:port:mlx5_0/1");
+    change(watch, "devices.devices.0.infiniband_ports.0.state", "'active'");
+    assert_quiet(watch);
+}
+
+static void another_model_is_held_to_the_lanes_that_it_has(void **state)
+{
+    WATCH *watch = watch_started();
+
+    change(watch, "gpus.gpus.1.pci_id", "'10de:2330'");
+    change(watch, "gpus.gpus.1.pcie.width", "8");
+    assert_findings(watch, "critical pcie_link_degraded:" GPU_1);
+    change(watch, "gpus.gpus.1.pcie.max_width", "8");
+    assert_quiet(watch);
+}
+
+static void cuda_that_is_gone_beside_working_gpus_drains_unless_it_is_skipped(void **state)
+{
+    WATCH *watch = with_drivers();
+
+    change(watch, "gpus.backends.1", "{'name': 'cuda', 'status': 'ok', 'observed_at': '2026-01-01T00:00:00Z'}");
+    assert_quiet(watch);
+    change(watch, "gpus.backends.1.status", "'absent'");
+    assert_findings(watch, "critical library_failed:probe:cuda");
+    change(watch, "gpus.gpus.0.listed", "null");
+    change(watch, "gpus.gpus.1.listed", "null");
+    assert_findings(watch, "critical library_failed:probe:cuda");
+    change(watch, "gpus.backends.1.observed_at", NULL);
+    assert_quiet(watch);
+}
+
 static void a_card_without_its_driver_or_off_the_bus_is_one_finding(void **state)
 {
     WATCH *watch = with_drivers();
@@ -161,6 +213,7 @@ static void a_clock_that_is_set_back_makes_no_old_result_new(void **state)
     assert_findings(watch, "critical library_failed:" GPU_1);
     change(watch, "gpus.errors", "[]");
     assert_findings(watch, "critical library_failed:" GPU_1);
+    assert_contains(hwf_buffer_text(&watch->confirmations), "fp32_simd@" GPU_1);
     measure(watch, "fp32_simd", GPU_1, 19e12);
     assert_quiet(watch);
 }
@@ -392,6 +445,10 @@ int main(void)
         cmocka_unit_test(a_dead_port_is_followed_to_its_new_name_while_a_late_one_has_the_old),
         cmocka_unit_test(a_lost_card_stays_lost_when_its_spare_twin_moves_and_then_hides_its_id),
         cmocka_unit_test(a_lost_gpu_that_cannot_be_read_still_explains_the_links_of_its_peer),
+        cmocka_unit_test(a_retired_thread_outlasts_a_prolog_that_offlines_the_siblings),
+        cmocka_unit_test(a_port_that_was_down_works_only_once_it_is_active),
+        cmocka_unit_test(another_model_is_held_to_the_lanes_that_it_has),
+        cmocka_unit_test(cuda_that_is_gone_beside_working_gpus_drains_unless_it_is_skipped),
         cmocka_unit_test(a_card_without_its_driver_or_off_the_bus_is_one_finding),
         cmocka_unit_test(an_error_that_tells_of_the_node_is_critical_once_it_repeats),
         cmocka_unit_test(a_clock_that_is_set_back_makes_no_old_result_new),

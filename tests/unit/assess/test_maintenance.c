@@ -27,6 +27,62 @@ static void limits_on_the_kernels_command_line_are_warnings(void **state)
     assert_findings(watch, "warning cpus_missing:cpus, warning memory_shrunk:memory");
 }
 
+static void an_old_kernel_argument_excuses_no_later_loss(void **state)
+{
+    WATCH *watch = watch_started();
+
+    scratch_write(watch->directory, "ro nr_cpus=512 memmap=4K$0x1000\n", "proc/cmdline");
+    assert_quiet(watch);
+    change(watch, "topology.memory_bytes", "270000000000");
+    change(watch, "topology.counts", "{'cores': 5, 'threads': 10}");
+    assert_findings(watch, "critical cpus_missing:cpus, critical memory_shrunk:memory");
+}
+
+static void the_command_line_tells_of_a_crash_kernel_where_sysfs_does_not(void **state)
+{
+    static const char *const explaining[] = {"crashkernel=20G", "crashkernel=1G crashkernel=20480M@16M",
+                                             "crashkernel=10G,high crashkernel=10g,low",
+                                             "crashkernel=1G-64G:256M,64G-1T:20G,1T-:1G"};
+    static const char *const others[] = {"crashkernel=auto", "crashkernel=1G-64G:20G,64G-:1G",
+                                         "crashkernel=:", "crashkernel=1G-2G:"};
+    WATCH *watch = watch_started();
+
+    change(watch, "topology.memory_bytes", "520000000000");
+    for (size_t i = 0; i < HWF_COUNT(explaining); i++) {
+        scratch_write(watch->directory, explaining[i], "proc/cmdline");
+        assert_findings(watch, "warning memory_shrunk:memory");
+        scratch_write(watch->directory, others[i], "proc/cmdline");
+        assert_findings(watch, "critical memory_shrunk:memory");
+    }
+}
+
+static void a_part_between_two_guests_has_not_fallen(void **state)
+{
+    WATCH *watch = watch_new();
+
+    change(watch, "gpus.gpus.1.driver", "'nvidia'");
+    change(watch, "devices.devices.0.driver", "'mlx5_core'");
+    assert_quiet(watch);
+    change(watch, "gpus.gpus.1.driver", NULL);
+    change(watch, "gpus.gpus.1.bound", "false");
+    change(watch, "devices.devices.0.driver", NULL);
+    change(watch, "devices.devices.0.bound", "false");
+    assert_findings(watch, "critical gpu_unusable:" GPU_1 ", critical device_unusable:" INFINIBAND_CARD);
+    scratch_write(watch->directory, "vfio-pci\n", "sys/bus/pci/devices/0000:5e:00.0/driver_override");
+    scratch_write(watch->directory, "vfio-pci\n", "sys/bus/pci/devices/0000:86:00.0/driver_override");
+    assert_quiet(watch);
+}
+
+static void an_infiniband_card_that_is_set_to_ethernet_is_a_warning(void **state)
+{
+    WATCH *watch = watch_started();
+
+    change(watch, "devices.devices.0.kind", "'network'");
+    change(watch, "devices.devices.0.infiniband_ports", "[]");
+    change(watch, "devices.devices.0.interfaces", "[{'name': 'ens1', 'state': 'up'}]");
+    assert_findings(watch, "warning infiniband_port_degraded:port:mlx5_0/1");
+}
+
 static void siblings_that_the_firmware_or_a_prolog_took_are_a_warning(void **state)
 {
     WATCH *watch = watch_started();
@@ -256,6 +312,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_large_crash_kernel_is_no_lost_module),
         cmocka_unit_test(limits_on_the_kernels_command_line_are_warnings),
+        cmocka_unit_test(an_old_kernel_argument_excuses_no_later_loss),
+        cmocka_unit_test(the_command_line_tells_of_a_crash_kernel_where_sysfs_does_not),
+        cmocka_unit_test(a_part_between_two_guests_has_not_fallen),
+        cmocka_unit_test(an_infiniband_card_that_is_set_to_ethernet_is_a_warning),
         cmocka_unit_test(siblings_that_the_firmware_or_a_prolog_took_are_a_warning),
         cmocka_unit_test(smt_that_is_switched_on_hides_no_lost_core),
         cmocka_unit_test(ethernet_with_rdma_is_fabric_only_where_it_is_named),
