@@ -152,11 +152,37 @@ static int64_t distance_usec(const struct hwf_event *cause, const struct hwf_eve
     return cause->boot.value == effect->boot.value ? llround(fmin(seconds * HWF_SECOND, HWF_DAY)) : HWF_DAY;
 }
 
-static bool is_explained(const struct hwf_events *log, const struct hwf_event *effect)
+static bool is_behind(const struct hwf_gpus *gpus, const char *subject, const char *port)
 {
-    HWF_EACH(cause, log->events)
+    struct hwf_part part = hwf_part_of(subject);
+    const struct hwf_gpu *gpu = part.type == HWF_PART_GPU ? hwf_gpus_find(gpus, part.name) : NULL;
+
+    for (size_t i = 0; gpu && i < gpu->pcie.upstream_hops.count; i++)
+        if (hwf_text_equal(gpu->pcie.upstream_hops.items[i].upstream, port) ||
+            hwf_text_equal(gpu->pcie.upstream_hops.items[i].downstream, port))
+            return true;
+    return false;
+}
+
+/* A fatal error above a switch cuts off every GPU behind it. A containment may instead follow the loss of one. */
+static bool has_cut_off(const struct hwf_assessment *assessment, const struct hwf_event *cause,
+                        const struct hwf_event *effect)
+{
+    struct hwf_part port = hwf_part_of(part_of(cause));
+
+    if (port.type != HWF_PART_PCI || !hwf_text_equal(cause->source, "aer") ||
+        hwf_text_equal(cause->code, "containment") || distance_usec(cause, effect) > 30 * HWF_SECOND)
+        return false;
+    return is_behind(&assessment->facts->gpus, part_of(effect), port.name) ||
+           (assessment->baseline && is_behind(&assessment->baseline->gpus, part_of(effect), port.name));
+}
+
+static bool is_explained(const struct hwf_assessment *assessment, const struct hwf_event *effect)
+{
+    HWF_EACH(cause, assessment->events->events)
         if (cause != effect && cause->kind == HWF_EVENT_ERROR && cause->severity >= effect->severity &&
-            hwf_kernel_event_explains(cause, effect, distance_usec(cause, effect)))
+            (hwf_kernel_event_explains(cause, effect, distance_usec(cause, effect)) ||
+             has_cut_off(assessment, cause, effect)))
             return true;
     return false;
 }
@@ -222,7 +248,7 @@ static int list_errors(struct hwf_assessment *assessment, struct hwf_faults *ret
         if (is_clone && event->boot.value != log->boot.value)
             continue;
         if (!may_be_fault(event) || (!is_critical && hwf_event_age_seconds(log, event) >= HWF_WARNING_SECONDS) ||
-            is_explained(log, event) || !hwf_locate_fault(assessment, &fault))
+            is_explained(assessment, event) || !hwf_locate_fault(assessment, &fault))
             continue;
         HWF_EACH(earlier, *ret)
             fault.came_back = fault.came_back || repeats(earlier, &fault);

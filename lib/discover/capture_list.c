@@ -57,7 +57,7 @@ const char *const hwf_capture_patterns[] = {
     SYS_EDAC "/mc[0-9]*/@(ce|ue)?(_noinfo)_count",
     SYS_EDAC "/mc[0-9]*/@(dimm|rank)[0-9]*/@(size|dimm_label|dimm_mem_type|dimm_ce_count|dimm_ue_count)",
     "sys/bus/pci/slots/*/address",
-    PCI "@(class|vendor|device|modalias|config|label|numa_node|local_cpulist|local_cpus)",
+    PCI "@(class|vendor|device|modalias|config|label|numa_node|local_cpulist|local_cpus|driver_override)",
     PCI "@(current|max)_link_@(speed|width)",
     PCI "power/runtime_status",
     PCI "@(driver|physfn)@",

@@ -48,10 +48,14 @@ static int read_nvidia(const struct hwf_root *root, struct hwf_gpus *gpus)
 {
     HWF_AUTO_STRINGS struct hwf_strings folders = hwf_root_list(root, NVIDIA "/gpus");
     HWF_AUTO_FREE char *version = read_nvidia_version(root);
+    bool bus_shows_gpus = false;
 
+    HWF_EACH(gpu, gpus->gpus)
+        bus_shows_gpus |= hwf_text_equal(gpu->vendor, "nvidia");
     HWF_EACH(folder, folders) {
         struct hwf_short_text address = hwf_gpu_address_parse(*folder);
-        if (!*address.text)
+        /* The driver keeps the folder of a GPU that has left the bus while it is in use. */
+        if (!*address.text || (bus_shows_gpus && !hwf_gpus_find(gpus, address.text)))
             continue;
 
         struct hwf_gpu *gpu = hwf_gpus_find_or_add(gpus, address.text);

@@ -137,6 +137,15 @@ def test_errors_are_put_on_the_parts_that_suffer(node, hwfacts):
     assert len(node.check()) == 3
 
 
+def test_a_fatal_error_above_a_switch_is_not_blamed_on_the_gpus_behind_it(node, hwfacts):
+    gpus = hwfacts.json("show", "gpus", *node.options)["gpus"]
+    behind = [g["pci_address"] for g in gpus if node.switch in [h["downstream"] for h in g["pcie"]["upstream_hops"]]]
+    node.kernel.write(aer(node.switch), *(xid(address, 79) for address in behind))
+
+    assert behind
+    assert node.check() == [f"critical hardware_error:pci:{node.switch} reboot"]
+
+
 def test_a_gpu_that_is_gone_is_one_finding_and_its_error_keeps_its_uuid(node):
     uuid = "GPU-00000000-0000-0000-0000-000000000001"
     node.check()

@@ -165,7 +165,7 @@ def test_a_reboot_resumes_no_broken_node_and_a_repair_does(node, health_check, k
 
     reboot(node, keep_state)
     assert health_check() == drained
-    assert ("stays drained: gpu_missing" if keep_state else "waits for the GPU to be back") in health_check.output
+    assert ("stays drained: gpu_missing" if keep_state else "waits for as many GPUs") in health_check.output
 
     reboot(node, keep_state, lambda: node.machine.add_gpu(address=node.GPU, numa_node=1, slot="4"), uptime=20)
     assert health_check() == drained
@@ -346,7 +346,7 @@ def test_nhc_fails_on_critical_keeps_the_reason_and_resumes_on_evidence(node, nh
     reboot(node, keep_state=False)
     assert nhc(1, others_pass=False) == reason
     assert nhc(0) == reason
-    assert "waits for the GPU to be back" in nhc.output
+    assert "waits for as many GPUs" in nhc.output
 
     node.mend()
     assert nhc(0) is None

@@ -69,15 +69,15 @@ static bool is_whole_node(HWF_UNUSED const char *cause, const char *effect)
 }
 
 static const struct rule {
-    const char *cause_source, *cause_code; /* a code of NULL is any */
+    const char *cause_source, *cause_code; /* codes are separated by spaces; NULL is any */
     const char *effect_source, *effect_code;
     int64_t max_usec;
     relation *holds;
 } rules[] = {
     /* A lost GPU takes its links down, and the driver then asks for a reboot on every GPU. */
     {"xid", "79", "sxid", "20034", HWF_BURST_MAX_USEC, is_other_part},
-    {"xid", "79", "xid", "74", 30 * HWF_SECOND, is_other_part},
-    {"xid", "79", "xid", "154", 30 * HWF_SECOND, is_other_part},
+    {"xid", "79", "xid", "74 144 145 146 147 148 149 150 154", HWF_BURST_MAX_USEC, is_other_part},
+    {"xid", NULL, "xid", "154", 30 * HWF_SECOND, is_other_part},
     {"xid", "74", "sxid", "20034", 30 * HWF_SECOND, is_other_part},
     {"xid", "79", "aer", "containment", 5 * HWF_SECOND, may_be_port_above},
 
@@ -101,14 +101,23 @@ static const struct rule {
     {"mce", NULL, "mce", NULL, 5 * HWF_SECOND, is_vaguer},
 };
 
-static bool matches(const struct hwf_event *event, const char *source, const char *code)
+static bool lists(const char *codes, const char *code)
 {
-    return hwf_text_equal(event->source, source) && (!code || hwf_text_equal(event->code, code));
+    for (; code && *codes; codes += strcspn(codes, " "), codes += strspn(codes, " "))
+        if (hwf_text_after(codes, code) && strcspn(codes, " ") == strlen(code))
+            return true;
+    return false;
+}
+
+static bool matches(const struct hwf_event *event, const char *source, const char *codes)
+{
+    return hwf_text_equal(event->source, source) && (!codes || lists(codes, event->code));
 }
 
 bool hwf_kernel_event_explains(const struct hwf_event *cause, const struct hwf_event *effect, int64_t distance_usec)
 {
-    if (cause->severity < effect->severity || llabs(distance_usec) > HWF_BURST_MAX_USEC)
+    /* Xid 154 only says what another error calls for. */
+    if (cause->severity < effect->severity || llabs(distance_usec) > HWF_BURST_MAX_USEC || matches(cause, "xid", "154"))
         return false;
     for (const struct rule *rule = rules; rule < rules + HWF_COUNT(rules); rule++)
         if (llabs(distance_usec) <= rule->max_usec && matches(cause, rule->cause_source, rule->cause_code) &&

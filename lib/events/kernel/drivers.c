@@ -132,6 +132,7 @@ static const struct hwf_kernel_rule amdgpu_rules[] = {
     {"RAS records:# exceed threshold", BAD_PAGES},
     {"RAS records:# exceeds 90%", {"many_bad_pages", WARN, "the GPU's memory is near its limit of bad pages"}},
     {"GPU reset(#) failed", {"reset_failed", REBOOT, "the GPU did not recover from a reset"}},
+    {"GPU Recovery Failed", {"reset_failed", REBOOT, "the GPU did not recover from a reset"}},
     {"ASIC reset failed", {"reset_failed", REBOOT, "the GPU did not recover from a reset"}},
     {"device lost from bus", {"lost", REBOOT, "the GPU has fallen off the bus"}},
     {"ERROR: GPU over temperature range", {"hot", INSPECT, "the GPU is too hot"}},
@@ -161,10 +162,18 @@ bool hwf_read_amdgpu(struct hwf_kernel_reader *reader, struct hwf_pci_address ad
     }
 
     const struct hwf_kernel_meaning *meaning = hwf_kernel_rules_find(amdgpu_rules, text);
+    if (!meaning)
+        return false;
+
+    struct hwf_kernel_report report = {
+        .source = "amdgpu", .meaning = *meaning, .subject = hwf_kernel_pci_part(HWF_PART_GPU, address)};
+    int64_t count;
+    if (hwf_scan_decimal(text, &count))
+        report.count = HWF_MIN(count, INT32_MAX);
     /* The rest of a page fault's line names the process. */
-    if (meaning)
-        give(reader, "amdgpu", meaning, hwf_kernel_pci_part(HWF_PART_GPU, address), *text == '[' ? NULL : text);
-    return meaning;
+    hwf_kernel_set_detail(&report, *text == '[' ? NULL : text);
+    hwf_kernel_give(reader, &report);
+    return true;
 }
 
 /* Older kernels name the GPU only in the reset that follows a timeout. */

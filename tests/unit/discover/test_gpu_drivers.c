@@ -56,9 +56,13 @@ static void nvidias_module_names_the_gpu_without_a_library(void **state)
     scratch_write(directory, "Model: nonsense\n", "proc/driver/nvidia/gpus/no address/information");
     for (size_t i = 0; i < HWF_COUNT(versions); i++) {
         scratch_write(directory, versions[i], "proc/driver/nvidia/version");
-        HWF_AUTO_FACTS struct hwf_facts facts = discover(directory, ON_THE_BUS("nvidia", "'nvidia'"));
+        HWF_AUTO_FACTS struct hwf_facts beside_bus = discover(directory, ON_THE_BUS("nvidia", "'nvidia'"));
+        HWF_AUTO_FACTS struct hwf_facts facts = discover(directory, "");
         const struct hwf_gpu *gpus = facts.gpus.gpus.items;
 
+        /* The folder of a GPU that has left the bus brings it back only where the bus shows none at all. */
+        assert_int_equal(beside_bus.gpus.gpus.count, 1);
+        assert_string_equal(beside_bus.gpus.gpus.items[0].uuid, "GPU-12ab");
         assert_int_equal(facts.gpus.gpus.count, 2);
         assert_string_equal(gpus[0].pci_address, "0000:0a:00.0");
         assert_null(gpus[0].model);

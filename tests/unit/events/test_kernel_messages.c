@@ -294,8 +294,9 @@ static void amd_gpus(void **state)
     CHECK(
         {AMD "{4}socket: 1, die: 0, 2 new uncorrectable hardware errors detected in umc block\n" AMD
              "{4}socket: 1, die: 0, 9 uncorrectable hardware errors detected in total in umc block",
-         "amdgpu uncorrected gpu:0000:e3:00.0 critical reset"},
-        {AMD "3 correctable hardware errors detected in gfx block", "amdgpu corrected gpu:0000:e3:00.0 info none"},
+         "amdgpu uncorrected gpu:0000:e3:00.0 critical reset x2"},
+        {AMD "3 correctable hardware errors detected in gfx block", "amdgpu corrected gpu:0000:e3:00.0 info none x3"},
+        {AMD "GPU Recovery Failed: -110", "amdgpu reset_failed gpu:0000:e3:00.0 critical reboot"},
         {AMD "RAS records:90 exceed threshold:80", "amdgpu bad_pages gpu:0000:e3:00.0 critical replace"},
         {AMD "GPU reset for UTCL2 RAS poison consumption is issued!",
          "amdgpu uncorrected gpu:0000:e3:00.0 critical reset"},
@@ -357,6 +358,11 @@ static void one_fault_blames_one_part_however_fast_its_lines_come(void **state)
     assert_blamed(SXID "20034, Fatal, Link 3\n" XID "79, a", "gpu:0000:3b:00.0");
     assert_blamed("NVRM: Xid (PCI:0000:4b:00): 154, changed from 0x0 (None) to 0x2 (Reboot)\n" XID "79, a\n"
                   "nvidia 0000:3b:00.1: PCIe Bus Error: severity=Uncorrected (Fatal)",
+                  "gpu:0000:3b:00.0");
+    assert_blamed(XID "79, a\nNVRM: Xid (PCI:0000:4b:00): 149, NETIR_LINK_EVT Fatal XC0 i0 Link 08",
+                  "gpu:0000:3b:00.0");
+    assert_blamed("NVRM: Xid (PCI:0000:4b:00): 154, changed from 0x0 (None) to 0x2 (Reboot)\n" XID
+                  "154, changed from 0x0 (None) to 0x2 (Reboot)\n" XID "119, a",
                   "gpu:0000:3b:00.0");
     assert_blamed(APEI_MEMORY, "dimm:CPU_1_DIMM_5");
     assert_blamed("EDAC MC0: 1 UE error on unknown memory (page:0x1)\n" APEI_MEMORY, "dimm:CPU_1_DIMM_5");
