@@ -22,6 +22,7 @@ extern const char *const hwf_event_severity_names[];
 struct hwf_event {
     struct hwf_time time;
     enum hwf_event_kind kind;
+    struct hwf_flag from_counter;
     char *source;
     char *code;
     char *subject;
@@ -32,7 +33,6 @@ struct hwf_event {
 
     /* The rest is the log's. */
     struct hwf_time last_time;
-    struct hwf_flag from_counter;
     char *part;
     char *part_id;
     char *slot;
