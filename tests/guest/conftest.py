@@ -44,6 +44,8 @@ def booted_image(image, tmp_path_factory):
 @pytest.fixture(scope="session")
 def installed_image(booted_image, deb, tmp_path_factory):
     with Node(booted_image, tmp_path_factory.mktemp("installed")) as node:
+        # Otherwise the baseline would learn its settings when the boot's time ends, in the middle of some test.
+        node.write("/etc/hwfacts/hwfactsd.conf.d/00-booted.conf", "[health]\nboot-time = 1s\n")
         node.install(deb)
         node.write("/etc/hwfacts/hwfactsd.conf.d/00-off.conf", "[calibration]\nmode = off\n")
         node.open_to_the_network()

@@ -189,9 +189,10 @@ def test_a_reboot_lets_the_node_back_and_a_repeat_keeps_it_out(node):
     assert critical_parts(node) == []
 
 
-def test_an_uncorrected_machine_check_drains_and_its_page_counts_once(node):
+def test_a_page_that_a_machine_check_poisons_is_a_warning_and_counts_once(node):
+    """The kernel prints no details of a machine check that it has dealt with by retiring the page."""
     node.inject_poisoned_memory()
     node.wait_for_count(1, "memory_failure", "poisoned_page")
-    node.wait_for("/health", lambda health: health["status"] == "critical", "the drain")
-    node.run("systemctl restart hwfactsd")
+    assert ("hardware_error", "memory", "warning") in findings(node)
+    node.run("grep 'HardwareCorrupted: *4 kB' /proc/meminfo; systemctl restart hwfactsd")
     assert node.count("memory_failure") == 1

@@ -157,6 +157,8 @@ class Guest:
         what = f"the guest to boot; see {self.folder / 'console.log'}"
         wait_for(lambda: self._boot_id() not in (None, after), what, timeout=600, interval=1)
         self.attempt("systemctl is-system-running --wait")
+        # The boot does not wait for udev to load the drivers of cards and drives.
+        self.run("udevadm settle --timeout 500")
         self.run("ip address add 10.0.2.15/24 dev eth0; ip link set eth0 up")
 
     def attempt(self, script, stdin=b"", silence=120):
