@@ -236,5 +236,5 @@ def test_a_node_full_of_faults_has_a_bounded_number_of_series(daemon, tmp_path):
     served = daemon("--sysroot", machine, "--state-dir", tmp_path / "state")
 
     assert len(served.json("/health")["findings"]) == 128
-    assert len(check_metrics(served.request("/health?format=prometheus").text)) <= 50
+    assert len(check_metrics(served.request("/health?format=prometheus").text)) <= 30
     assert ({"severity": "warning"}, 128) in served.samples("hwfacts_health_findings")
