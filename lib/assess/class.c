@@ -112,7 +112,7 @@ static void add_gpus(struct hwf_buffer *class, const struct hwf_gpus *gpus)
 char *hwf_class_of(const struct hwf_facts *facts)
 {
     HWF_AUTO_BUFFER struct hwf_buffer class = {0};
-    struct hwf_integer memory = hwf_host_memory(&facts->topology);
+    struct hwf_integer memory = hwf_topology_host_memory(&facts->topology);
 
     add_cpus(&class, &facts->topology);
     if (memory.known)

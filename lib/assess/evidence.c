@@ -94,7 +94,7 @@ static bool cpus_are_back(const struct question *question)
 
 static struct hwf_integer memory(const struct hwf_facts *facts, HWF_UNUSED struct hwf_part part)
 {
-    return hwf_host_memory(&facts->topology);
+    return hwf_topology_host_memory(&facts->topology);
 }
 
 /* Usable memory differs a little from boot to boot, but by less than the smallest module. */

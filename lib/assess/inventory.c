@@ -424,8 +424,8 @@ static void add_memory(struct walk *walk, const struct hwf_baseline *was, const 
     struct hwf_topology was_of_host = was->topology, is_of_host = is->topology;
     const struct hwf_dimm *was_first = was->devices.dimms.items, *is_first = is->devices.dimms.items;
 
-    was_of_host.memory_bytes = hwf_host_memory(&was->topology);
-    is_of_host.memory_bytes = hwf_host_memory(&is->topology);
+    was_of_host.memory_bytes = hwf_topology_host_memory(&was->topology);
+    is_of_host.memory_bytes = hwf_topology_host_memory(&is->topology);
     set_subject(walk, "memory");
     add_rows(walk, memory_rows, NULL, &was_of_host, &is_of_host);
     visit_by_name(walk, LISTS(was->topology.numa_nodes, is->topology.numa_nodes), name_of_numa_node, false,

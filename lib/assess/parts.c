@@ -296,14 +296,3 @@ bool hwf_is_passthrough_driver(const char *driver)
 {
     return driver && (strstr(driver, "vfio") || strstr(driver, "pciback") || strcmp(driver, "pci-stub") == 0);
 }
-
-struct hwf_integer hwf_host_memory(const struct hwf_topology *topology)
-{
-    struct hwf_integer bytes = topology->memory_bytes;
-
-    HWF_EACH(node, topology->numa_nodes)
-        if (hwf_text_equal(node->memory_kind, "gpu") && node->memory_bytes.value > 0 &&
-            node->memory_bytes.value < bytes.value)
-            bytes.value -= node->memory_bytes.value;
-    return bytes;
-}

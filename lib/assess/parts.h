@@ -35,6 +35,3 @@ json_t *hwf_gpu_subjects_in(const struct hwf_baseline *was, const struct hwf_gpu
 
 /* Whether the driver only holds a part for a guest. DRIVER may be NULL. */
 bool hwf_is_passthrough_driver(const char *driver);
-
-/* Usable memory without that of GPUs, which comes and goes with their driver. */
-struct hwf_integer hwf_host_memory(const struct hwf_topology *topology);

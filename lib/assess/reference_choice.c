@@ -66,7 +66,7 @@ static struct surplus surplus_of(struct machine a, struct machine b, bool *faile
 {
     HWF_AUTO_INDEX struct hwf_index stock = {0};
     int64_t cores = percent_above(a.topology->counts.cores, b.topology->counts.cores);
-    int64_t memory = percent_above(hwf_host_memory(a.topology), hwf_host_memory(b.topology));
+    int64_t memory = percent_above(hwf_topology_host_memory(a.topology), hwf_topology_host_memory(b.topology));
     struct surplus surplus = {.percent = HWF_MAX(cores, memory)};
 
     HWF_EACH(gpu, b.gpus->gpus)
@@ -140,8 +140,9 @@ static struct machine as_built(const struct hwf_facts *facts, const struct hwf_b
         machine.gpus = &own->gpus;
     if (own && own->devices.devices.count > facts->devices.devices.count)
         machine.devices = &own->devices;
-    if (own && (own->topology.counts.cores.value > facts->topology.counts.cores.value ||
-                percent_above(hwf_host_memory(&own->topology), hwf_host_memory(&facts->topology)) > 0))
+    if (own &&
+        (own->topology.counts.cores.value > facts->topology.counts.cores.value ||
+         percent_above(hwf_topology_host_memory(&own->topology), hwf_topology_host_memory(&facts->topology)) > 0))
         machine.topology = &own->topology;
     return machine;
 }

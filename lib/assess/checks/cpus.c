@@ -47,8 +47,11 @@ static bool has_retired_cpu(struct hwf_assessment *assessment)
     hwloc_const_bitmap_t offline = assessment->facts->topology.offline_cpus;
     HWF_AUTO_BITMAP hwloc_bitmap_t retired = NULL;
 
-    return earlier && earlier->severity == HWF_STATUS_CRITICAL && !earlier->cleared_at.known && earlier->occurrence &&
-           offline && hwf_cpus_parse(earlier->occurrence, &retired) == 0 && hwloc_bitmap_intersects(retired, offline);
+    /* A look may have caught a prolog at its first sibling. */
+    if (!earlier || llabs(assessment->now.usec - earlier->since.usec) < HWF_MINUTE)
+        return false;
+    return earlier->severity == HWF_STATUS_CRITICAL && !earlier->cleared_at.known && earlier->occurrence && offline &&
+           hwf_cpus_parse(earlier->occurrence, &retired) == 0 && hwloc_bitmap_intersects(retired, offline);
 }
 
 void hwf_compare_cpus(struct hwf_assessment *assessment)

@@ -77,6 +77,7 @@ static void await_right_answer(struct hwf_assessment *assessment, const struct h
             "%s had an uncorrected memory error, and no benchmark since its reset", hwf_describe_gpu(gpu).text);
         if (finding) {
             finding->occurrence = HWF_TAKE(mark);
+            finding->remedy = HWF_REMEDY_INSPECT;
             hwf_text_set(&finding->action, "Let the node idle until the GPU is measured, or run 'hwfacts calibrate'. "
                                            "If errors come back, replace the GPU.");
         }

@@ -113,7 +113,7 @@ static enum hwf_status severity_of_loss(struct hwf_assessment *assessment, doubl
 void hwf_compare_memory(struct hwf_assessment *assessment)
 {
     const struct hwf_topology *was = &assessment->expected->topology, *is = &assessment->facts->topology;
-    struct hwf_integer expected = hwf_host_memory(was), actual = hwf_host_memory(is);
+    struct hwf_integer expected = hwf_topology_host_memory(was), actual = hwf_topology_host_memory(is);
     HWF_AUTO_BUFFER struct hwf_buffer details = {0};
 
     if (!actual.known)

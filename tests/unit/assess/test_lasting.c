@@ -111,6 +111,7 @@ static void a_retired_thread_outlasts_a_prolog_that_offlines_the_siblings(void *
     change(watch, "topology.counts.threads", "11");
     change(watch, "topology.offline_cpus", "[1]");
     assert_findings(watch, "critical cpus_missing:cpus");
+    watch->now.usec += HWF_HOUR;
     change(watch, "topology.counts.threads", "6");
     change(watch, "topology.offline_cpus", "[1, 6, 8, 9, 10, 11]");
     assert_findings(watch, "critical cpus_missing:cpus");

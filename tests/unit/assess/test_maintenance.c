@@ -87,7 +87,11 @@ static void siblings_that_the_firmware_or_a_prolog_took_are_a_warning(void **sta
 {
     WATCH *watch = watch_started();
 
+    change(watch, "topology.counts.threads", "11");
+    change(watch, "topology.offline_cpus", "[6]");
+    assert_findings(watch, "critical cpus_missing:cpus");
     change(watch, "topology.counts.threads", "6");
+    change(watch, "topology.offline_cpus", "[6, 7, 8, 9, 10, 11]");
     assert_findings(watch, "warning cpus_missing:cpus");
     change(watch, "topology.counts.threads", "8");
     assert_findings(watch, "warning cpus_missing:cpus");
