@@ -8,7 +8,7 @@
 
 /* Says what is wrong and what would be right, in lower case and without a full stop. */
 struct hwf_error {
-    char message[768];
+    char message[1024];
 };
 
 /* ERROR may be NULL, and its old message may be among the arguments. */

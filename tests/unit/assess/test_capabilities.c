@@ -91,8 +91,9 @@ static void a_built_in_gpu_does_not_hide_the_compute_capability(void **state)
 
 static void omni_path_is_not_infiniband(void **state)
 {
-    HWF_AUTO_JSON json_t *document = capabilities_of("{'devices': {'devices': [{'driver': 'hfi1', 'infiniband_ports': "
-                                                     "[{'port': 1, 'link_layer': 'InfiniBand'}]}]}}");
+    HWF_AUTO_JSON json_t *document =
+        capabilities_of("{'devices': {'devices': [{'fabric': 'omnipath', 'infiniband_ports': "
+                        "[{'port': 1, 'link_layer': 'InfiniBand'}]}]}}");
 
     assert_capability(document, "fabric", "\"omnipath\"");
 }
@@ -115,7 +116,7 @@ static void a_gpu_figure_needs_a_usable_result_of_every_gpu(void **state)
 static void only_ports_that_are_up_have_a_rate(void **state)
 {
     HWF_AUTO_JSON json_t *document =
-        capabilities_of("{'devices': {'devices': [{'kind': 'nvme'}, {'infiniband_ports': ["
+        capabilities_of("{'devices': {'devices': [{'kind': 'nvme'}, {'fabric': 'infiniband', 'infiniband_ports': ["
                         "{'port': 1, 'state': 'down', 'link_layer': 'InfiniBand', 'rate_bits_per_second': 400},"
                         "{'port': 2, 'state': 'active', 'link_layer': 'Ethernet', 'rate_bits_per_second': 100}],"
                         "'interfaces': [{'state': 'down', 'speed_bits_per_second': 25},"

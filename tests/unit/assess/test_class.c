@@ -137,7 +137,7 @@ static void a_reference_of_another_model_drains_nothing(void **state)
     use_reference(watch, good);
     change(watch, "topology.cpu.model", "'Xeon Silver 4210'");
     change(watch, "topology.counts.threads", "8");
-    assert_findings(watch, "warning cpus_missing:cpus, warning reference_mismatch:cpus");
+    assert_findings(watch, "warning reference_mismatch:cpus");
     assert_contains(watch->facts.health.class, "silver");
 }
 

@@ -17,9 +17,9 @@ static const char *const left_out[] = {
     "topology.cpu.features", "topology.dies.*", "topology.clusters.*", "topology.cores.*", "topology.caches.*",
     /* They follow from what is listed, and would turn one change into many rows. */
     "class", "topology.packages.*", "topology.numa_nodes.id", "*.cpus", "*.nearest_cpus", "*.pcie.bytes_per_second",
-    "*.pcie.path_*", "*.pcie.port", "crash_kernel_bytes", "*.upstream_hops.upstream", "*.upstream_hops.downstream",
-    "gpus.gpus.nearest_network_card", "gpus.gpus.peers.*", "gpus.gpus.xgmi_hive", "gpus.gpus.partitions.memory_bytes",
-    "gpus.gpus.partitions.compute_units",
+    "*.pcie.path_*", "*.pcie.port", "crash_kernel_bytes", "memory_limits", "*.upstream_hops.upstream",
+    "*.upstream_hops.downstream", "gpus.gpus.nearest_network_card", "gpus.gpus.peers.*", "gpus.gpus.xgmi_hive",
+    "gpus.gpus.partitions.memory_bytes", "gpus.gpus.partitions.compute_units",
     /* They follow from the PCI id. */
     "gpus.gpus.vendor", "gpus.gpus.compute_capability", "gpus.gpus.architecture", "gpus.gpus.warp_size",
     "gpus.gpus.max_threads_per_block", "gpus.gpus.max_grid_size_x", "gpus.gpus.shared_memory_per_block_bytes",

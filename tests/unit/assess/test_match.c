@@ -11,7 +11,7 @@ static int set_up(void **state)
         "   'installed_memory_bytes': 274877906944, 'core_kinds': [{'microarchitecture': 'Zen 4'}],"
         "   'cpu': {'model': 'Intel(R) Xeon(R) Gold 6230', 'features': ['sse4_1', 'avx2', 'avx512f']}},"
         " 'gpus': {'gpus': [{'model': 'NVIDIA B200', 'compute_capability': '10.0', 'memory_bytes': 80000000000}]},"
-        " 'devices': {'devices': [{'infiniband_ports':"
+        " 'devices': {'devices': [{'fabric': 'infiniband', 'infiniband_ports':"
         "   [{'port': 1, 'state': 'active', 'rate_bits_per_second': 200000000000}]}]},"
         " 'calibration': {'summary': {'fp64_simd_flops_per_second': 2.05e12, 'memory_latency_seconds': 9.8e-8,"
         "   'memory_triad_bytes_per_second': 381.123456789012345e9}},"
