@@ -42,7 +42,7 @@ def check_each_source(session, expected):
     if Path("/proc/driver/nvidia/gpus").is_dir():
         config = session.folder / "no-libraries.conf"
         config.write_text("[probe]\nskip = nvml cuda hip opencl\n")
-        gpus = (session.hwfacts("show", "gpus") or {}).get("gpus") or []
+        gpus = (session.hwfacts("show", "gpus", "--config", str(config)) or {}).get("gpus") or []
         compare(session, "/proc", gpus, expected, {"model", "uuid", "device_file", "driver_version"})
     else:
         print("       /proc/driver/nvidia/gpus is not there")
@@ -60,7 +60,7 @@ def check_repeated_looks(session, gpus):
 
 def check(session, expected):
     """Returns the GPUs that both know."""
-    document = session.hwfacts("show", "gpus", "--config", str(config)) or {"gpus": [], "backends": [], "errors": []}
+    document = session.hwfacts("show", "gpus") or {"gpus": [], "backends": [], "errors": []}
     session.check("no library has an error", not document["errors"], str(document["errors"] or ""))
     session.check("nvidia-smi lists a GPU", bool(expected))
     for backend in document["backends"]:
