@@ -112,6 +112,8 @@ int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hw
         r = hwf_root_failures().last_shortage;
     if (!scan.serial_numbers)
         hwf_drop_serial_numbers(&hwf_devices_record, &facts->devices);
+    if (!scan.serial_numbers && !machine->root)
+        hwf_drop_serial_numbers(&hwf_gpus_record, &facts->gpus);
     if (r >= 0 && machine->root) {
         pthread_mutex_lock(&machine->lock);
         HWF_SWAP(machine->pci_names, pci_names);

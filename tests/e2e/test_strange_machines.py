@@ -197,6 +197,7 @@ def test_serial_numbers_in_xml_are_passed_on_only_where_they_are_turned_on(hwfac
     node = xml_with(tmp_path / "n.xml", [("0380", "1002:740f", gpu)])
     (tmp_path / "conf").write_text("[node]\nserial-numbers = yes\n")
 
-    assert "5EC2E7" in hwfacts("export", "hwloc", "--sysroot", node, "--config", tmp_path / "conf").stdout
-    hidden = hwfacts("export", "hwloc", "--sysroot", node).stdout
-    assert "5EC2E7" not in hidden and "0000:01:00.0" in hidden
+    for command in ("export", "hwloc"), ("show", "gpus"):
+        assert "5EC2E7" in hwfacts(*command, "--sysroot", node, "--config", tmp_path / "conf").stdout
+        hidden = hwfacts(*command, "--sysroot", node).stdout
+        assert "5EC2E7" not in hidden and "0000:01:00.0" in hidden
