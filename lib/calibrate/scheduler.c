@@ -84,7 +84,8 @@ static enum hwf_calibration_state state_of(const struct hwf_scheduler *scheduler
     bool follows_background = scheduler->background.enabled && scheduler->mode == HWF_CALIBRATE_IDLE;
 
     *reason = (struct hwf_error){0};
-    if (has_request(scheduler) || (scheduler->has_turn && scheduler->started_step && scheduler->queue->waits_for_idle))
+    if (has_request(scheduler) ||
+        (scheduler->has_turn && scheduler->started_step && scheduler->queue && scheduler->queue->waits_for_idle))
         return HWF_CALIBRATION_RUNNING;
     if (scheduler->request_is_last && run->outcome != HWF_RUN_STOPPED && !follows_background)
         return run->problems.count > 0 ? state_with(HWF_CALIBRATION_BLOCKED, reason, run->problems.items[0])

@@ -35,7 +35,7 @@ struct hwf_index hwf_findings_index(const struct hwf_findings *findings)
 {
     struct hwf_index index = {0};
 
-    for (size_t i = findings->count; i-- > 0;)
+    for (size_t i = findings->items ? findings->count : 0; i-- > 0;)
         hwf_index_set(&index, findings->items[i].code, findings->items[i].subject, i);
     return index;
 }

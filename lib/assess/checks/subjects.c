@@ -45,14 +45,14 @@ static const char *pattern_subject(const char *text)
     return strchr(text, ':') ? strchr(text, ':') + 1 : "*";
 }
 
-int hwf_pattern_check(const char *text, struct hwf_error *error)
+int hwf_pattern_check(const char *pattern, struct hwf_error *error)
 {
     HWF_AUTO_BUFFER struct hwf_buffer codes = {0};
-    struct hwf_short_text code = pattern_code(text);
+    struct hwf_short_text code = pattern_code(pattern);
     struct hwf_suggestion suggestion = {.word = code.text};
 
-    if (!*pattern_subject(text))
-        return HWF_FAIL(error, -EINVAL, "'%.80s' lacks a subject; write it like slow:core:3, without spaces", text);
+    if (!*pattern_subject(pattern))
+        return HWF_FAIL(error, -EINVAL, "'%.80s' lacks a subject; write it like slow:core:3, without spaces", pattern);
     for (size_t i = 0; i < HWF_CODES; i++) {
         if (hwf_setting_names_match(hwf_codes[i].name, code.text))
             return 0;

@@ -89,9 +89,12 @@ static void read_load(struct hwf_idle_sample *sample)
     bool has_job = hwf_job_in_files(&sample->finder, root, &reasons[HWF_BLOCKER_JOB]) ||
                    (((sample->parts & HWF_SAMPLE_PROCESSES) || sample->finder.job_pid) &&
                     hwf_job_in_processes(&sample->finder, root, &reasons[HWF_BLOCKER_JOB]));
-    sample->blockers |= has_job << HWF_BLOCKER_JOB;
-    sample->blockers |= hwf_is_inhibited(sample->directories, &reasons[HWF_BLOCKER_INHIBIT]) << HWF_BLOCKER_INHIBIT;
-    sample->blockers |= on_battery(root, &reasons[HWF_BLOCKER_BATTERY]) << HWF_BLOCKER_BATTERY;
+    if (has_job)
+        sample->blockers |= 1U << HWF_BLOCKER_JOB;
+    if (hwf_is_inhibited(sample->directories, &reasons[HWF_BLOCKER_INHIBIT]))
+        sample->blockers |= 1U << HWF_BLOCKER_INHIBIT;
+    if (on_battery(root, &reasons[HWF_BLOCKER_BATTERY]))
+        sample->blockers |= 1U << HWF_BLOCKER_BATTERY;
     if (sample->blockers)
         return;
     sample->used_usec = machine_usec(root);

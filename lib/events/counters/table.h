@@ -38,15 +38,15 @@ struct hwf_counter {
     int64_t window_seconds;
     int64_t warning;
     int64_t critical;
-    bool scales_with_link; /* WARNING is for 16 lanes of 16 GT/s */
     /* A total that nobody saw rise is a warning from here on; 0 where it tells nothing. */
     int64_t total;
 
-    int64_t full;       /* where it stops counting; 0 for a wide one */
-    int64_t per_error;  /* by how much it rises for one error; 0 for 1 */
-    bool since_boot;    /* it counts real errors from the boot on, and no training of links */
-    bool kept_by_card;  /* it may outlive a boot */
-    const char *family; /* a sum also counts the errors of this family's other counters in its group */
+    int64_t full;          /* where it stops counting; 0 for a wide one */
+    int64_t per_error;     /* by how much it rises for one error; 0 for 1 */
+    const char *family;    /* a sum also counts the errors of this family's other counters in its group */
+    bool since_boot;       /* it counts real errors from the boot on, and no training of links */
+    bool kept_by_card;     /* it may outlive a boot */
+    bool scales_with_link; /* WARNING is for 16 lanes of 16 GT/s */
     bool is_sum;
     bool is_uncorrected; /* which of its part's two counts of ECC it is */
 };
