@@ -25,11 +25,11 @@ enum hwf_counter_place {
 
 struct hwf_counter {
     const char *name; /* in the state file, and in messages */
-    enum hwf_counter_place place;
     const char *file; /* below the folder of its place; NULL where it is not a file of its own */
     const char *source;
     const char *code;
     const char *what; /* what it counts, in the plural; for a state, what the drive is */
+    enum hwf_counter_place place;
     enum hwf_counter_kind kind;
     enum hwf_event_severity severity; /* of a fault or a state */
     enum hwf_remedy remedy;
