@@ -40,7 +40,7 @@ static char *newly_offline(const struct hwf_topology *was, const struct hwf_topo
     return cpus && !hwloc_bitmap_iszero(cpus) ? hwf_cpus_format(cpus) : NULL;
 }
 
-/* A thread that the kernel retired is not mended by switching others off beside it. The occurrence lists them. */
+/* A thread that the kernel retired is not repaired by switching others off beside it. The occurrence lists them. */
 static bool has_retired_cpu(struct hwf_assessment *assessment)
 {
     const struct hwf_finding *earlier = hwf_earlier(assessment, HWF_CPUS_MISSING, "cpus");
