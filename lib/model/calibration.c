@@ -44,6 +44,7 @@ HWF_DEFINE_RECORD(hwf_result, "Result") = {
     HWF_FIELD(hwf_result, value, "The figure; null where the answer was wrong."),
     HWF_FIELD(hwf_result, unit,
               "flops_per_second, operations_per_second, bytes_per_second, seconds, hertz or flops_per_byte."),
+    HWF_FIELD(hwf_result, peak, "What the part could do in theory, in the same unit."),
     HWF_FIELD(hwf_result, spread, "The interquartile range of the samples over their median."),
     HWF_FIELD(hwf_result, samples, "How many samples stand behind it."),
     HWF_ENUM(hwf_result, quality, hwf_quality_names,

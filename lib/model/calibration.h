@@ -39,6 +39,7 @@ struct hwf_result {
     hwloc_bitmap_t cpus;
     struct hwf_number value;
     char *unit;
+    struct hwf_number peak;
     struct hwf_number spread;
     struct hwf_integer samples;
     enum hwf_quality quality;

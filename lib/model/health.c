@@ -27,12 +27,21 @@ HWF_DEFINE_RECORD(hwf_finding, "Finding") = {
     {0},
 };
 
+HWF_DEFINE_RECORD(hwf_advice, "Advice") = {
+    HWF_FIELD(hwf_advice, code, "What could be better, such as memory_channels_empty."),
+    HWF_FIELD(hwf_advice, subject, "The part, written as in findings."),
+    HWF_FIELD(hwf_advice, message, "The cause, and the likely gain."),
+    HWF_FIELD(hwf_advice, gain_ratio, "What the figure in question could be, over what it is."),
+    {0},
+};
+
 HWF_DEFINE_RECORD(hwf_health, "Health") = {
     HWF_ENUM(hwf_health, status, hwf_status_names,
              "The worst severity among the findings: critical, then unknown, then warning."),
     HWF_FIELD(hwf_health, class, "The model of machine: equal for nodes built alike."),
     HWF_RECORDS(hwf_health, findings, hwf_finding, "What is wrong now, the worst first."),
     HWF_RECORDS(hwf_health, silenced, hwf_finding, "Findings that the operator has silenced."),
+    HWF_RECORDS(hwf_health, advice, hwf_advice, "Where the node works as it was built, but could do better."),
     HWF_FIELD(hwf_health, unconfirmed, "Parts whose last result was low, and which are to be measured again."),
     HWF_FIELD(hwf_health, remembered,
               "Each CODE:SUBJECT that has been critical since the state was made; * once a baseline was accepted."),

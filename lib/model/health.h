@@ -47,11 +47,20 @@ struct hwf_findings {
     HWF_LIST_MEMBERS(struct hwf_finding);
 };
 
+struct hwf_advice {
+    char *code;
+    char *subject;
+    char *message;
+    struct hwf_number gain_ratio;
+};
+HWF_DECLARE_RECORD(hwf_advice);
+
 struct hwf_health {
     enum hwf_status status;
     char *class;
     struct hwf_findings findings;
     struct hwf_findings silenced;
+    HWF_LIST(struct hwf_advice) advice;
     struct hwf_strings unconfirmed;
     struct hwf_strings remembered;
     bool booting;

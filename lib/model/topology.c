@@ -93,6 +93,13 @@ HWF_DEFINE_RECORD(hwf_host_settings, "HostSettings") = {
     {0},
 };
 
+HWF_DEFINE_RECORD(hwf_memory, "Memory") = {
+    HWF_FIELD(hwf_memory, channels, "The CPUs' memory channels over all sockets, of 64 data bits each."),
+    HWF_FIELD(hwf_memory, filled_channels, "Those that have a module."),
+    HWF_FIELD(hwf_memory, peak_bytes_per_second, "Filled channels x configured transfers a second x 8."),
+    {0},
+};
+
 HWF_DEFINE_RECORD(hwf_topology, "Topology") = {
     HWF_FIELD(hwf_topology, hostname, "The machine's name."),
     HWF_FIELD(hwf_topology, architecture, "As uname -m prints it."),
@@ -101,6 +108,7 @@ HWF_DEFINE_RECORD(hwf_topology, "Topology") = {
     HWF_RECORD(hwf_topology, counts, hwf_counts, "Of the whole machine, whatever the daemon's cpuset."),
     HWF_FIELD(hwf_topology, memory_bytes, "Memory that the kernel can use."),
     HWF_FIELD(hwf_topology, installed_memory_bytes, "The sum of the modules that serve as main memory."),
+    HWF_RECORD(hwf_topology, memory, hwf_memory, "The channels to the main memory."),
     HWF_FIELD(hwf_topology, transparent_huge_pages, "always, madvise or never."),
     HWF_RECORD(hwf_topology, settings, hwf_host_settings, "The settings that cost speed."),
     HWF_FIELD(hwf_topology, offline_cpus, "CPUs that are present but not online."),

@@ -99,6 +99,13 @@ struct hwf_host_settings {
 };
 HWF_DECLARE_RECORD(hwf_host_settings);
 
+struct hwf_memory {
+    struct hwf_integer channels;
+    struct hwf_integer filled_channels;
+    struct hwf_integer peak_bytes_per_second;
+};
+HWF_DECLARE_RECORD(hwf_memory);
+
 struct hwf_topology {
     char *hostname;
     char *architecture;
@@ -107,6 +114,7 @@ struct hwf_topology {
     struct hwf_counts counts;
     struct hwf_integer memory_bytes;
     struct hwf_integer installed_memory_bytes;
+    struct hwf_memory memory;
     char *transparent_huge_pages;
     struct hwf_host_settings settings;
     hwloc_bitmap_t offline_cpus;
