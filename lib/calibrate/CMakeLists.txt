@@ -1,1 +1,1 @@
-hwf_library(calibrate hwf_probe hwf_store Threads::Threads)
+hwf_library(calibrate hwf_probe hwf_selftest hwf_store Threads::Threads)

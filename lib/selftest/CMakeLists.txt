@@ -1,0 +1,1 @@
+hwf_library(selftest hwf_base Threads::Threads m)
