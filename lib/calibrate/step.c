@@ -5,7 +5,8 @@ int hwf_step_copy(struct hwf_step *to, const struct hwf_step *from)
     *to = *from;
     to->accelerator = (struct hwf_accelerator){0};
     to->cpus = from->cpus ? hwloc_bitmap_dup(from->cpus) : NULL;
-    if (from->cpus && !to->cpus)
+    to->memory_nodes = from->memory_nodes ? hwloc_bitmap_dup(from->memory_nodes) : NULL;
+    if ((from->cpus && !to->cpus) || (from->memory_nodes && !to->memory_nodes))
         return -ENOMEM;
     return hwf_record_fill(&hwf_accelerator_record, &to->accelerator, &from->accelerator);
 }
@@ -14,6 +15,7 @@ void hwf_step_clear(struct hwf_step *step)
 {
     hwf_accelerator_clear(&step->accelerator);
     hwloc_bitmap_free(step->cpus);
+    hwloc_bitmap_free(step->memory_nodes);
     *step = (struct hwf_step){0};
 }
 
@@ -42,7 +44,9 @@ struct hwf_step_label hwf_step_label(const struct hwf_step *step)
     const char *device = step->device.text;
     struct hwf_step_label label;
 
-    if (step->executor != HWF_ON_CPUS)
+    if (step->tests)
+        snprintf(label.text, sizeof label.text, "the test of %s", device);
+    else if (step->executor != HWF_ON_CPUS)
         snprintf(label.text, sizeof label.text, "%s", device);
     else if (*step->peer.text)
         snprintf(label.text, sizeof label.text, "%s from %s to %s", step->benchmark->name, device, step->peer.text);
@@ -92,10 +96,23 @@ void hwf_step_report_add(struct hwf_step_report *report, const struct hwf_result
     }
 }
 
+void hwf_step_report_add_test(struct hwf_step_report *report, const struct hwf_test_result *result)
+{
+    struct hwf_test_result *copy = HWF_LIST_ADD(report->tests);
+
+    if (!copy || hwf_record_fill(&hwf_test_result_record, copy, result) < 0) {
+        report->status = HWF_STEP_FAILED;
+        hwf_error_set(&report->reason, "out of memory");
+    }
+}
+
 void hwf_step_report_clear(struct hwf_step_report *report)
 {
     HWF_EACH(result, report->results)
         hwf_result_clear(result);
     free(report->results.items);
+    HWF_EACH(result, report->tests)
+        hwf_test_result_clear(result);
+    free(report->tests.items);
     *report = (struct hwf_step_report){0};
 }

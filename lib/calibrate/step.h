@@ -3,6 +3,7 @@
 
 #include "model/benchmark.h"
 #include "model/part.h"
+#include "model/test_table.h"
 #include "probe/accelerators.h"
 
 #define HWF_LOCAL_MEMORY (-1)
@@ -42,6 +43,15 @@ struct hwf_step {
 
     /* In the probe: these benchmarks of this device, in one process, since starting one takes a second. */
     struct hwf_accelerator accelerator;
+
+    /*
+     * A step of tests has no benchmark, and goes to the tests' executor of its kind. It shares DURATION_USEC out among
+     * its tests, and has ended by then. On the CPUs it has a worker on each of CPUS, which has every thread of its
+     * cores, and the memory test takes what is safely free, up to BUFFER_BYTES unless that is 0.
+     */
+    unsigned tests;              /* a bit for each enum hwf_test_id; 0 in a step of benchmarks */
+    int64_t seed;                /* below HWF_SEED_LIMIT */
+    hwloc_bitmap_t memory_nodes; /* whose memory is tested, by the kernel's numbers */
 };
 
 /* TO must be zeroed, and is to be cleared even after a failure. */
@@ -84,8 +94,16 @@ struct hwf_step_report {
     bool disturbed;                      /* never for a step that yields */
     bool tells_of_node;                  /* it failed with a vendor's error that jobs would get too */
     HWF_LIST(struct hwf_result) results; /* a wrong answer is here however the step ended */
+
+    /*
+     * Of a step of tests, however it ended: one for each test and core:N, numa:N or gpu:ADDRESS. They count all that
+     * the step has done so far. A long step reports every second or so, and a failure at once.
+     * A wrong answer for which no part can be blamed fails the subject "node".
+     */
+    struct hwf_test_results tests;
 };
 
 /* Appends a copy of RESULT. Without memory the step has failed. */
 void hwf_step_report_add(struct hwf_step_report *report, const struct hwf_result *result);
+void hwf_step_report_add_test(struct hwf_step_report *report, const struct hwf_test_result *result);
 void hwf_step_report_clear(struct hwf_step_report *report);

@@ -8,6 +8,7 @@ HWF_DEFINE_RECORD(hwf_facts, "Facts") = {
     HWF_RECORD(hwf_facts, devices, hwf_devices, "Cards, memory modules and firmware."),
     HWF_RECORD(hwf_facts, calibration, hwf_calibration, "What was measured."),
     HWF_RECORD(hwf_facts, health, hwf_health, "Whether the machine is still what it was."),
+    HWF_RECORD(hwf_facts, test, hwf_test, "Whether it computes rightly."),
     HWF_RECORD(hwf_facts, event_totals, hwf_events, "Events summed up for the metrics. It is no section."),
     {0},
 };

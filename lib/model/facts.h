@@ -8,6 +8,7 @@
 #include "model/health.h"
 #include "model/opencl.h"
 #include "model/pim.h"
+#include "model/test.h"
 #include "model/topology.h"
 
 struct hwf_facts {
@@ -18,6 +19,7 @@ struct hwf_facts {
     struct hwf_devices devices;
     struct hwf_calibration calibration;
     struct hwf_health health;
+    struct hwf_test test;
     struct hwf_events event_totals;
 };
 HWF_DECLARE_RECORD(hwf_facts);

@@ -26,3 +26,8 @@ struct hwf_executor {
 /* What these are given outlives the executor. NULL without memory. */
 struct hwf_executor *hwf_cpu_executor_new(sd_event *event, struct hwf_sources *sources, const struct hwf_root *root);
 struct hwf_executor *hwf_probe_executor_new(struct hwf_prober *prober);
+
+/* The same for steps of tests. */
+struct hwf_executor *hwf_cpu_test_executor_new(sd_event *event, struct hwf_sources *sources,
+                                               const struct hwf_root *root);
+struct hwf_executor *hwf_probe_test_executor_new(struct hwf_prober *prober);
