@@ -114,3 +114,11 @@ void hwf_render_page(const struct hwf_facts *facts, struct hwf_buffer *out)
     write_footer(out);
     hwf_html(out, "</body></html>\n");
 }
+
+const char hwf_page_policy[] =
+    "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'";
+
+void hwf_write_page(const struct hwf_page_input *input, struct hwf_buffer *out)
+{
+    hwf_render_page(input->facts, out);
+}

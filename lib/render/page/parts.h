@@ -4,12 +4,7 @@
 #include "base/buffer.h"
 #include "base/units.h"
 #include "model/facts.h"
-
-/*
- * Appends FORMAT, which is markup, with every %s escaped: the only way in which text gets onto the page. A NULL string
- * is empty. It knows %s, %d, %zu, %.Nf and %%.
- */
-HWF_PRINTF(2, 3) void hwf_html(struct hwf_buffer *out, const char *format, ...);
+#include "render/page/html.h"
 
 /* "2026-01-31 12:00 UTC" */
 struct hwf_short_text hwf_page_time(struct hwf_time time);
