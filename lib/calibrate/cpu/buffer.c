@@ -6,14 +6,13 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "base/pages.h"
 #include "base/text.h"
 #include "calibrate/cpu/kernels/task.h"
 
 #define NODES "sys/devices/system/node"
 #define MAX_NODES 1024
 #define USUAL_HUGE_PAGE_BYTES (2 * HWF_MIB)
-/* While pages are freed, the process's other threads cannot map memory. So it is done in pieces of milliseconds. */
-#define DROP_BYTES ((size_t)(32 * HWF_MIB))
 #define PLACEMENT_SAMPLES 64
 
 /* The node that has all of CPUS, or HWF_LOCAL_MEMORY. A kernel without NUMA has node 0 alone. */
@@ -163,8 +162,7 @@ int hwf_cpu_buffer_inspect(struct hwf_cpu_buffer *buffer, const struct hwf_step 
 
 void hwf_cpu_buffer_drop(struct hwf_cpu_buffer *buffer)
 {
-    for (size_t offset = 0; offset < buffer->data_bytes; offset += DROP_BYTES)
-        madvise(buffer->data + offset, HWF_MIN(DROP_BYTES, buffer->data_bytes - offset), MADV_DONTNEED);
+    hwf_pages_release(buffer->data, buffer->data_bytes);
 }
 
 void hwf_cpu_buffer_clear(struct hwf_cpu_buffer *buffer)

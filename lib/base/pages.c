@@ -1,0 +1,66 @@
+#include "base/pages.h"
+
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/macros.h"
+#include "base/thread.h"
+#include "base/units.h"
+
+/* While pages are freed, the process's other threads cannot map memory. So it is done in pieces of milliseconds. */
+#define PIECE_BYTES ((size_t)(32 * HWF_MIB))
+/* Less is freed in the time that a new thread may wait for its CPU. */
+#define MIN_BYTES_PER_THREAD ((size_t)(128 * HWF_MIB))
+/* More would only queue for the kernel's locks, of which each NUMA node has a few. */
+#define MAX_THREADS 48
+/* As many as Linux can have. */
+#define MAX_CPUS 8192
+
+struct release {
+    char *data;
+    size_t bytes;
+    atomic_size_t next; /* pieces are taken in turn, so a thread that a job pushes aside holds up only one */
+    atomic_bool started;
+};
+
+static void *release_pieces(void *userdata)
+{
+    struct release *release = userdata;
+
+    /* Freeing would hold up the mapping of the next threads' stacks. */
+    while (!atomic_load(&release->started))
+        sched_yield();
+    for (size_t offset; (offset = atomic_fetch_add(&release->next, PIECE_BYTES)) < release->bytes;)
+        madvise(release->data + offset, HWF_MIN(PIECE_BYTES, release->bytes - offset), MADV_DONTNEED);
+    return NULL;
+}
+
+/* The caller may be pinned, and its threads would inherit that. Returns how many have started. */
+static size_t start_helpers(struct release *release, pthread_t *threads, size_t wanted)
+{
+    cpu_set_t own[MAX_CPUS / CPU_SETSIZE], all[MAX_CPUS / CPU_SETSIZE];
+    size_t count = 0;
+
+    if (sched_getaffinity(0, sizeof own, own) < 0 || sched_getaffinity(getpid(), sizeof all, all) < 0 ||
+        sched_setaffinity(0, sizeof all, all) < 0)
+        return 0;
+    wanted = HWF_MIN(wanted, (size_t)CPU_COUNT_S(sizeof all, all) - 1);
+    while (count < wanted && hwf_thread_start(&threads[count], -1, release_pieces, release) >= 0)
+        count++;
+    sched_setaffinity(0, sizeof own, own);
+    return count;
+}
+
+void hwf_pages_release(void *data, size_t bytes)
+{
+    struct release release = {.data = data, .bytes = bytes};
+    size_t wanted = HWF_MIN(bytes / MIN_BYTES_PER_THREAD, MAX_THREADS);
+    pthread_t helpers[MAX_THREADS];
+
+    size_t count = wanted > 1 ? start_helpers(&release, helpers, wanted - 1) : 0;
+    atomic_store(&release.started, true);
+    release_pieces(&release);
+    while (count > 0)
+        pthread_join(helpers[--count], NULL);
+}
