@@ -54,7 +54,11 @@ HWF_DEFINE_RECORD(hwf_result, "Result") = {
     HWF_FIELD(hwf_result, method,
               "The kernel and the version of the method. Only results of one method are comparable."),
     HWF_FIELD(hwf_result, verified, "Whether every sample gave the known answer."),
-    HWF_FIELD(hwf_result, measured_at, "When."),
+    HWF_FIELD(hwf_result, measured_at, "When; of several windows, the last."),
+    HWF_FIELD(hwf_result, windows, "From how many short runs, seconds or hours apart, it is built. 1 is one look."),
+    HWF_FIELD(hwf_result, uncertainty,
+              "By what share of the value the windows that decide it differ; null where they are too few to tell."),
+    HWF_FIELD(hwf_result, sure, "Whether enough windows agree on it."),
     {0},
 };
 

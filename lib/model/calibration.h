@@ -47,6 +47,9 @@ struct hwf_result {
     char *method;
     struct hwf_flag verified;
     struct hwf_time measured_at;
+    struct hwf_integer windows;
+    struct hwf_number uncertainty;
+    bool sure;
 };
 HWF_DECLARE_RECORD(hwf_result);
 
