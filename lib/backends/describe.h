@@ -44,6 +44,9 @@ struct hwf_launch_limits {
 };
 void hwf_gpu_set_launch_limits(struct hwf_gpu *gpu, const struct hwf_launch_limits *limits);
 
+/* NVIDIA gives the clock of every kind of memory as half the rate of its transfers. */
+#define HWF_NVIDIA_TRANSFERS 2
+
 /* Sets NVIDIA's compute capability, and the architecture that goes with it. */
 void hwf_gpu_set_capability(struct hwf_gpu *gpu, int64_t major, int64_t minor);
 /* Sets the model, unless NAME is one that AMD's libraries give to every GPU that they do not know. */

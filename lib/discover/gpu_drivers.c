@@ -121,6 +121,14 @@ static bool amd_clock_is_lowest(const struct hwf_root *root, const char *address
     return star && star < levels + strcspn(levels, "\n") && strchr(star, '\n');
 }
 
+static struct hwf_number read_watts(const struct hwf_root *root, const char *address, const char *monitor,
+                                    const char *file)
+{
+    struct hwf_integer microwatts = hwf_root_integer(root, GPU "hwmon/%s/%s", address, monitor, file);
+
+    return microwatts.value > 0 ? hwf_number(microwatts.value / 1e6) : (struct hwf_number){0};
+}
+
 /* Each of these files asks the hardware. */
 static void read_amd_state(const struct hwf_root *root, struct hwf_gpu *gpu)
 {
@@ -134,10 +142,8 @@ static void read_amd_state(const struct hwf_root *root, struct hwf_gpu *gpu)
     read_amd_partition_mode(root, gpu);
     if (!monitor)
         return;
-
-    struct hwf_integer microwatts = hwf_root_integer(root, GPU "hwmon/%s/power1_cap", address, monitor);
-    if (microwatts.value > 0)
-        gpu->power_limit_watts = hwf_number(microwatts.value / 1e6);
+    gpu->power_limit_watts = read_watts(root, address, monitor, "power1_cap");
+    gpu->default_power_limit_watts = read_watts(root, address, monitor, "power1_cap_default");
 }
 
 static void read_amdgpu(const struct hwf_root *root, struct hwf_gpu *gpu)

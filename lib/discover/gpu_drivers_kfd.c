@@ -10,6 +10,7 @@ enum {
     HEAP_PUBLIC_VRAM = 1,
     HEAP_PRIVATE_VRAM = 2,
     LINK_XGMI = 11,
+    DEVICE_MI300A = 0x74a0,
     /* A GPU that is reached by way of another has a multiple of this. */
     WEIGHT_OF_ONE_XGMI_HOP = 15,
     /* Between partitions, the way through each of the two chips adds 13. */
@@ -153,6 +154,31 @@ static void describe_chip(const struct node *node, struct hwf_gpu *gpu)
     gpu->shared_memory_per_block_bytes = hwf_integer_scale(property(node->properties, "lds_size_in_kb"), HWF_KIB);
 }
 
+/* Of HBM. What the driver calls the clock of GDDR differs between generations, so that has no row. */
+static int transfers_in_a_cycle(const char *architecture)
+{
+    static const struct {
+        const char *architecture;
+        int transfers;
+    } rows[] = {{"gfx906", 2}, {"gfx908", 2}, {"gfx90a", 2}, {"gfx94", 4}, {"gfx950", 4}};
+
+    for (size_t i = 0; i < HWF_COUNT(rows); i++)
+        if (hwf_text_after(architecture, rows[i].architecture))
+            return rows[i].transfers;
+    return 0;
+}
+
+/* A partition gives the bus of the whole GPU. */
+static void describe_memory_bus(const struct hwf_root *root, const struct node *node, struct hwf_gpu *gpu)
+{
+    HWF_AUTO_FREE char *bank = hwf_root_text(root, NODES "/%s/mem_banks/0/properties", node->name);
+
+    hwf_gpu_set_memory_bus(gpu, hwf_integer_scale(property(bank, "mem_clk_max"), 1000000),
+                           property(bank, "width").value, transfers_in_a_cycle(gpu->architecture));
+    if (property(node->properties, "device_id").value == DEVICE_MI300A)
+        gpu->shares_host_memory = hwf_flag(true);
+}
+
 static const struct node *find_node(const struct nodes *nodes, struct hwf_integer number)
 {
     HWF_EACH(node, *nodes)
@@ -217,6 +243,7 @@ static int add_node(const struct hwf_root *root, const struct nodes *nodes, cons
         gpu->partitions.known = true;
         gpu->listed = hwf_flag(true);
         describe_chip(node, gpu);
+        describe_memory_bus(root, node, gpu);
         hwf_text_set(&gpu->device_file, partition.device_file);
         gpu->memory_bytes = partition.memory_bytes;
         gpu->compute_units = partition.compute_units;

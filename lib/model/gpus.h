@@ -55,6 +55,10 @@ struct hwf_gpu {
     char *driver_version;
     char *firmware_version;
     struct hwf_integer memory_bytes;
+    struct hwf_flag shares_host_memory;
+    struct hwf_integer memory_clock_hz;
+    struct hwf_integer memory_bus_bits;
+    struct hwf_number memory_bytes_per_second;
     struct hwf_integer max_clock_hz;
     char *compute_capability;
     char *architecture;
@@ -64,6 +68,7 @@ struct hwf_gpu {
     struct hwf_integer max_grid_size_x;
     struct hwf_integer shared_memory_per_block_bytes;
     struct hwf_number power_limit_watts;
+    struct hwf_number default_power_limit_watts;
     struct hwf_flag persistence_mode;
     char *virtualization;
     struct hwf_flag listed;
@@ -160,6 +165,9 @@ struct hwf_gpu *hwf_gpus_find_or_add(struct hwf_gpus *gpus, const char *pci_addr
 void hwf_gpus_sort(struct hwf_gpus *gpus);
 /* Makes unknown the UUIDs that two GPUs share, and the UUIDs and serial numbers that are all zeros. */
 int hwf_gpus_forget_false_ids(struct hwf_gpus *gpus);
+
+/* Keeps what is believable of its memory's clock and bus. TRANSFERS are those in a cycle, or 0 where not known. */
+void hwf_gpu_set_memory_bus(struct hwf_gpu *gpu, struct hwf_integer clock_hz, int64_t bits, int transfers);
 
 /* Counts one more active link, of TYPE, to PEER_ADDRESS, which is NULL where the other end is not known. */
 int hwf_gpu_add_link(struct hwf_gpu *gpu, const char *type, const char *peer_address);

@@ -125,6 +125,18 @@ int hwf_gpus_forget_false_ids(struct hwf_gpus *gpus)
     return 0;
 }
 
+void hwf_gpu_set_memory_bus(struct hwf_gpu *gpu, struct hwf_integer clock_hz, int64_t bits, int transfers)
+{
+    /* amdgpu says 100 MHz where it does not manage the clock, as in a guest. */
+    if (clock_hz.value > 100 * 1000 * 1000 && clock_hz.value < INT64_C(100000000000))
+        gpu->memory_clock_hz = clock_hz;
+    if (bits >= 32 && bits <= 65536)
+        gpu->memory_bus_bits = hwf_integer(bits);
+    if (gpu->memory_clock_hz.known && gpu->memory_bus_bits.known && transfers > 0)
+        gpu->memory_bytes_per_second =
+            hwf_number(gpu->memory_clock_hz.value / 8.0 * gpu->memory_bus_bits.value * transfers);
+}
+
 int hwf_gpu_add_link(struct hwf_gpu *gpu, const char *type, const char *peer_address)
 {
     gpu->active_links = hwf_integer(gpu->active_links.value + 1);

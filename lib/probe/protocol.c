@@ -42,7 +42,11 @@ int hwf_description_complete(struct hwf_description *description, const struct h
                                   .firmware_version = was->firmware_version,
                                   .compute_capability = was->compute_capability,
                                   .architecture = was->architecture,
-                                  .max_clock_hz = was->max_clock_hz};
+                                  .memory_clock_hz = was->memory_clock_hz,
+                                  .memory_bus_bits = was->memory_bus_bits,
+                                  .memory_bytes_per_second = was->memory_bytes_per_second,
+                                  .max_clock_hz = was->max_clock_hz,
+                                  .default_power_limit_watts = was->default_power_limit_watts};
         if (gpu->active_links.known && gpu->active_links.value == was->active_links.value)
             lasting.peers = was->peers;
         if (hwf_record_fill(&hwf_gpu_record, gpu, &lasting) < 0)

@@ -71,7 +71,10 @@ def h100(number=0, **changes):
         "capability": [9, 0],
         "memory": 81559 * MIB,
         "mhz": 1980,
+        "memory_mhz": 2619,
+        "memory_bits": 5120,
         "milliwatts": 700_000,
+        "default_milliwatts": 700_000,
         "load": 0,
         "processes": 0,
         "generation": 5,
@@ -101,6 +104,7 @@ def as_cuda(device, units=132, **changes):
     """The same GPU as CUDA sees it, which is with a little less memory."""
     major, minor = device["capability"]
     attributes = {1: 1024, 5: 2**31 - 1, 8: 49152, 10: 32, 13: device["mhz"] * 1000, 16: units, 75: major, 76: minor}
+    attributes |= {18: 0, 36: device.get("memory_mhz", 0) * 1000, 37: device.get("memory_bits", 0)}
     return {
         "address": device["address"].upper(),
         "name": device["name"],

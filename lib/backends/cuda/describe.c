@@ -22,6 +22,17 @@ static char *read_uuid(const struct hwf_cuda *cuda, int device)
     return hwf_buffer_take(&text);
 }
 
+static void describe_memory_bus(const struct hwf_cuda *cuda, int device, struct hwf_gpu *gpu)
+{
+    struct hwf_integer integrated = hwf_cuda_attribute(cuda, device, HWF_CU_DEVICE_ATTRIBUTE_INTEGRATED);
+    struct hwf_integer khz = hwf_cuda_attribute(cuda, device, HWF_CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+    struct hwf_integer bits = hwf_cuda_attribute(cuda, device, HWF_CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
+
+    gpu->shares_host_memory = (struct hwf_flag){integrated.known, integrated.value != 0};
+    /* For the host's memory the "clock" is at times the rate of transfers, and at times half of it. */
+    hwf_gpu_set_memory_bus(gpu, hwf_integer_scale(khz, 1000), bits.value, integrated.value ? 0 : HWF_NVIDIA_TRANSFERS);
+}
+
 static void describe_device(const struct hwf_cuda *cuda, int device, struct hwf_gpu *gpu)
 {
     struct hwf_launch_limits limits = {
@@ -52,6 +63,8 @@ static void describe_device(const struct hwf_cuda *cuda, int device, struct hwf_
         *slice = '\0';
         gpu->memory_bytes = gpu->compute_units = (struct hwf_integer){0};
         hwf_text_set(&gpu->partition_mode, "mig");
+    } else {
+        describe_memory_bus(cuda, device, gpu);
     }
 }
 

@@ -15,6 +15,7 @@ enum {
     HWF_NVML_ERROR_UNKNOWN = 999,
 
     HWF_NVML_CLOCK_SM = 1,
+    HWF_NVML_CLOCK_MEM = 2,
     HWF_NVML_MEMORY_ERROR_TYPE_CORRECTED = 0,
     HWF_NVML_MEMORY_ERROR_TYPE_UNCORRECTED = 1,
     HWF_NVML_VOLATILE_ECC = 0,
@@ -152,6 +153,8 @@ struct hwf_nvml {
     int (*nvmlDeviceGetMemoryInfo_v2)(void *device, struct hwf_nvml_memory_v2 *memory);
     int (*nvmlDeviceGetMaxClockInfo)(void *device, int type, unsigned *mhz);
     int (*nvmlDeviceGetEnforcedPowerLimit)(void *device, unsigned *milliwatts);
+    int (*nvmlDeviceGetPowerManagementDefaultLimit)(void *device, unsigned *milliwatts);
+    int (*nvmlDeviceGetMemoryBusWidth)(void *device, unsigned *bits);
     int (*nvmlDeviceGetUtilizationRates)(void *device, struct hwf_nvml_utilization *utilization);
     int (*nvmlDeviceGetComputeRunningProcesses_v3)(void *device, unsigned *count, struct hwf_nvml_process *list);
     int (*nvmlDeviceGetGraphicsRunningProcesses_v3)(void *device, unsigned *count, struct hwf_nvml_process *list);

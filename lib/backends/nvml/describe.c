@@ -25,6 +25,13 @@ static struct hwf_integer read_count(int (*get)(void *, unsigned *), void *devic
     return hwf_believable_count(hwf_integer(HWF_TRY(get, device, &value) ? value : 0), most);
 }
 
+static struct hwf_number read_watts(int (*get)(void *, unsigned *), void *device)
+{
+    struct hwf_integer milliwatts = read_count(get, device, 100 * 1000 * 1000);
+
+    return (struct hwf_number){milliwatts.known, milliwatts.value / 1000.0};
+}
+
 static struct hwf_integer read_memory(const struct hwf_nvml *nvml, void *device)
 {
     struct hwf_nvml_memory_v2 newer = {.version = HWF_STRUCT_VERSION(newer, 2)};
@@ -67,6 +74,11 @@ static void describe_board(const struct hwf_nvml *nvml, void *device, struct hwf
         hwf_gpu_set_capability(gpu, major, minor);
     if (HWF_TRY(nvml->nvmlDeviceGetMaxClockInfo, device, HWF_NVML_CLOCK_SM, &mhz))
         gpu->max_clock_hz = hwf_believable_hz(hwf_integer(mhz), 1000 * 1000);
+    if (HWF_TRY(nvml->nvmlDeviceGetMaxClockInfo, device, HWF_NVML_CLOCK_MEM, &mhz))
+        hwf_gpu_set_memory_bus(gpu, hwf_integer_scale(hwf_integer(mhz), 1000 * 1000),
+                               read_count(nvml->nvmlDeviceGetMemoryBusWidth, device, INT32_MAX).value,
+                               HWF_NVIDIA_TRANSFERS);
+    gpu->default_power_limit_watts = read_watts(nvml->nvmlDeviceGetPowerManagementDefaultLimit, device);
 }
 
 static void describe_settings(const struct hwf_nvml *nvml, void *device, struct hwf_gpu *gpu)
@@ -78,12 +90,10 @@ static void describe_settings(const struct hwf_nvml *nvml, void *device, struct 
         [HWF_NVML_GPU_VIRTUALIZATION_MODE_HOST_VGPU] = "host_vgpu",
         [HWF_NVML_GPU_VIRTUALIZATION_MODE_HOST_VSGA] = "host_vsga",
     };
-    struct hwf_integer milliwatts = read_count(nvml->nvmlDeviceGetEnforcedPowerLimit, device, 100 * 1000 * 1000);
     unsigned persistent = 0, mode = 0;
 
     gpu->memory_bytes = read_memory(nvml, device);
-    if (milliwatts.known)
-        gpu->power_limit_watts = hwf_number(milliwatts.value / 1000.0);
+    gpu->power_limit_watts = read_watts(nvml->nvmlDeviceGetEnforcedPowerLimit, device);
     if (HWF_TRY(nvml->nvmlDeviceGetPersistenceMode, device, &persistent))
         gpu->persistence_mode = hwf_flag(persistent);
     if (HWF_TRY(nvml->nvmlDeviceGetVirtualizationMode, device, &mode) && mode < HWF_COUNT(virtualizations))

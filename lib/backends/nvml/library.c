@@ -27,6 +27,8 @@ static const struct hwf_symbol symbols[] = {
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetMemoryInfo_v2),
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetMaxClockInfo),
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetEnforcedPowerLimit),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetPowerManagementDefaultLimit),
+    HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetMemoryBusWidth),
     HWF_OPTIONAL(hwf_nvml, nvmlDeviceGetUtilizationRates),
     HWF_OPTIONAL_OR(hwf_nvml, nvmlDeviceGetComputeRunningProcesses_v3, nvmlDeviceGetComputeRunningProcesses_v2),
     HWF_OPTIONAL_OR(hwf_nvml, nvmlDeviceGetGraphicsRunningProcesses_v3, nvmlDeviceGetGraphicsRunningProcesses_v2),

@@ -108,6 +108,8 @@ static int describe_as_gpu(const struct hwf_cl *cl, void *handle, const struct h
         gpu->architecture = strndup(device->name, strcspn(device->name, ":"));
     hwf_gpu_set_model(gpu, device->board_name || is_target ? device->board_name : device->name);
     gpu->memory_bytes = device->memory_bytes;
+    struct hwf_integer unified = hwf_cl_device_integer(cl, handle, HWF_CL_DEVICE_HOST_UNIFIED_MEMORY);
+    gpu->shares_host_memory = (struct hwf_flag){unified.known, unified.value != 0};
     gpu->max_clock_hz = device->max_clock_hz;
     gpu->compute_units = device->compute_units;
     gpu->warp_size =

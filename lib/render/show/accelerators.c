@@ -59,12 +59,19 @@ static void show_capacity(struct hwf_screen *screen, const struct hwf_gpu *gpu)
 
     SHOW_ITEMS(screen, "Compute", {"", hwf_integer_text(gpu->compute_units).text, " units"},
                {"up to ", hwf_hertz_text(gpu->max_clock_hz).text},
-               {"limited to ", hwf_si_text(gpu->power_limit_watts, "W").text});
+               {"limited to ", hwf_si_text(gpu->power_limit_watts, "W").text},
+               {"",
+                gpu->default_power_limit_watts.value == gpu->power_limit_watts.value
+                    ? NULL
+                    : hwf_si_text(gpu->default_power_limit_watts, "W").text,
+                " by default"});
     SHOW_ITEMS(screen, "Kernels", {"warps of ", hwf_integer_text(gpu->warp_size).text},
                {"", hwf_integer_text(gpu->max_threads_per_block).text, " threads a block"},
                {"", hwf_bytes_text(gpu->shared_memory_per_block_bytes).text, " shared"},
                {"", hwf_integer_text(gpu->max_grid_size_x).text, " blocks in x"});
-    SHOW_ITEMS(screen, "Memory", {"", hwf_bytes_text(gpu->memory_bytes).text}, {"ECC ", on_or_off(ecc->enabled)},
+    SHOW_ITEMS(screen, "Memory", {"", hwf_bytes_text(gpu->memory_bytes).text},
+               {"", gpu->shares_host_memory.value ? "shared with the host" : NULL},
+               {"up to ", hwf_si_text(gpu->memory_bytes_per_second, "B/s").text}, {"ECC ", on_or_off(ecc->enabled)},
                {"", hwf_integer_text(ecc->corrected).text, " corrected"},
                {"", hwf_integer_text(ecc->uncorrected).text, " uncorrected"},
                {"", count_if_any(ecc->deferred).text, " deferred"},

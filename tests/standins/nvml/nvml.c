@@ -159,6 +159,8 @@ TEXT_FUNCTION(nvmlDeviceGetSerial, "serial")
 TEXT_FUNCTION(nvmlDeviceGetVbiosVersion, "vbios")
 NUMBER_FUNCTION(nvmlDeviceGetMinorNumber, "minor")
 NUMBER_FUNCTION(nvmlDeviceGetEnforcedPowerLimit, "milliwatts")
+NUMBER_FUNCTION(nvmlDeviceGetPowerManagementDefaultLimit, "default_milliwatts")
+NUMBER_FUNCTION(nvmlDeviceGetMemoryBusWidth, "memory_bits")
 NUMBER_FUNCTION(nvmlDeviceGetUtilizationRates, "load")
 NUMBER_FUNCTION(nvmlDeviceGetCurrPcieLinkGeneration, "generation")
 NUMBER_FUNCTION(nvmlDeviceGetCurrPcieLinkWidth, "width")
@@ -196,7 +198,7 @@ int nvmlDeviceGetMemoryInfo_v2(const char *handle, unsigned long long version_to
 
 int nvmlDeviceGetMaxClockInfo(const char *handle, int type, unsigned *mhz)
 {
-    FACT(handle, type == 1 ? "mhz" : "other clocks");
+    FACT(handle, type == 1 ? "mhz" : type == 2 ? "memory_mhz" : "other clocks");
     *mhz = json_integer_value(value);
     return 0;
 }

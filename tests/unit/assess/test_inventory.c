@@ -23,7 +23,8 @@ static const char *const left_out[] = {
     /* They follow from the PCI id. */
     "gpus.gpus.vendor", "gpus.gpus.compute_capability", "gpus.gpus.architecture", "gpus.gpus.warp_size",
     "gpus.gpus.max_threads_per_block", "gpus.gpus.max_grid_size_x", "gpus.gpus.shared_memory_per_block_bytes",
-    "devices.devices.vendor",
+    "gpus.gpus.shares_host_memory", "gpus.gpus.memory_clock_hz", "gpus.gpus.memory_bus_bits",
+    "gpus.gpus.memory_bytes_per_second", "gpus.gpus.default_power_limit_watts", "devices.devices.vendor",
     /* They are given out anew at each boot. */
     "*.device_file", "devices.devices.names", "gpus.gpus.partitions.uuid",
     /* The state of the moment, of which the findings tell. */

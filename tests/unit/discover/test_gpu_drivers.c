@@ -106,6 +106,28 @@ static void partitions_of_unequal_number_are_grouped_and_added_up(void **state)
     assert_string_equal(gpus[1].partitions.items[7].device_file, "/dev/dri/renderD137");
 }
 
+static void the_peak_of_hbm_is_known_and_that_of_gddr_is_not(void **state)
+{
+    static const struct {
+        const char *chip, *bank;
+        int64_t bytes_per_second;
+    } cases[] = {
+        {"gfx_target_version 90010\n", "width 4096\nmem_clk_max 1600\n", 1638400000000},
+        {"gfx_target_version 90402\ndevice_id 29856\n", "width 8192\nmem_clk_max 1300\n", 5324800000000},
+        {"gfx_target_version 90402\n", "width 8192\nmem_clk_max 100\n", 0},
+        {"gfx_target_version 110000\n", "width 384\nmem_clk_max 1249\n", 0},
+    };
+    SCRATCH char *directory = scratch_new();
+
+    for (size_t i = 0; i < HWF_COUNT(cases); i++) {
+        write_node(directory, 1, 0x6300, cases[i].chip);
+        scratch_write(directory, cases[i].bank, NODES "1/mem_banks/0/properties");
+        HWF_AUTO_FACTS struct hwf_facts facts = discover(directory, "");
+        assert_int_equal(facts.gpus.gpus.items->memory_bytes_per_second.value, cases[i].bytes_per_second);
+        assert_int_equal(facts.gpus.gpus.items->shares_host_memory.value, i == 1);
+    }
+}
+
 static void xgmi_peers_are_other_gpus_one_hop_away(void **state)
 {
     static const int locations[] = {0x6300, 0x6301, 0x7300, 0x7301, 0x8300};
@@ -362,6 +384,7 @@ int main(void)
         cmocka_unit_test(nvidias_module_names_the_gpu_without_a_library),
         cmocka_unit_test(a_gpu_without_a_driver_stays_as_the_bus_has_it),
         cmocka_unit_test(partitions_of_unequal_number_are_grouped_and_added_up),
+        cmocka_unit_test(the_peak_of_hbm_is_known_and_that_of_gddr_is_not),
         cmocka_unit_test(xgmi_peers_are_other_gpus_one_hop_away),
         cmocka_unit_test(garbled_properties_give_unknown_facts),
         cmocka_unit_test(amdgpu_gives_name_memory_limit_and_errors),
