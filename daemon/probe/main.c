@@ -68,6 +68,8 @@ static void parse_words(int count, char **words, struct options *options)
         options->operation = kind->check;
     else if (kind && hwf_text_equal(name, HWF_PROBE_MEASURE))
         options->operation = kind->measure;
+    else if (kind && hwf_text_equal(name, HWF_PROBE_TEST))
+        options->operation = kind->test;
     else if (kind && kind->reduce && hwf_text_equal(name, "reduce"))
         options->operation = hwf_accel_reduce;
     if (!options->operation)

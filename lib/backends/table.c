@@ -18,7 +18,8 @@
 #define DESCRIBED_BY(function) .described = true, IN_PROBE(describe, function)
 #define CHECKED_BY(function) .checked = true, IN_PROBE(check, function)
 #define RUNS_OUR_KERNELS(opener) \
-    IN_PROBE(open, opener), IN_PROBE(measure, hwf_accel_measure), IN_PROBE(reduce, &hwf_reduce_on_device)
+    .tested = true, IN_PROBE(open, opener), IN_PROBE(measure, hwf_accel_measure), \
+    IN_PROBE(reduce, &hwf_reduce_on_device)
 
 const struct hwf_backend_kind hwf_backend_kinds[] = {
     [HWF_NVML] = {"nvml", "nvidia", .live = true, DESCRIBED_BY(hwf_describe_nvml)},

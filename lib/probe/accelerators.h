@@ -42,6 +42,9 @@ int hwf_list_cuda(const struct hwf_facts *facts, struct hwf_accelerators *list);
 int hwf_list_opencl(const struct hwf_facts *facts, struct hwf_accelerators *list);
 int hwf_list_upmem(const struct hwf_facts *facts, struct hwf_accelerators *list);
 
+/* Whether its back end has the tests of GPUs. */
+bool hwf_accelerator_can_test(const struct hwf_accelerator *accelerator);
+
 /* Like "is not here". */
 const char *hwf_why_gpu_is_unlisted(const struct hwf_facts *facts, const char *address);
 

@@ -67,6 +67,13 @@ static bool runs(const struct hwf_accelerator *accelerator, size_t backend, cons
            (benchmark->gpu_work != HWF_GPU_TENSOR || accelerator->tensor_cores);
 }
 
+bool hwf_accelerator_can_test(const struct hwf_accelerator *accelerator)
+{
+    const struct hwf_backend_kind *kind = hwf_backend_find(accelerator->backend);
+
+    return kind && kind->tested;
+}
+
 static const struct hwf_accelerator *find_in(const struct hwf_accelerators *list, const char *device)
 {
     HWF_EACH(accelerator, list->devices)

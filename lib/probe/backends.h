@@ -39,6 +39,7 @@ struct hwf_backend_kind {
     bool described;     /* else it runs only when a user asks */
     bool live;          /* its description changes while the hardware stays the same */
     bool checked;       /* it may stop working while the hardware stays the same, which a cheaper operation shows */
+    bool tested;        /* its devices run the tests of GPUs */
 
     /* Appends the devices that it can measure; their back end and benchmarks are filled in. May be NULL. */
     int (*list)(const struct hwf_facts *facts, struct hwf_accelerators *list);
@@ -47,6 +48,7 @@ struct hwf_backend_kind {
     hwf_operation_function *describe;
     hwf_operation_function *check;
     hwf_operation_function *measure;
+    hwf_operation_function *test;
     const struct hwf_reduce_target *reduce;
     int (*open)(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret, struct hwf_error *error);
 };

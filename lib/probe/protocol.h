@@ -26,6 +26,10 @@
 /* Only starts the library, and has no answer. */
 #define HWF_PROBE_CHECK "check"
 #define HWF_PROBE_MEASURE "measure"
+/* Each answer is an array of struct hwf_test_result, with all that was found so far. */
+#define HWF_PROBE_TEST "test"
+/* The name of the result among them that tells how the device kept its clock. */
+#define HWF_PROBE_THROTTLING "throttling"
 
 /* What a back end is given when hwfacts-probe runs one of its operations. */
 
