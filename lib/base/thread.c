@@ -1,8 +1,11 @@
 #include "base/thread.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 #include "base/macros.h"
@@ -52,6 +55,17 @@ int hwf_thread_pin(pthread_t thread, int cpu)
     HWF_CLEANUP(free_set) cpu_set_t *set = set_of(cpu);
 
     return set ? -pthread_setaffinity_np(thread, CPU_ALLOC_SIZE(cpu + 1), set) : -ENOMEM;
+}
+
+void hwf_thread_sleep_while(atomic_uint *flag)
+{
+    for (unsigned value; (value = atomic_load(flag)) != 0;)
+        syscall(SYS_futex, flag, FUTEX_WAIT_PRIVATE, value, NULL, NULL, 0);
+}
+
+void hwf_thread_wake_all(atomic_uint *flag)
+{
+    syscall(SYS_futex, flag, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
 }
 
 bool hwf_thread_may_leave_idle(void)

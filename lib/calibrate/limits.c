@@ -34,6 +34,44 @@ static void bound_buffer(struct hwf_limits *limits, int64_t bytes, const char *b
     limits->buffer_bound = bound;
 }
 
+/* A thread beside one that polls gets half of the core, and would pass for a slow one. */
+static int add_siblings(const struct hwf_root *root, hwloc_const_bitmap_t cpus, hwloc_bitmap_t cores)
+{
+    HWF_AUTO_BITMAP hwloc_bitmap_t online = hwf_root_cpus(root, "sys/devices/system/cpu/online");
+
+    HWF_EACH_CPU(cpu, cpus) {
+        if (online && !hwloc_bitmap_isset(online, cpu))
+            continue;
+        HWF_AUTO_BITMAP hwloc_bitmap_t siblings =
+            hwf_root_cpus(root, "sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
+        if (hwloc_bitmap_set(cores, cpu) < 0 || (siblings && hwloc_bitmap_or(cores, cores, siblings) < 0))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+static int read_cpus(const struct hwf_root *root, const struct hwf_calibration_settings *settings,
+                     struct hwf_limits *limits)
+{
+    hwloc_bitmap_t isolated = limits->isolated_cpus = hwf_root_cpus(root, "sys/devices/system/cpu/isolated");
+
+    if (isolated && hwloc_bitmap_andnot(isolated, isolated, limits->cpus ? limits->cpus : isolated) < 0)
+        return -ENOMEM;
+    if (!settings->cpus && !settings->housekeeping_cpus)
+        return 0;
+    if (!limits->cpus && !(limits->cpus = hwloc_bitmap_alloc_full()))
+        return -ENOMEM;
+    if (settings->cpus && hwloc_bitmap_and(limits->cpus, limits->cpus, settings->cpus) < 0)
+        return -ENOMEM;
+
+    hwloc_bitmap_t cores = limits->housekeeping_cores = hwloc_bitmap_alloc();
+    if (!cores || add_siblings(root, settings->housekeeping_cpus, cores) < 0 ||
+        hwloc_bitmap_andnot(limits->cpus, limits->cpus, cores) < 0 ||
+        (isolated && hwloc_bitmap_andnot(isolated, isolated, cores) < 0))
+        return -ENOMEM;
+    return 0;
+}
+
 int hwf_limits_read(const struct hwf_root *root, const struct hwf_calibration_settings *settings,
                     struct hwf_limits *ret)
 {
@@ -49,20 +87,50 @@ int hwf_limits_read(const struct hwf_root *root, const struct hwf_calibration_se
         bound_buffer(ret, settings->max_memory_bytes, "the setting max-memory");
     if (memory.limit_bytes.known)
         bound_buffer(ret, usable_in_cgroup(memory.limit_bytes.value), "the memory limit of the control group");
-
-    if (!settings->cpus)
-        return 0;
-    if (!ret->cpus && !(ret->cpus = hwloc_bitmap_alloc_full()))
-        return -ENOMEM;
-    return hwloc_bitmap_and(ret->cpus, ret->cpus, settings->cpus) < 0 ? -ENOMEM : 0;
+    return read_cpus(root, settings, ret);
 }
 
 void hwf_limits_clear(struct hwf_limits *limits)
 {
     free(limits->boot_id);
     hwloc_bitmap_free(limits->cpus);
+    hwloc_bitmap_free(limits->housekeeping_cores);
+    hwloc_bitmap_free(limits->isolated_cpus);
     hwloc_bitmap_free(limits->memory_nodes);
     *limits = (struct hwf_limits){0};
+}
+
+/* NULL for an empty set too. */
+static char *format_any(hwloc_const_bitmap_t cpus)
+{
+    return cpus && !hwloc_bitmap_iszero(cpus) ? hwf_cpus_format(cpus) : NULL;
+}
+
+void hwf_limits_explain_cpus(const struct hwf_limits *limits, bool partial, struct hwf_error *text)
+{
+    HWF_AUTO_FREE char *usable = format_any(limits->cpus), *isolated = format_any(limits->isolated_cpus);
+
+    if (!partial || !usable)
+        return;
+    hwf_error_set(text, "only CPUs %.200s are usable, so the summary cannot be measured", usable);
+    if (isolated)
+        hwf_error_set(text,
+                      "%s: isolcpus= keeps the daemon off CPUs %.200s; list them in the setting housekeeping-cpus to "
+                      "measure the rest, or give the unit all CPUs with CPUAffinity=",
+                      text->message, isolated);
+}
+
+void hwf_limits_explain_housekeeping(const struct hwf_limits *limits, const struct hwf_topology *topology,
+                                     struct hwf_error *text)
+{
+    HWF_AUTO_FREE char *cpus = format_any(limits->housekeeping_cores);
+    size_t covered = 0;
+
+    HWF_EACH(core, topology->cores)
+        covered += !cpus || !core->cpus || !hwloc_bitmap_intersects(core->cpus, limits->housekeeping_cores);
+    if (covered < topology->cores.count)
+        hwf_error_set(text, "the figures cover %zu of %zu cores, since housekeeping-cpus leaves out CPUs %.200s",
+                      covered, topology->cores.count, cpus);
 }
 
 bool hwf_limits_throttle(const struct hwf_limits *limits, unsigned workers)

@@ -3,11 +3,14 @@
 
 #include "base/root.h"
 #include "calibrate/settings.h"
+#include "model/topology.h"
 
 /* A zeroed one limits nothing. */
 struct hwf_limits {
-    hwloc_bitmap_t cpus;         /* by affinity, which the cpuset bounds, and by configuration */
-    hwloc_bitmap_t memory_nodes; /* by the cpuset */
+    hwloc_bitmap_t cpus;               /* by affinity, which the cpuset bounds, and by configuration */
+    hwloc_bitmap_t housekeeping_cores; /* the housekeeping CPUs and their siblings; none of them is in CPUS */
+    hwloc_bitmap_t isolated_cpus;      /* those that isolcpus= keeps from us, but for housekeeping cores */
+    hwloc_bitmap_t memory_nodes;       /* by the cpuset */
     struct hwf_number quota_cores;
     struct hwf_integer buffer_bytes;
     char *boot_id;
@@ -19,6 +22,12 @@ struct hwf_limits {
 int hwf_limits_read(const struct hwf_root *root, const struct hwf_calibration_settings *settings,
                     struct hwf_limits *ret);
 void hwf_limits_clear(struct hwf_limits *limits);
+
+/* Says why some cores are not usable, if the plan is PARTIAL, and what to do about it. Else TEXT stays as it is. */
+void hwf_limits_explain_cpus(const struct hwf_limits *limits, bool partial, struct hwf_error *text);
+/* Says what the figures cover, if housekeeping takes any core. Else TEXT stays as it is. */
+void hwf_limits_explain_housekeeping(const struct hwf_limits *limits, const struct hwf_topology *topology,
+                                     struct hwf_error *text);
 
 /* Whether the quota would hold back so many workers. */
 bool hwf_limits_throttle(const struct hwf_limits *limits, unsigned workers);

@@ -34,6 +34,7 @@ struct hwf_scheduler {
     struct hwf_queue *queue; /* the one that has work; else NULL */
     bool has_turn;           /* it may start steps */
     bool started_step;       /* in this turn */
+    bool has_had_turn;       /* any queue, since the start */
     bool sample_counts;      /* the running sample began after the last turn had ended */
     int64_t sample_at_usec;
     int64_t sample_cost_usec;
@@ -363,6 +364,28 @@ static void prepare_sample(void *userdata, struct hwf_idle_sample *sample)
             hwf_accelerators_add(&sample->accelerators, &step->accelerator);
 }
 
+/*
+ * Nodes that boot together without state would all draw their peak power at once. The window is short, since a node
+ * without figures cannot be judged, and the first steps, which load all cores, take seconds.
+ */
+static int64_t first_stagger_usec(const struct hwf_scheduler *scheduler)
+{
+    const struct hwf_calibration_settings *settings = scheduler->setup.settings;
+    int64_t window_usec = HWF_MIN(settings->stagger_usec, settings->idle_after_usec);
+
+    if (window_usec == 0 || scheduler->has_had_turn || scheduler->background.status.done > 0)
+        return 0;
+    return (int64_t)(hwf_stable_hash(scheduler->results.facts.topology.hostname) % (uint64_t)window_usec);
+}
+
+/* The CPU time of a probe is known only once it has ended. */
+static bool is_overloaded(struct hwf_scheduler *scheduler, const struct hwf_idle_sample *sample, struct hwf_now now)
+{
+    return scheduler->has_turn && scheduler->queue->waits_for_idle && scheduler->running &&
+           scheduler->running->base.step.executor != HWF_ON_ACCELERATOR &&
+           hwf_idle_monitor_overloaded(&scheduler->idle, sample, now.usec);
+}
+
 static void act_on_sample(struct hwf_scheduler *scheduler, struct hwf_idle_sample *sample, struct hwf_now now)
 {
     struct hwf_idle_monitor *idle = &scheduler->idle;
@@ -371,6 +394,7 @@ static void act_on_sample(struct hwf_scheduler *scheduler, struct hwf_idle_sampl
 
     scheduler->sample_at_usec = now.usec + SAMPLE_INTERVAL_USEC;
     scheduler->sample_cost_usec = sample->cost_usec;
+    idle->rules.stagger_usec = first_stagger_usec(scheduler);
     if (asks_gate && !hwf_idle_monitor_weigh(idle, sample, now.usec)) {
         scheduler->sample_at_usec = now.usec + hwf_gate_interval_usec(&idle->gate, &idle->rules, sample->cost_usec);
     } else if (asks_gate && sample->parts != HWF_SAMPLE_ALL) {
@@ -380,10 +404,12 @@ static void act_on_sample(struct hwf_scheduler *scheduler, struct hwf_idle_sampl
     } else if (hwf_idle_monitor_blocked(idle, sample, queue->ignored_blockers)) {
         end_turn(scheduler, idle->wait_reason.message, queue->waits_for_idle, now);
         idle->gate.counting = false;
+    } else if (is_overloaded(scheduler, sample, now)) {
+        end_turn(scheduler, NULL, true, now);
     } else if (!scheduler->has_turn && (sample->parts & HWF_SAMPLE_PROCESSES)) {
         json_decref(scheduler->busy_devices);
         scheduler->busy_devices = queue->waits_for_idle ? HWF_TAKE(sample->busy_devices) : NULL;
-        scheduler->has_turn = true;
+        scheduler->has_turn = scheduler->has_had_turn = true;
     }
 }
 
@@ -470,7 +496,7 @@ void hwf_scheduler_stop(struct hwf_scheduler *scheduler)
         if (executor)
             executor->free(executor);
     }
-    hwf_source_stop(&scheduler->idle.source);
+    hwf_idle_monitor_close(&scheduler->idle);
     scheduler->has_facts = false;
 }
 

@@ -18,6 +18,7 @@ struct hwf_calibration_settings {
     int64_t idle_after_usec;      /* the key "idle-after" */
     double idle_load;
     hwloc_bitmap_t cpus;
+    hwloc_bitmap_t housekeeping_cpus;
     int64_t max_memory_bytes; /* 0 for no cap */
     int64_t max_age_usec;     /* 0 for ever */
     int64_t stagger_usec;

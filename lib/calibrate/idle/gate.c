@@ -7,7 +7,7 @@
 #define LOAD_PER_CPU 0.001
 #define MAX_SCALED_LOAD 0.7
 
-/* What a scrape, a login or a health check may take at once. Exporters work longer on larger nodes. */
+/* Exporters work longer on larger nodes. */
 #define BURST_USEC (250 * HWF_MSEC)
 #define BURST_PER_CPU_USEC (2 * HWF_MSEC)
 
@@ -21,6 +21,9 @@
 /* Beside a job, sampling gets a five-thousandth of one core: 0.02%. */
 #define SLEEP_PER_COST 5000
 
+/* /proc/stat samples our workers at the kernel's ticks, so subtracting their exact time leaves so much of it over. */
+#define OWN_TIME_ERROR 0.1
+
 #define FIRST_PAUSE_USEC HWF_SECOND
 #define MAX_DOUBLINGS 6
 
@@ -31,6 +34,16 @@ static double allowed_load(const struct hwf_gate_rules *rules)
     return HWF_MAX(rules->idle_load, scaled);
 }
 
+int64_t hwf_gate_burst_usec(unsigned cpus)
+{
+    return BURST_USEC + BURST_PER_CPU_USEC * cpus;
+}
+
+static int64_t opens_at_usec(const struct hwf_gate *gate, const struct hwf_gate_rules *rules)
+{
+    return HWF_MAX(gate->quiet_since_usec + rules->idle_after_usec + rules->stagger_usec, gate->resume_at_usec);
+}
+
 static void restart_wait(struct hwf_gate *gate, enum hwf_gate_verdict verdict, int64_t now_usec)
 {
     gate->verdict = verdict;
@@ -39,16 +52,23 @@ static void restart_wait(struct hwf_gate *gate, enum hwf_gate_verdict verdict, i
 }
 
 /* A leaky bucket: work beyond the idle load fills it, quiet drains it, and only a job makes it run over. */
+static bool runs_over(struct hwf_gate *gate, const struct hwf_gate_rules *rules, const struct hwf_gate_sample *sample,
+                      int64_t slack_usec)
+{
+    int64_t used = HWF_MAX(sample->used_usec - gate->last.used_usec, 0);
+    int64_t allowed = (int64_t)(allowed_load(rules) * (sample->time_usec - gate->last.time_usec)) + slack_usec;
+
+    gate->excess_usec = HWF_MAX(gate->excess_usec + used - allowed, 0);
+    return gate->excess_usec > hwf_gate_burst_usec(rules->cpus);
+}
+
 static void weigh(struct hwf_gate *gate, const struct hwf_gate_rules *rules, const struct hwf_gate_sample *sample)
 {
     int64_t now = sample->time_usec;
-    int64_t used = HWF_MAX(sample->used_usec - gate->last.used_usec, 0);
     int64_t elapsed = now - gate->last.time_usec;
-    int64_t allowed = (int64_t)(allowed_load(rules) * elapsed);
-    bool waited = now - gate->quiet_since_usec >= rules->idle_after_usec && now >= gate->resume_at_usec;
+    bool waited = now >= opens_at_usec(gate, rules);
 
-    gate->excess_usec = HWF_MAX(gate->excess_usec + used - allowed, 0);
-    if (gate->excess_usec > BURST_USEC + BURST_PER_CPU_USEC * rules->cpus)
+    if (runs_over(gate, rules, sample, 0))
         restart_wait(gate, HWF_GATE_BUSY, now);
     else if (gate->excess_usec > 0)
         gate->verdict = gate->verdict == HWF_GATE_BUSY ? HWF_GATE_BUSY : HWF_GATE_SETTLING;
@@ -73,8 +93,18 @@ enum hwf_gate_verdict hwf_gate_update(struct hwf_gate *gate, const struct hwf_ga
     return gate->verdict;
 }
 
+bool hwf_gate_overloaded(struct hwf_gate *gate, const struct hwf_gate_rules *rules,
+                         const struct hwf_gate_sample *sample)
+{
+    bool over = runs_over(gate, rules, sample, (int64_t)(OWN_TIME_ERROR * (sample->own_usec - gate->last.own_usec)));
+
+    gate->last = *sample;
+    return over;
+}
+
 void hwf_gate_skip(struct hwf_gate *gate, const struct hwf_gate_sample *sample)
 {
+    gate->excess_usec = 0;
     gate->last = *sample;
 }
 
@@ -100,7 +130,11 @@ int64_t hwf_gate_interval_usec(const struct hwf_gate *gate, const struct hwf_gat
         int64_t affordable = HWF_MIN(cost_usec * SLEEP_PER_COST, MAX_STRETCHED_INTERVAL_USEC);
         return HWF_MAX(HWF_MAX(interval, MIN_BUSY_INTERVAL_USEC), affordable);
     }
-    int64_t opens_at = HWF_MAX(gate->quiet_since_usec + rules->idle_after_usec, gate->resume_at_usec);
-    int64_t left = opens_at - gate->last.time_usec;
-    return gate->excess_usec > 0 ? interval : HWF_MAX(HWF_MIN(left, interval), MIN_INTERVAL_USEC);
+    int64_t left = opens_at_usec(gate, rules) - gate->last.time_usec;
+    if (gate->excess_usec == 0)
+        return HWF_MAX(HWF_MIN(left, interval), MIN_INTERVAL_USEC);
+
+    /* Beside steady noise the bucket is empty only now and then, so the next look comes when it could be. */
+    int64_t drained = (int64_t)(gate->excess_usec / HWF_MAX(allowed_load(rules), LOAD_PER_CPU));
+    return HWF_MIN(HWF_MAX(HWF_MAX(left, drained), MAX_LAST_INTERVAL_USEC / 2), interval);
 }

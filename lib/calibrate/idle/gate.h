@@ -6,7 +6,8 @@
 
 struct hwf_gate_rules {
     int64_t idle_after_usec;
-    double idle_load; /* cores' worth of work that an idle node may do */
+    int64_t stagger_usec; /* this node waits so much longer, so that a fleet does not start all at once */
+    double idle_load;     /* cores' worth of work that an idle node may do */
     unsigned cpus;
 };
 
@@ -14,6 +15,7 @@ struct hwf_gate_sample {
     int64_t time_usec; /* monotonic */
     bool blocked;      /* a batch job, an inhibit file or battery power; CPU time is then not looked at */
     int64_t used_usec; /* a counter of the CPU time of everything but ourselves */
+    int64_t own_usec;  /* and of our own */
 };
 
 enum hwf_gate_verdict {
@@ -34,8 +36,18 @@ struct hwf_gate {
     unsigned yields; /* since a step was last finished */
 };
 
+/* The CPU time that a scrape, a login or a health check may take at once. Longer work is a job. */
+int64_t hwf_gate_burst_usec(unsigned cpus);
+
 enum hwf_gate_verdict hwf_gate_update(struct hwf_gate *gate, const struct hwf_gate_rules *rules,
                                       const struct hwf_gate_sample *sample);
+
+/*
+ * For samples while our workers run. Whether other work has been too much over time, as a job is that sleeps so often
+ * that their coordinator takes it for bursts.
+ */
+bool hwf_gate_overloaded(struct hwf_gate *gate, const struct hwf_gate_rules *rules,
+                         const struct hwf_gate_sample *sample);
 
 /* Passes over the time since the last sample, in which our workers ran and their coordinator kept watch. */
 void hwf_gate_skip(struct hwf_gate *gate, const struct hwf_gate_sample *sample);

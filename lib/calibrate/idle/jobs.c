@@ -4,19 +4,24 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
+#include "calibrate/cgroup.h"
 
 #define CGROUPS "sys/fs/cgroup/"
 /* Beyond this many new processes, listing those that still live is cheaper than trying each number. */
 #define MAX_PIDS_TRIED 512
+/* A job's steps and tasks have groups below its own. */
+#define MAX_JOB_DEPTH 4
+#define FIRST_PID_NAMESPACE "pid:[4026531836]"
 
 struct layout {
     const char *system;
-    const char *path;   /* below a hierarchy, with patterns; what matches the last one is a job */
-    const char *except; /* a name that is no job */
+    const char *path;      /* below a hierarchy, with patterns; what matches the last one is a job */
+    const char *except[2]; /* names that are no jobs */
 };
 
+/* Slurm's scope is in the slice that CgroupSlice= names. It holds slurmd too, unless systemd started that. */
 static const struct layout layouts[] = {
-    {"Slurm", "system.slice/*slurmstepd.scope/*", "system"},
+    {"Slurm", "*.slice/*slurmstepd.scope/*", {"system", "slurmd"}},
     {"Slurm", "slurm*/uid_*/job_*"},
     {"PBS", "pbs*/jobid/*"},
     {"PBS", "pbs*/jobs/*"},
@@ -26,6 +31,7 @@ static const struct layout layouts[] = {
     {"HTCondor", "system.slice/htcondor/*"},
     {"HTCondor", "system.slice/condor.service/*slot*"},
     {"HTCondor", "system.slice/condor.service/htcondor/*"},
+    {"Slurm", "*.slice/*-*.slice/*slurmstepd.scope/*", {"system", "slurmd"}},
 };
 
 /* The unified hierarchy, and the controllers of version 1 that the batch systems use. */
@@ -52,6 +58,38 @@ static bool report(const struct search *search, const char *system, const char *
     return true;
 }
 
+static bool lists_process(const struct hwf_root *root, const char *directory, unsigned depth)
+{
+    HWF_AUTO_BUFFER struct hwf_buffer pids = {0};
+
+    if (hwf_root_read(root, &pids, "%scgroup.procs", directory) < 0)
+        return depth == 0;
+    if (strpbrk(hwf_buffer_text(&pids), "0123456789") || depth > MAX_JOB_DEPTH)
+        return true;
+
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, "%s", directory);
+    HWF_EACH(name, names) {
+        HWF_AUTO_FREE char *below = hwf_text_format("%s%s/", directory, *name);
+        if (!below || lists_process(root, below, depth + 1))
+            return true;
+    }
+    return false;
+}
+
+/* Batch systems leave groups behind when they fail to clean up. Where that cannot be told, the group is a job. */
+static bool is_populated(const struct hwf_root *root, const char *directory)
+{
+    HWF_AUTO_FREE char *events = hwf_root_text(root, "%scgroup.events", directory);
+    struct hwf_integer populated = hwf_keyed_integer(events, "populated");
+
+    if (populated.known)
+        return populated.value != 0;
+
+    /* Version 1 has no such file, and leaves the processes of other namespaces out of its lists. */
+    HWF_AUTO_FREE char *namespace = hwf_root_link(root, "proc/self/ns/pid");
+    return (namespace && !hwf_text_equal(namespace, FIRST_PID_NAMESPACE)) || lists_process(root, directory, 0);
+}
+
 /* Whether a directory below DIRECTORY matches REST. Only the levels that have a pattern are listed. */
 static bool find_below(const struct search *search, const struct layout *layout, const char *directory,
                        const char *rest)
@@ -68,12 +106,14 @@ static bool find_below(const struct search *search, const struct layout *layout,
         hwf_strings_add(&names, pattern);
 
     HWF_EACH(name, names) {
-        if (fnmatch(pattern, *name, 0) != 0 || hwf_text_equal(*name, layout->except))
+        if (fnmatch(pattern, *name, 0) != 0 || hwf_text_equal(*name, layout->except[0]) ||
+            hwf_text_equal(*name, layout->except[1]))
             continue;
         HWF_AUTO_FREE char *below = hwf_text_format("%s%s/", directory, *name);
         if (!below || !hwf_root_exists(search->root, "%s", below))
             continue;
-        if (rest[length] ? find_below(search, layout, below, rest + length + 1) : report(search, layout->system, *name))
+        if (rest[length] ? find_below(search, layout, below, rest + length + 1)
+                         : is_populated(search->root, below) && report(search, layout->system, *name))
             return true;
     }
     return false;
@@ -90,7 +130,7 @@ static bool job_in_hierarchy(const struct search *search, const char *hierarchy)
 
         snprintf(first, sizeof first, "%.*s", (int)(rest - 1 - layout->path), layout->path);
         HWF_EACH(name, names) {
-            if (**name != *first || fnmatch(first, *name, 0) != 0)
+            if ((**name != *first && *first != '*') || fnmatch(first, *name, 0) != 0)
                 continue;
             HWF_AUTO_FREE char *directory = hwf_text_format(CGROUPS "%s%s/", hierarchy, *name);
             if (directory && find_below(search, layout, directory, rest))

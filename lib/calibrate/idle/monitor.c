@@ -1,5 +1,10 @@
 #include "calibrate/idle/monitor.h"
 
+#include "base/cpus.h"
+
+/* A CPU that works for this share of the time never rests. The rest is left to interrupts and a hypervisor. */
+#define POLLING_SHARE 0.75
+
 static void prepare(void *userdata, void *job)
 {
     struct hwf_idle_monitor *monitor = userdata;
@@ -50,6 +55,12 @@ void hwf_idle_monitor_open(struct hwf_idle_monitor *monitor, struct hwf_sources 
     monitor->source = (struct hwf_source){.sources = sources, .type = &type, .name = "idle", .userdata = monitor};
 }
 
+void hwf_idle_monitor_close(struct hwf_idle_monitor *monitor)
+{
+    hwf_source_stop(&monitor->source);
+    hwf_cpu_times_clear(&monitor->busy_from);
+}
+
 void hwf_idle_monitor_sample(struct hwf_idle_monitor *monitor, unsigned parts)
 {
     monitor->wanted_parts |= parts;
@@ -71,12 +82,56 @@ static void explain_wait(struct hwf_idle_monitor *monitor)
                   hwf_format_duration(monitor->rules.idle_after_usec).text);
 }
 
-bool hwf_idle_monitor_weigh(struct hwf_idle_monitor *monitor, const struct hwf_idle_sample *sample, int64_t now_usec)
+/* A job on a few CPUs looks the same, so the words only offer the setting. One on most CPUs is surely a job. */
+static void find_polling_cpus(struct hwf_idle_monitor *monitor, const struct hwf_cpu_times *times, int64_t elapsed_usec)
+{
+    hwloc_const_bitmap_t housekeeping = monitor->settings->housekeeping_cpus;
+    HWF_AUTO_BITMAP hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    size_t count = 0;
+
+    for (size_t cpu = 0; cpus && cpu < times->usec.count; cpu++)
+        if (hwf_cpu_times_between(&monitor->busy_from, times, cpu) > POLLING_SHARE * elapsed_usec &&
+            !(housekeeping && hwloc_bitmap_isset(housekeeping, cpu)))
+            count += hwloc_bitmap_set(cpus, cpu) == 0;
+
+    HWF_AUTO_FREE char *list = count > 0 && count <= monitor->rules.cpus / 2 ? hwf_cpus_format(cpus) : NULL;
+    monitor->polling = (struct hwf_error){0};
+    if (list)
+        hwf_error_set(&monitor->polling,
+                      "; %s %.200s never %s, and if that is no job but a service that polls, the setting "
+                      "housekeeping-cpus leaves it out",
+                      count > 1 ? "CPUs" : "CPU", list, count > 1 ? "rest" : "rests");
+}
+
+static void follow_busy_cpus(struct hwf_idle_monitor *monitor, struct hwf_idle_sample *sample, int64_t now_usec)
+{
+    int64_t elapsed_usec = now_usec - monitor->busy_from_usec;
+
+    if (monitor->gate.verdict != HWF_GATE_BUSY) {
+        hwf_cpu_times_clear(&monitor->busy_from);
+        monitor->polling = (struct hwf_error){0};
+        return;
+    }
+    if (monitor->busy_from.total_usec.known && elapsed_usec < HWF_MAX(monitor->rules.idle_after_usec, HWF_SECOND))
+        return;
+    find_polling_cpus(monitor, &sample->times, elapsed_usec);
+    HWF_SWAP(monitor->busy_from, sample->times);
+    monitor->busy_from_usec = now_usec;
+}
+
+static struct hwf_gate_sample load_of(const struct hwf_idle_sample *sample, int64_t now_usec)
+{
+    return (struct hwf_gate_sample){.time_usec = now_usec,
+                                    .blocked = sample->blockers || !sample->used_usec.known,
+                                    .used_usec = sample->used_usec.value,
+                                    .own_usec = sample->own_usec};
+}
+
+bool hwf_idle_monitor_weigh(struct hwf_idle_monitor *monitor, struct hwf_idle_sample *sample, int64_t now_usec)
 {
     struct hwf_gate *gate = &monitor->gate;
     bool blocked = hwf_idle_monitor_blocked(monitor, sample, 0), was_open = gate->verdict == HWF_GATE_OPEN;
-    struct hwf_gate_sample load = {
-        .time_usec = now_usec, .blocked = blocked || !sample->used_usec.known, .used_usec = sample->used_usec.value};
+    struct hwf_gate_sample load = load_of(sample, now_usec);
 
     monitor->blind = load.blocked && !blocked;
     if (monitor->workers_ran && !load.blocked)
@@ -84,15 +139,34 @@ bool hwf_idle_monitor_weigh(struct hwf_idle_monitor *monitor, const struct hwf_i
     monitor->workers_ran = false;
 
     enum hwf_gate_verdict verdict = hwf_gate_update(gate, &monitor->rules, &load);
+    int64_t quiet_usec = now_usec - gate->quiet_since_usec;
+    follow_busy_cpus(monitor, sample, now_usec);
     if (monitor->blind)
         hwf_error_set(&monitor->wait_reason, "/proc/stat cannot be read, so it is unknown whether the node is idle");
     else if (verdict == HWF_GATE_BUSY)
-        hwf_error_set(&monitor->wait_reason, "the node is busy: other work is using its CPUs");
+        hwf_error_set(&monitor->wait_reason, "the node is busy: other work is using its CPUs%s",
+                      monitor->polling.message);
     else if (verdict == HWF_GATE_SETTLING && gate->resume_at_usec > now_usec)
         hwf_error_set(&monitor->wait_reason, "paused, and will retry: %s", monitor->yield_reason.message);
+    else if (verdict == HWF_GATE_SETTLING && quiet_usec >= monitor->rules.idle_after_usec &&
+             quiet_usec < monitor->rules.idle_after_usec + monitor->rules.stagger_usec)
+        hwf_error_set(&monitor->wait_reason, "the first results are measured at this node's turn in the fleet");
     else if (verdict == HWF_GATE_SETTLING && !was_open) /* The short last look of a gate that was open is no news. */
         explain_wait(monitor);
     return verdict == HWF_GATE_OPEN;
+}
+
+bool hwf_idle_monitor_overloaded(struct hwf_idle_monitor *monitor, const struct hwf_idle_sample *sample,
+                                 int64_t now_usec)
+{
+    struct hwf_gate_sample load = load_of(sample, now_usec);
+
+    if (load.blocked || !hwf_gate_overloaded(&monitor->gate, &monitor->rules, &load))
+        return false;
+    monitor->workers_ran = true;
+    hwf_error_set(&monitor->yield_reason, "other work is running");
+    hwf_gate_yielded(&monitor->gate, &monitor->rules, now_usec);
+    return true;
 }
 
 void hwf_idle_monitor_reset(struct hwf_idle_monitor *monitor)

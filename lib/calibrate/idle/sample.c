@@ -1,6 +1,5 @@
 #include "calibrate/idle/sample.h"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -50,27 +49,6 @@ static bool on_battery(const struct hwf_root *root, struct hwf_error *reason)
     return discharging;
 }
 
-/* The CPU time that the whole machine has worked since it started, without interrupts and stolen time. */
-static struct hwf_integer machine_usec(const struct hwf_root *root)
-{
-    char line[128] = "";
-    int64_t ticks = 0;
-
-    HWF_AUTO_CLOSE int fd = hwf_root_open_file(root, O_NONBLOCK, "proc/stat");
-    if (fd < 0 || read(fd, line, sizeof line - 1) < 0)
-        return (struct hwf_integer){0};
-
-    /* user, nice and system. A guest's time is part of the first two. */
-    const char *rest = hwf_text_after(line, "cpu ");
-    for (int column = 0; rest && column < 3; column++) {
-        double value = 0;
-        rest = hwf_parse_decimal(rest + strspn(rest, " "), &value);
-        ticks += (int64_t)HWF_MIN(value, 1e15);
-    }
-    return rest ? hwf_integer((int64_t)HWF_MIN((double)ticks * HWF_SECOND / sysconf(_SC_CLK_TCK), 1e18))
-                : (struct hwf_integer){0};
-}
-
 static int64_t usage_usec(int who)
 {
     struct rusage usage = {0};
@@ -97,8 +75,10 @@ static void read_load(struct hwf_idle_sample *sample)
         sample->blockers |= 1U << HWF_BLOCKER_BATTERY;
     if (sample->blockers)
         return;
-    sample->used_usec = machine_usec(root);
-    sample->used_usec.value -= usage_usec(RUSAGE_SELF) + usage_usec(RUSAGE_CHILDREN);
+    hwf_cpu_times_read(root, &sample->times);
+    sample->own_usec = usage_usec(RUSAGE_SELF) + usage_usec(RUSAGE_CHILDREN);
+    sample->used_usec = sample->times.total_usec;
+    sample->used_usec.value -= sample->own_usec + hwf_cpu_times_sum(&sample->times, sample->settings.housekeeping_cpus);
 }
 
 void hwf_idle_sample_take(struct hwf_idle_sample *sample)
@@ -121,5 +101,6 @@ void hwf_idle_sample_clear(struct hwf_idle_sample *sample)
     hwf_settings_clear(hwf_calibration_settings_table, &sample->settings);
     hwf_accelerators_clear(&sample->accelerators);
     hwf_limits_clear(&sample->limits);
+    hwf_cpu_times_clear(&sample->times);
     json_decref(sample->busy_devices);
 }

@@ -1,6 +1,7 @@
 /* One reading of all that says whether the node may be measured. Taking it waits for files, so a source does that. */
 #pragma once
 
+#include "calibrate/idle/cpu_times.h"
 #include "calibrate/idle/jobs.h"
 #include "calibrate/limits.h"
 #include "probe/accelerators.h"
@@ -39,7 +40,9 @@ struct hwf_idle_sample {
 
     unsigned blockers; /* a bit for each */
     struct hwf_error reasons[HWF_BLOCKERS];
-    struct hwf_integer used_usec; /* a counter of the CPU time of everything but this process and its children */
+    struct hwf_cpu_times times;
+    int64_t own_usec;             /* a counter of the CPU time of this process and its children */
+    struct hwf_integer used_usec; /* and of all else that ran outside the housekeeping CPUs */
     struct hwf_limits limits;
     json_t *busy_devices; /* an object with the reason for each */
     int64_t cost_usec;    /* of CPU time */

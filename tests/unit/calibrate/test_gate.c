@@ -15,7 +15,8 @@ struct node {
 
 static struct node node_with(unsigned cpus)
 {
-    return (struct node){.rules = {IDLE_AFTER, 0.25, cpus}, .now = 1000 * HWF_SECOND};
+    return (struct node){.rules = {.idle_after_usec = IDLE_AFTER, .idle_load = 0.25, .cpus = cpus},
+                         .now = 1000 * HWF_SECOND};
 }
 
 /* Samples as the gate asks, under LOAD cores of other work, until it opens or DURATION is over. Says which. */

@@ -14,7 +14,7 @@ static struct hwf_root *open_root(const char *folder)
 
 static void add_group(const char *folder, const char *path)
 {
-    scratch_write(folder, "", "sys/fs/cgroup/%s/cgroup.procs", path);
+    scratch_write(folder, "4711\n", "sys/fs/cgroup/%s/cgroup.procs", path);
 }
 
 /* What stays on a node of each system when no job is there. */
@@ -23,6 +23,8 @@ static void make_idle(const char *folder, bool unified)
     static const char *const groups[] = {
         "system.slice/slurmstepd.scope/system",
         "system.slice/n1_slurmstepd.scope/system",
+        "system.slice/slurmstepd.scope/slurmd",
+        "hpc.slice/slurmstepd.scope/system",
         "system.slice/slurmd.service",
         "system.slice/condor.service",
         "system.slice/htcondor",
@@ -51,6 +53,8 @@ static void each_layout_gives_its_job_away(void **state)
         {true, "system.slice/slurmstepd.scope/job_17", "Slurm is on the node (17)"},
         {true, "system.slice/n1_slurmstepd.scope/job_17", "Slurm"},
         {true, "system.slice/slurmstepd.scope/s5K1KKYAYG5D00", "(s5K1KKYAYG5D00)"},
+        {true, "hpc.slice/slurmstepd.scope/job_17", "Slurm"},
+        {true, "hpc.slice/hpc-batch.slice/n1_slurmstepd.scope/job_17", "Slurm"},
         {false, "unified/system.slice/slurmstepd.scope/job_17", "Slurm"},
         {false, "freezer/slurm/uid_1000/job_17", "Slurm"},
         {false, "cpuset/slurm_n1/uid_0/job_17", "Slurm"},
@@ -75,6 +79,32 @@ static void each_layout_gives_its_job_away(void **state)
             fail_msg("%s was missed", cases[i].group);
         assert_contains(reason.message, cases[i].words);
     }
+}
+
+static void a_group_that_a_job_left_behind_is_no_job(void **state)
+{
+    SCRATCH char *folder = scratch_new();
+    ROOT struct hwf_root *root = open_root(folder);
+    const char *unified = "sys/fs/cgroup/system.slice/slurmstepd.scope/job_17";
+    const char *legacy = "sys/fs/cgroup/freezer/slurm/uid_1000/job_17";
+    const struct hwf_job_finder finder = {0};
+
+    scratch_write(folder, "", "%s/cgroup.procs", unified);
+    scratch_write(folder, "populated 1\nfrozen 0\n", "%s/cgroup.events", unified);
+    assert_true(hwf_job_in_files(&finder, root, NULL));
+    scratch_write(folder, "populated 0\nfrozen 0\n", "%s/cgroup.events", unified);
+    assert_false(hwf_job_in_files(&finder, root, NULL));
+
+    scratch_write(folder, "", "%s/cgroup.procs", legacy);
+    scratch_write(folder, "", "%s/step_0/cgroup.procs", legacy);
+    scratch_write(folder, "4711\n", "%s/step_0/task_0/cgroup.procs", legacy);
+    assert_true(hwf_job_in_files(&finder, root, NULL));
+    scratch_write(folder, "", "%s/step_0/task_0/cgroup.procs", legacy);
+    assert_false(hwf_job_in_files(&finder, root, NULL));
+
+    /* In a container, version 1 would not list the job's processes. */
+    scratch_link(folder, "pid:[4026532999]", "proc/self/ns/pid");
+    assert_true(hwf_job_in_files(&finder, root, NULL));
 }
 
 static void pbs_is_found_in_its_home_wherever_that_is(void **state)
@@ -145,6 +175,7 @@ static struct hwf_idle_sample sample_of(const struct hwf_root *root)
 
     hwf_idle_sample_take(&sample);
     json_decref(HWF_TAKE(sample.busy_devices));
+    hwf_cpu_times_clear(&sample.times);
     return sample;
 }
 
@@ -210,6 +241,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_layout_gives_its_job_away),
+        cmocka_unit_test(a_group_that_a_job_left_behind_is_no_job),
         cmocka_unit_test(pbs_is_found_in_its_home_wherever_that_is),
         cmocka_unit_test(titles_give_jobs_away_where_there_are_no_groups),
         cmocka_unit_test(either_directory_may_hold_the_inhibit_file),

@@ -66,6 +66,35 @@ static void the_setting_cannot_widen_the_affinity(void **state)
     assert_int_equal(hwloc_bitmap_first(fixture->queue.limits.memory_nodes), 1);
 }
 
+static void housekeeping_takes_whole_cores(void **state)
+{
+    FIXTURE struct fixture *fixture = fixture_new((struct shape){1, 1, 4, 2, 4}, NULL);
+    struct hwf_error text = {0};
+
+    scratch_write(fixture->folder, "Name:\tx\nCpus_allowed_list:\t0-7\n", "proc/self/status");
+    scratch_write(fixture->folder, "0-7\n", "sys/devices/system/cpu/online");
+    scratch_write(fixture->folder, "1,5\n", "sys/devices/system/cpu/cpu5/topology/thread_siblings_list");
+    fixture_set(fixture, "housekeeping-cpus", "5,99");
+    assert_int_equal(hwloc_bitmap_to_ulong(fixture->queue.limits.cpus), 0xdd);
+    hwf_limits_explain_housekeeping(&fixture->queue.limits, &fixture->facts.topology, &text);
+    assert_string_equal(text.message, "the figures cover 3 of 4 cores, since housekeeping-cpus leaves out CPUs 1,5");
+}
+
+static void isolated_cpus_are_named_until_they_are_ours_or_for_housekeeping(void **state)
+{
+    FIXTURE struct fixture *fixture = fixture_new((struct shape){1, 1, 4, 1, 4}, NULL);
+    struct hwf_error text = {0};
+
+    scratch_write(fixture->folder, "Name:\tx\nCpus_allowed_list:\t0-1\n", "proc/self/status");
+    scratch_write(fixture->folder, "1-3\n", "sys/devices/system/cpu/isolated");
+    fixture_update(fixture);
+    hwf_limits_explain_cpus(&fixture->queue.limits, true, &text);
+    assert_contains(text.message,
+                    "isolcpus= keeps the daemon off CPUs 2-3; list them in the setting housekeeping-cpus");
+    fixture_set(fixture, "housekeeping-cpus", "2-3");
+    assert_true(hwloc_bitmap_iszero(fixture->queue.limits.isolated_cpus));
+}
+
 static void half_of_the_free_memory_is_left_alone(void **state)
 {
     FIXTURE struct fixture *fixture = fixture_new(TWO_CORES, NULL);
@@ -87,6 +116,8 @@ int main(void)
         cmocka_unit_test(each_controller_has_its_own_place_in_version_1),
         cmocka_unit_test(a_container_finds_its_limits_at_the_top),
         cmocka_unit_test(the_setting_cannot_widen_the_affinity),
+        cmocka_unit_test(housekeeping_takes_whole_cores),
+        cmocka_unit_test(isolated_cpus_are_named_until_they_are_ours_or_for_housekeeping),
         cmocka_unit_test(half_of_the_free_memory_is_left_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

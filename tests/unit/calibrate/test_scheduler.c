@@ -193,6 +193,7 @@ static int set_up(void **state)
     scratch_write(world->folder, "cpu  0 0 0 0\n", "proc/stat");
     assert_int_equal(hwf_root_open(world->folder, &world->root), 0);
     assert_int_equal(hwf_settings_init(hwf_calibration_settings_table, &world->settings), 0);
+    world->settings.stagger_usec = 0;
     loop_open(&world->loop, NULL, NULL);
     restart(world);
     return 0;
@@ -266,7 +267,7 @@ static void remove_path(const struct world *world, const char *name)
 
 static void start_job(const struct world *world)
 {
-    scratch_write(world->folder, "", SLURM_JOB "/cgroup.procs");
+    scratch_write(world->folder, "4711\n", SLURM_JOB "/cgroup.procs");
 }
 
 static void an_idle_node_is_measured_once_after_the_wait_and_again_when_that_is_stale(void **state)
