@@ -34,6 +34,7 @@ struct command {
     size_t most_arguments;
     const struct cli_option *options;   /* ended by a zeroed row; may be NULL */
     const struct hwf_setting *settings; /* each row is a further option; may be NULL */
+    bool many_nodes;                    /* it takes --hosts, --from and --timeout: see nodes.h */
     /* Prints what --help has to say after the options. May be NULL. */
     void (*more_help)(void);
     int (*run)(struct cli *cli);

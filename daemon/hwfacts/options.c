@@ -20,6 +20,13 @@ static const struct cli_option common_options[] = {
     {0},
 };
 
+static const struct cli_option many_nodes_options[] = {
+    {"hosts", "LIST", "Ask the daemons of a Slurm host list, like 'n[01-16]', 'n1:[8001-8004]' or 'https://n[1-9]'."},
+    {"from", "DIR", "Read the nodes from a folder of NAME.json, each as hwfacts show --json prints it."},
+    {"timeout", "DURATION", "How long a host may take to answer. All are asked at once. Default: 10s."},
+    {0},
+};
+
 struct option_list {
     HWF_LIST_MEMBERS(struct cli_option);
 };
@@ -39,6 +46,8 @@ static int command_options(const struct command *command, struct option_list *li
             *list,
             (struct cli_option){.name = setting->key, .argument = arguments[setting->type], .help = setting->help});
     for (const struct cli_option *option = command->options; r >= 0 && option && option->name; option++)
+        r = HWF_LIST_APPEND(*list, *option);
+    for (const struct cli_option *option = many_nodes_options; r >= 0 && command->many_nodes && option->name; option++)
         r = HWF_LIST_APPEND(*list, *option);
     return r;
 }
@@ -249,6 +258,21 @@ static int take(struct parser *parser, int code, const char *argument)
     return is_common ? take_common(parser, option->name, optarg) : take_own(parser->cli, option, setting, optarg);
 }
 
+static int check_many_nodes(const struct cli *cli)
+{
+    bool has_hosts = cli_option(cli, "hosts"), has_folder = cli_option(cli, "from");
+
+    if (has_hosts && has_folder)
+        return CLI_FAIL(EXIT_USAGE, "--hosts and --from both name the nodes; give one of them");
+    if ((has_hosts || has_folder) && (cli->source->url || cli->source->local))
+        return CLI_FAIL(EXIT_USAGE,
+                        "--%s names the nodes, so it cannot go with --url, --local, --sysroot or --state-dir",
+                        has_hosts ? "hosts" : "from");
+    if (cli_option(cli, "timeout") && !has_hosts && !has_folder && !cli_option(cli, "prometheus"))
+        return CLI_FAIL(EXIT_USAGE, "--timeout goes with --hosts");
+    return EXIT_OK;
+}
+
 static int finish(const struct parser *parser)
 {
     const struct command *command = parser->command;
@@ -271,6 +295,8 @@ static int finish(const struct parser *parser)
     if (cli->arguments.count > command->most_arguments)
         return CLI_FAIL(EXIT_USAGE, "unexpected argument '%s'; see hwfacts %s --help",
                         cli->arguments.items[command->most_arguments], command->name);
+    if (command->many_nodes && check_many_nodes(cli) != EXIT_OK)
+        return EXIT_USAGE;
     cli->command = command;
     return unpack_sysroot(&cli->source->config.sysroot, &cli->source->unpacked);
 }

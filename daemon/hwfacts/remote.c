@@ -1,10 +1,7 @@
 #include "remote.h"
 
-#include <curl/curl.h>
-
 #include "base/text.h"
 
-#define TIMEOUT_SECONDS 10L
 #define ANSWER_LIMIT (64 * HWF_MIB)
 
 struct remote {
@@ -13,6 +10,18 @@ struct remote {
     char *base;
     const char *who;
 };
+
+void remote_configure(CURL *curl)
+{
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    /* Clusters set http_proxy for the way out. A node is not out there. */
+    curl_easy_setopt(curl, CURLOPT_NOPROXY, "*");
+    /* The variables that curl's own command reads, and two in their manner for a daemon that wants a certificate. */
+    if (getenv("CURL_CA_BUNDLE"))
+        curl_easy_setopt(curl, CURLOPT_CAINFO, getenv("CURL_CA_BUNDLE"));
+    curl_easy_setopt(curl, CURLOPT_SSLCERT, getenv("HWFACTS_TLS_CERTIFICATE"));
+    curl_easy_setopt(curl, CURLOPT_SSLKEY, getenv("HWFACTS_TLS_KEY"));
+}
 
 struct remote *remote_new(const char *url, const char *who)
 {
@@ -30,15 +39,8 @@ struct remote *remote_new(const char *url, const char *who)
         return NULL;
 
     curl_easy_setopt(remote->curl, CURLOPT_UNIX_SOCKET_PATH, socket_path);
-    curl_easy_setopt(remote->curl, CURLOPT_TIMEOUT, TIMEOUT_SECONDS);
-    curl_easy_setopt(remote->curl, CURLOPT_NOSIGNAL, 1L);
-    /* Clusters set http_proxy for the way out. A node is not out there. */
-    curl_easy_setopt(remote->curl, CURLOPT_NOPROXY, "*");
-    /* The variables that curl's own command reads, and two in their manner for a daemon that wants a certificate. */
-    if (getenv("CURL_CA_BUNDLE"))
-        curl_easy_setopt(remote->curl, CURLOPT_CAINFO, getenv("CURL_CA_BUNDLE"));
-    curl_easy_setopt(remote->curl, CURLOPT_SSLCERT, getenv("HWFACTS_TLS_CERTIFICATE"));
-    curl_easy_setopt(remote->curl, CURLOPT_SSLKEY, getenv("HWFACTS_TLS_KEY"));
+    curl_easy_setopt(remote->curl, CURLOPT_TIMEOUT_MS, (long)(REMOTE_TIMEOUT_USEC / HWF_MSEC));
+    remote_configure(remote->curl);
     return HWF_TAKE(remote);
 }
 

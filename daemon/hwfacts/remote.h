@@ -1,7 +1,11 @@
 /* A daemon or a Prometheus, asked by HTTP. */
 #pragma once
 
+#include <curl/curl.h>
+
 #include "node/routes.h"
+
+#define REMOTE_TIMEOUT_USEC (10 * HWF_SECOND)
 
 struct remote;
 
@@ -16,3 +20,6 @@ HWF_DEFINE_CLEANUP(struct remote *, remote_free)
  */
 int remote_ask(struct remote *remote, const struct hwf_request *request, struct hwf_answer *ret,
                struct hwf_error *error);
+
+/* Gives CURL what every request has: no proxy, and the certificates that the environment names. */
+void remote_configure(CURL *curl);

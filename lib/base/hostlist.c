@@ -5,7 +5,10 @@
 
 #include "base/text.h"
 
+#define NAME_LETTERS HWF_ALPHANUMERIC "-_."
+
 struct walk {
+    bool of_addresses;
     hwf_host_visitor *visit;
     void *userdata;
     char name[256];
@@ -46,10 +49,20 @@ static const char *parse_range(const char *text, struct range *ret)
     return text && (*text == ',' || *text == ']') && ret->first <= ret->last ? text : NULL;
 }
 
+/* How much of TEXT stands for itself. So do the brackets of an IPv6 address, which a colon tells from a range. */
+static size_t count_letters(const struct walk *walk, const char *text)
+{
+    size_t count = strspn(text, walk->of_addresses ? NAME_LETTERS ":%/]" : NAME_LETTERS);
+
+    if (walk->of_addresses && text[count] == '[' && text[count + 1 + strcspn(text + count + 1, ":[], \t\r\n")] == ':')
+        count += 1 + strspn(text + count + 1, NAME_LETTERS ":%]");
+    return count;
+}
+
 /* Completes the first LENGTH letters of the name in each way that the pattern from TEXT to END allows. */
 static int expand(struct walk *walk, size_t length, const char *text, const char *end)
 {
-    size_t letters = strspn(text, HWF_ALPHANUMERIC "-_.");
+    size_t letters = count_letters(walk, text);
 
     if (length + letters + HWF_HOSTLIST_MAX_DIGITS >= sizeof walk->name)
         return refuse(walk, "a name is too long");
@@ -83,27 +96,42 @@ static int expand(struct walk *walk, size_t length, const char *text, const char
     return 0;
 }
 
-/* The first comma outside brackets, or the end of TEXT. */
-static const char *end_of_pattern(const char *text)
+/* The first of SEPARATORS outside brackets, or the end of TEXT. */
+static const char *end_of_pattern(const char *text, const char *separators)
 {
-    for (bool inside = false; *text && (inside || *text != ','); text++)
+    for (bool inside = false; *text && (inside || !strchr(separators, *text)); text++)
         inside = *text == '[' || (inside && *text != ']');
     return text;
 }
 
-int hwf_hostlist_walk(const char *list, hwf_host_visitor *visit, void *userdata, struct hwf_error *error)
+static int walk_list(struct walk *walk, const char *list, struct hwf_error *error)
 {
-    struct walk walk = {.visit = visit, .userdata = userdata};
-    const char *text = list + strspn(list, ",");
-    int r = *text ? 0 : refuse(&walk, "it has no name");
+    const char *separators = walk->of_addresses ? ", \t\r\n" : ",";
+    const char *text = list + strspn(list, separators);
+    int r = *text ? 0 : refuse(walk, "it has no name");
 
     while (*text && r >= 0) {
-        const char *end = end_of_pattern(text);
+        const char *end = end_of_pattern(text, separators);
 
-        r = expand(&walk, 0, text, end);
-        text = end + strspn(end, ",");
+        r = expand(walk, 0, text, end);
+        text = end + strspn(end, separators);
     }
-    if (walk.mistake)
-        return HWF_FAIL(error, r, "'%.80s' is not a host list like gpu[01-16,20],login1: %s", list, walk.mistake);
+    if (walk->mistake)
+        return HWF_FAIL(error, r, "'%.80s' is not a host list like gpu[01-16,20],login1: %s", list, walk->mistake);
     return r < 0 ? HWF_FAIL(error, r, "cannot expand '%.80s': %s", list, strerror(-r)) : 0;
+}
+
+int hwf_hostlist_walk(const char *list, hwf_host_visitor *visit, void *userdata, struct hwf_error *error)
+{
+    return walk_list(&(struct walk){.visit = visit, .userdata = userdata}, list, error);
+}
+
+int hwf_hostlist_walk_addresses(const char *list, hwf_host_visitor *visit, void *userdata, struct hwf_error *error)
+{
+    return walk_list(&(struct walk){.of_addresses = true, .visit = visit, .userdata = userdata}, list, error);
+}
+
+bool hwf_hostlist_is_name(const char *text)
+{
+    return !text[strspn(text, NAME_LETTERS)] && hwf_hostlist_walk(text, NULL, NULL, NULL) == 0;
 }
