@@ -8,6 +8,7 @@
 #include "assess/references.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "model/peak.h"
 
 const struct hwf_setting hwf_health_settings_table[] = {
     {"class", HWF_SETTING_TEXT, offsetof(struct hwf_health_settings, class), NULL,
@@ -179,6 +180,7 @@ int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_fact
     static const struct hwf_findings none;
     const struct hwf_findings_state *state = &checker->findings.value;
 
+    hwf_peaks_fill(facts);
     int r = hwf_baseline_file_update(&checker->baseline, facts, readings, settled,
                                      hwf_is_booting(readings, checker->setup.settings->boot_time_usec), now);
     if (r < 0)

@@ -68,6 +68,9 @@ struct hwf_dimm {
     char *type;
     struct hwf_flag persistent;
     struct hwf_integer transfers_per_second;
+    struct hwf_integer rated_transfers_per_second;
+    struct hwf_integer package;
+    struct hwf_integer channel;
     char *manufacturer;
     char *part_number;
     char *fingerprint;

@@ -42,6 +42,7 @@ HWF_DEFINE_RECORD(hwf_health, "Health") = {
     HWF_RECORDS(hwf_health, findings, hwf_finding, "What is wrong now, the worst first."),
     HWF_RECORDS(hwf_health, silenced, hwf_finding, "Findings that the operator has silenced."),
     HWF_RECORDS(hwf_health, advice, hwf_advice, "Where the node works as it was built, but could do better."),
+    HWF_RECORDS(hwf_health, silenced_advice, hwf_advice, "Advice that the operator has silenced."),
     HWF_FIELD(hwf_health, unconfirmed, "Parts whose last result was low, and which are to be measured again."),
     HWF_FIELD(hwf_health, remembered,
               "Each CODE:SUBJECT that has been critical since the state was made; * once a baseline was accepted."),

@@ -55,12 +55,17 @@ struct hwf_advice {
 };
 HWF_DECLARE_RECORD(hwf_advice);
 
+struct hwf_advice_list {
+    HWF_LIST_MEMBERS(struct hwf_advice);
+};
+
 struct hwf_health {
     enum hwf_status status;
     char *class;
     struct hwf_findings findings;
     struct hwf_findings silenced;
-    HWF_LIST(struct hwf_advice) advice;
+    struct hwf_advice_list advice;
+    struct hwf_advice_list silenced_advice;
     struct hwf_strings unconfirmed;
     struct hwf_strings remembered;
     bool booting;

@@ -26,6 +26,39 @@ HWF_DEFINE_RECORD(hwf_pcie_link, "PcieLink") = {
     {0},
 };
 
+double hwf_pcie_bytes_per_second(struct hwf_integer generation, struct hwf_integer width)
+{
+    /* A lane, once the line code is taken off. */
+    static const double lanes[HWF_PCIE_GENERATIONS] = {
+        250e6, 500e6, 1e9 * 128 / 130, 2e9 * 128 / 130, 4e9 * 128 / 130, 8e9 * 242 / 256, 16e9 * 242 / 256,
+    };
+
+    if (generation.value < 1 || generation.value > HWF_PCIE_GENERATIONS || width.value < 1)
+        return NAN;
+    return lanes[generation.value - 1] * (double)width.value;
+}
+
+static struct hwf_integer at_most(struct hwf_integer value, struct hwf_integer limit)
+{
+    return limit.value > 0 && limit.value < value.value ? limit : value;
+}
+
+struct hwf_pcie_hop hwf_pcie_narrowest(const struct hwf_pcie_link *link)
+{
+    struct hwf_pcie_hop least = {.upstream = link->port,
+                                 .generation = at_most(link->max_generation, link->slot_max_generation),
+                                 .width = at_most(link->max_width, link->slot_max_width)};
+
+    HWF_EACH(hop, link->upstream_hops)
+        if (hwf_pcie_bytes_per_second(hop->max_generation, hop->max_width) <
+            hwf_pcie_bytes_per_second(least.generation, least.width))
+            least = (struct hwf_pcie_hop){.upstream = hop->upstream,
+                                          .downstream = hop->downstream,
+                                          .generation = hop->max_generation,
+                                          .width = hop->max_width};
+    return least;
+}
+
 bool hwf_pcie_is_limited_above(const struct hwf_pcie_link *link)
 {
     return link->path_generation.known && link->path_width.known &&

@@ -29,5 +29,16 @@ struct hwf_pcie_link {
 };
 HWF_DECLARE_RECORD(hwf_pcie_link);
 
+#define HWF_PCIE_GENERATIONS 7
+
+/* What a link carries each way, before the packets' headers. Not a number where either is unknown or out of range. */
+double hwf_pcie_bytes_per_second(struct hwf_integer generation, struct hwf_integer width);
+
+/*
+ * The link on the way to the CPU that can do least, with what both its ends can do as its generation and width. It
+ * borrows from LINK, and has no DOWNSTREAM where it is the device's own. An end that is unknown sets no limit.
+ */
+struct hwf_pcie_hop hwf_pcie_narrowest(const struct hwf_pcie_link *link);
+
 /* Whether a link on the way to the CPU carries less than the device's own. */
 bool hwf_pcie_is_limited_above(const struct hwf_pcie_link *link);

@@ -9,6 +9,10 @@ HWF_DEFINE_RECORD(hwf_cpu, "Cpu") = {
     HWF_FIELD(hwf_cpu, features, "The kernel's names of the features that every online CPU has."),
     HWF_FIELD(hwf_cpu, x86_64_level, "x86-64-v1 to x86-64-v4."),
     HWF_FIELD(hwf_cpu, governor, "The frequency governor; several are joined by commas."),
+    HWF_FIELD(hwf_cpu, frequency_driver, "The kernel's driver of the clock, such as intel_pstate."),
+    HWF_FIELD(hwf_cpu, min_frequency_hz, "The lowest clock of the fastest kind of core."),
+    HWF_FIELD(hwf_cpu, base_frequency_hz, "Its highest clock without turbo."),
+    HWF_FIELD(hwf_cpu, rated_power_watts, "The long-term power that a package is made for."),
     {0},
 };
 
@@ -93,10 +97,21 @@ HWF_DEFINE_RECORD(hwf_host_settings, "HostSettings") = {
     {0},
 };
 
+HWF_DEFINE_RECORD(hwf_package_memory, "PackageMemory") = {
+    HWF_FIELD(hwf_package_memory, id, "The package's id."),
+    HWF_FIELD(hwf_package_memory, filled_channels, "Its channels that have a module."),
+    HWF_FIELD(hwf_package_memory, size_bytes, "The sum of its modules, without persistent ones."),
+    {0},
+};
+
 HWF_DEFINE_RECORD(hwf_memory, "Memory") = {
     HWF_FIELD(hwf_memory, channels, "The CPUs' memory channels over all sockets, of 64 data bits each."),
     HWF_FIELD(hwf_memory, filled_channels, "Those that have a module."),
     HWF_FIELD(hwf_memory, peak_bytes_per_second, "Filled channels x configured transfers a second x 8."),
+    HWF_FIELD(hwf_memory, slots, "The slots that the firmware lists, filled or not."),
+    HWF_FIELD(hwf_memory, slots_of_empty_channels, "One slot of each empty channel that the firmware names."),
+    HWF_FIELD(hwf_memory, max_transfers_per_second, "The highest speed of any CPU of this generation."),
+    HWF_RECORDS(hwf_memory, packages, hwf_package_memory, "The share of each package, where the slots' names tell."),
     {0},
 };
 

@@ -10,6 +10,10 @@ struct hwf_cpu {
     struct hwf_strings features;
     char *x86_64_level;
     char *governor;
+    char *frequency_driver;
+    struct hwf_integer min_frequency_hz;
+    struct hwf_integer base_frequency_hz;
+    struct hwf_number rated_power_watts;
 };
 HWF_DECLARE_RECORD(hwf_cpu);
 
@@ -99,10 +103,21 @@ struct hwf_host_settings {
 };
 HWF_DECLARE_RECORD(hwf_host_settings);
 
+struct hwf_package_memory {
+    int64_t id;
+    struct hwf_integer filled_channels;
+    struct hwf_integer size_bytes;
+};
+HWF_DECLARE_RECORD(hwf_package_memory);
+
 struct hwf_memory {
     struct hwf_integer channels;
     struct hwf_integer filled_channels;
     struct hwf_integer peak_bytes_per_second;
+    struct hwf_integer slots;
+    struct hwf_strings slots_of_empty_channels;
+    struct hwf_integer max_transfers_per_second;
+    HWF_LIST(struct hwf_package_memory) packages;
 };
 HWF_DECLARE_RECORD(hwf_memory);
 

@@ -8,20 +8,8 @@
 #define ALL_LANE_BITS 63
 #define NO_LANES 255
 
-/* By generation: how sysfs starts the speed, and what a lane carries once the line code is taken off. */
-static const struct {
-    double gigatransfers;
-    double bytes_per_second;
-} generations[] = {
-    {0, 0},
-    {2.5, 250e6},
-    {5, 500e6},
-    {8, 1e9 * 128 / 130},
-    {16, 2e9 * 128 / 130},
-    {32, 4e9 * 128 / 130},
-    {64, 8e9 * 242 / 256},
-    {128, 16e9 * 242 / 256},
-};
+/* By generation: how sysfs starts the speed. */
+static const double speeds[HWF_PCIE_GENERATIONS + 1] = {0, 2.5, 5, 8, 16, 32, 64, 128};
 
 struct link_end {
     struct hwf_integer generation;
@@ -38,8 +26,8 @@ static struct hwf_integer read_generation(const struct hwf_root *root, const cha
     double gigatransfers = 0;
 
     if (text && hwf_text_after(hwf_parse_decimal(text, &gigatransfers), " GT/s"))
-        for (size_t i = 1; i < HWF_COUNT(generations); i++)
-            if (generations[i].gigatransfers == gigatransfers)
+        for (size_t i = 1; i < HWF_COUNT(speeds); i++)
+            if (speeds[i] == gigatransfers)
                 return hwf_integer((int64_t)i);
     return (struct hwf_integer){0};
 }
@@ -111,21 +99,16 @@ static int add_hop(const struct hwf_root *root, const char *upstream, const char
     return 0;
 }
 
-/* Not a number where it is unknown. */
-static double rate_of(struct hwf_integer generation, struct hwf_integer width)
-{
-    return generation.known && width.known ? generations[generation.value].bytes_per_second * (double)width.value : NAN;
-}
-
 /* A card with a switch of its own always has a full link to that, whatever its slot gives. */
 static void find_slowest(struct hwf_pcie_link *link)
 {
     struct hwf_pcie_hop slowest = {.generation = link->generation, .width = link->width};
 
     HWF_EACH(hop, link->upstream_hops) {
-        if (isnan(rate_of(hop->generation, hop->width)))
+        if (isnan(hwf_pcie_bytes_per_second(hop->generation, hop->width)))
             return;
-        if (rate_of(hop->generation, hop->width) < rate_of(slowest.generation, slowest.width))
+        if (hwf_pcie_bytes_per_second(hop->generation, hop->width) <
+            hwf_pcie_bytes_per_second(slowest.generation, slowest.width))
             slowest = *hop;
     }
     if (slowest.generation.known && slowest.width.known) {
@@ -151,7 +134,8 @@ int hwf_pcie_read(const struct hwf_root *root, const struct hwf_strings *path, s
         .upstream_hops.known = at > 0,
     };
     if (own.generation.known && own.width.known)
-        link->bytes_per_second = hwf_integer(llround(rate_of(own.generation, own.width) / 1e6) * 1000000);
+        link->bytes_per_second =
+            hwf_integer(llround(hwf_pcie_bytes_per_second(own.generation, own.width) / 1e6) * 1000000);
 
     /* A switch is two bridges with no link between them, so the links join every other pair. */
     for (; at >= 3 && hwf_is_pci_address(path->items[at - 3]); at -= 2)
