@@ -252,6 +252,8 @@ static void start_step(struct hwf_scheduler *scheduler, struct hwf_step *step)
                                 .queue = scheduler->queue,
                                 .next = scheduler->running};
     HWF_SWAP(running->base.step, *step);
+    if (scheduler->setup.settings->housekeeping_cpus)
+        running->base.step.housekeeping_cpus = hwloc_bitmap_dup(scheduler->setup.settings->housekeeping_cpus);
     scheduler->running = running;
     scheduler->started_step = true;
     scheduler->request_is_last &= !scheduler->queue->waits_for_idle;

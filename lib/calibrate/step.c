@@ -5,8 +5,10 @@ int hwf_step_copy(struct hwf_step *to, const struct hwf_step *from)
     *to = *from;
     to->accelerator = (struct hwf_accelerator){0};
     to->cpus = from->cpus ? hwloc_bitmap_dup(from->cpus) : NULL;
+    to->housekeeping_cpus = from->housekeeping_cpus ? hwloc_bitmap_dup(from->housekeeping_cpus) : NULL;
     to->memory_nodes = from->memory_nodes ? hwloc_bitmap_dup(from->memory_nodes) : NULL;
-    if ((from->cpus && !to->cpus) || (from->memory_nodes && !to->memory_nodes))
+    if ((from->cpus && !to->cpus) || (from->housekeeping_cpus && !to->housekeeping_cpus) ||
+        (from->memory_nodes && !to->memory_nodes))
         return -ENOMEM;
     return hwf_record_fill(&hwf_accelerator_record, &to->accelerator, &from->accelerator);
 }
@@ -15,6 +17,7 @@ void hwf_step_clear(struct hwf_step *step)
 {
     hwf_accelerator_clear(&step->accelerator);
     hwloc_bitmap_free(step->cpus);
+    hwloc_bitmap_free(step->housekeeping_cpus);
     hwloc_bitmap_free(step->memory_nodes);
     *step = (struct hwf_step){0};
 }

@@ -40,6 +40,7 @@ struct hwf_step {
     bool throttled; /* by a CPU quota */
     int64_t min_bytes;
     const char *buffer_bound;
+    hwloc_bitmap_t housekeeping_cpus; /* work there is no job; the scheduler sets it; may be NULL */
 
     /* In the probe: these benchmarks of this device, in one process, since starting one takes a second. */
     struct hwf_accelerator accelerator;

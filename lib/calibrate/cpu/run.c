@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "calibrate/cpu/interference.h"
 #include "calibrate/cpu/method.h"
 #include "calibrate/cpu/workers.h"
@@ -13,6 +14,8 @@
 #define GRACE_USEC (4 * HWF_MSEC)
 /* Far more than the coordinator takes, which on a slow machine spoils every other cell of a lone worker. */
 #define EVICTING_LOSS 0.2
+/* The share of the neighbours' load that the count of tasks must have seen, for cells that it passed to be clean. */
+#define MIN_SEEN_LOAD 0.3
 
 struct run {
     struct hwf_workers workers;
@@ -21,7 +24,8 @@ struct run {
     struct hwf_step_report *report;
     struct hwf_interference interference;
     int64_t loop_usec; /* its CPU time at the last look */
-    struct hwf_busy_mark neighbours_at_start;
+    int64_t ramp_usec;
+    struct hwf_busy_mark neighbours_at_start; /* of the cells since the latest pause */
     struct hwf_selection selection;
     size_t graded[HWF_GRADE_COUNT]; /* how many cells before the selection's end have each grade */
 };
@@ -54,35 +58,53 @@ static int64_t loop_ran_usec(struct run *run)
     return run->loop_usec - before_usec;
 }
 
+/* Also for a buffer that the step before has left, where no worker has started yet. */
+static void release_buffer(struct run *run)
+{
+    if (run->workers.count == 0)
+        hwf_cpu_buffer_clear(run->setting->buffer);
+    else if (!atomic_exchange(&run->workers.buffer_dropped, true))
+        hwf_cpu_buffer_drop(run->setting->buffer);
+}
+
 static bool react(struct run *run, enum hwf_other_work seen)
 {
     if (atomic_load(run->setting->cancel))
         return end(run, HWF_STEP_CANCELLED, "it was cancelled");
-    if (seen == HWF_OTHER_WORK_JOB && run->step->yield)
+    if (!run->step->yield)
+        return true;
+    if (seen == HWF_OTHER_WORK_JOB)
         return end(run, HWF_STEP_YIELDED, "other work is running");
-    if (seen == HWF_OTHER_WORK_DISPLACED && run->step->yield)
+    if (seen == HWF_OTHER_WORK_DISPLACED)
         return end(run, HWF_STEP_YIELDED, "other work or the hypervisor took a measured CPU");
+
+    if (seen >= HWF_OTHER_WORK_PAUSE && run->workers.count > 0)
+        hwf_workers_pause(&run->workers);
+    if (seen == HWF_OTHER_WORK_RELEASE)
+        release_buffer(run);
+    if (seen == HWF_OTHER_WORK_NONE && atomic_load(&run->workers.paused) && hwf_workers_awake(&run->workers) == 0)
+        hwf_workers_resume(&run->workers);
     return true;
 }
 
 static bool tick(struct run *run)
 {
+    struct hwf_workers *workers = &run->workers;
     int64_t before_usec = run->interference.looked_at_usec;
 
     sleep_usec(HWF_TICK_USEC);
     int64_t now_nsec = hwf_task_clock_nsec();
-    int64_t start_nsec = atomic_load(&run->workers.start_nsec);
     struct hwf_workers_state state = {
-        .count = run->workers.count,
-        .filling = start_nsec == 0,
+        .count = hwf_workers_awake(workers),
+        .filling = !hwf_workers_have_begun(workers),
+        .paused = atomic_load(&workers->paused),
+        .losses_usec = hwf_workers_losses_usec(workers, now_nsec),
         .loop_usec = loop_ran_usec(run),
-        .loss_usec = hwf_workers_worst_loss_nsec(&run->workers, now_nsec) / HWF_NSEC_PER_USEC,
     };
     enum hwf_other_work seen = hwf_interference_look(&run->interference, state, now_nsec / HWF_NSEC_PER_USEC);
 
-    if (seen != HWF_OTHER_WORK_NONE && !state.filling && !hwloc_bitmap_iszero(run->interference.neighbours))
-        hwf_timeline_mark_crowded(&run->workers.timeline, before_usec * HWF_NSEC_PER_USEC - start_nsec,
-                                  now_nsec - start_nsec);
+    if (seen != HWF_OTHER_WORK_NONE && !hwloc_bitmap_iszero(run->interference.neighbours))
+        hwf_workers_mark_crowded(workers, before_usec * HWF_NSEC_PER_USEC, now_nsec);
     return react(run, seen);
 }
 
@@ -122,20 +144,47 @@ static bool await_quiet(struct run *run)
     }
 }
 
-static bool fill(struct run *run)
+/* For how long a core must work until its governor has raised the clock. Hardware that decides alone takes less. */
+static int64_t governor_ramp_usec(const struct hwf_root *root, int cpu)
+{
+    static const struct {
+        const char *governor;
+        int64_t usec;
+    } ramps[] = {
+        {"schedutil", 100 * HWF_MSEC},    /* follows a mean of the load with a half-life of 32 ms */
+        {"ondemand", 40 * HWF_MSEC},      /* jumps at its first sample under full load */
+        {"conservative", 200 * HWF_MSEC}, /* climbs by 5% at each sample */
+    };
+    HWF_AUTO_FREE char *governor = hwf_root_text(root, "sys/devices/system/cpu/cpu%d/cpufreq/scaling_governor", cpu);
+
+    for (size_t i = 0; i < HWF_COUNT(ramps); i++)
+        if (hwf_text_equal(governor, ramps[i].governor))
+            return ramps[i].usec;
+    return 0;
+}
+
+static bool start_workers(struct run *run)
 {
     const struct hwf_step_setting *setting = run->setting;
     struct hwf_error *error = &run->report->reason;
 
+    run->ramp_usec = governor_ramp_usec(setting->root, hwloc_bitmap_first(run->step->cpus));
     if (hwf_task_needs_buffer(run->step->benchmark->work) &&
         !succeeded(run, hwf_cpu_buffer_prepare(setting->buffer, setting->root, run->step, error)))
         return false;
-    if (!succeeded(run, hwf_workers_start(&run->workers, run->step, setting->kernel, setting->buffer, error)))
+    return succeeded(run, hwf_workers_start(&run->workers, run->step, setting->kernel, setting->buffer, error));
+}
+
+/* At first and after each pause, once the buffer is filled. */
+static bool begin_when_ready(struct run *run)
+{
+    if (atomic_load(&run->workers.paused) || !hwf_workers_ready(&run->workers))
+        return true;
+    if (!succeeded(run, hwf_cpu_buffer_inspect(run->setting->buffer, run->step, &run->report->reason)))
         return false;
-    while (!hwf_workers_ready(&run->workers))
-        if (!tick(run))
-            return false;
-    return succeeded(run, hwf_cpu_buffer_inspect(setting->buffer, run->step, error));
+    run->neighbours_at_start = hwf_interference_mark_neighbours(&run->interference, hwf_monotonic_usec());
+    hwf_workers_begin(&run->workers, run->ramp_usec);
+    return true;
 }
 
 static void grade_new_cells(struct run *run)
@@ -158,11 +207,11 @@ static bool select_cells(struct run *run, size_t needed)
         return false;
 
     run->selection.worst = clean >= needed ? HWF_GRADE_CLEAN : HWF_GRADE_CROWDED;
-    if (!hwf_interference_neighbours_busy(&run->interference, run->neighbours_at_start, run->workers.count,
-                                          hwf_monotonic_usec()))
-        return true;
-    /* The neighbours were busy. Clean cells are clean only if the count of tasks saw that work in the others. */
-    return clean >= needed && crowded > clean / 4;
+    /* A step that yields has the time to wait for clean cells. */
+    if (clean < needed && run->step->yield)
+        return false;
+    double load = hwf_interference_neighbour_load(&run->interference, run->neighbours_at_start, hwf_monotonic_usec());
+    return load == 0 || (clean >= needed && crowded >= MIN_SEEN_LOAD * HWF_MIN(load, 1) * (clean + crowded));
 }
 
 static bool give_up_on_quiet(struct run *run)
@@ -184,9 +233,11 @@ static bool measure(struct run *run)
     size_t least = hwf_timeline_min_cells(timeline, run->step->benchmark);
     int64_t verdict_at_usec = 0;
 
-    run->neighbours_at_start = hwf_interference_mark_neighbours(&run->interference, hwf_monotonic_usec());
-    hwf_workers_begin(&run->workers);
     while (tick(run)) {
+        if (!hwf_workers_have_begun(&run->workers) && !begin_when_ready(run))
+            return false;
+        if (atomic_load(&run->workers.paused) || !hwf_workers_have_begun(&run->workers))
+            continue;
         grade_new_cells(run);
         if (run->selection.end == timeline->capacity)
             return select_cells(run, least) || give_up_on_quiet(run);
@@ -271,7 +322,7 @@ void hwf_step_run(const struct hwf_step *step, const struct hwf_step_setting *se
     struct run run = {
         .step = &sized, .setting = setting, .report = ret, .selection.sustained = step->duration_usec > 0};
 
-    bool done = find_memory(&run) && await_quiet(&run) && fill(&run) && measure(&run);
+    bool done = find_memory(&run) && await_quiet(&run) && start_workers(&run) && measure(&run);
     unsigned workers = run.workers.count;
     if (!done)
         abandon(&run);
