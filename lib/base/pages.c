@@ -1,7 +1,10 @@
 #include "base/pages.h"
 
+#include <errno.h>
+#include <linux/mempolicy.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/macros.h"
@@ -16,6 +19,10 @@
 #define MAX_THREADS 48
 /* As many as Linux can have. */
 #define MAX_CPUS 8192
+
+#define MAX_MOVED_PAGES (HWF_PAGES_MOVE_BYTES / 4096)
+/* Pages spill over in long runs. */
+#define SAMPLE_BYTES ((size_t)(256 * HWF_KIB))
 
 struct release {
     char *data;
@@ -63,4 +70,40 @@ void hwf_pages_release(void *data, size_t bytes)
     release_pieces(&release);
     while (count > 0)
         pthread_join(helpers[--count], NULL);
+}
+
+/* Returns how many samples lie on other nodes than NODE. */
+static int count_elsewhere(char *data, size_t bytes, int node)
+{
+    void *pages[HWF_PAGES_MOVE_BYTES / SAMPLE_BYTES];
+    int places[HWF_COUNT(pages)], elsewhere = 0;
+    size_t count = 0;
+
+    for (size_t offset = 0; offset < bytes; offset += SAMPLE_BYTES)
+        pages[count++] = data + offset;
+    if (syscall(SYS_move_pages, 0, count, pages, NULL, places, 0) < 0)
+        return -errno;
+    for (size_t i = 0; i < count; i++)
+        elsewhere += places[i] >= 0 && places[i] != node;
+    return elsewhere;
+}
+
+int hwf_pages_move(void *data, size_t bytes, int node)
+{
+    void *pages[MAX_MOVED_PAGES];
+    int nodes[MAX_MOVED_PAGES], places[MAX_MOVED_PAGES];
+    size_t page_bytes = sysconf(_SC_PAGESIZE), count = 0;
+
+    int r = bytes <= HWF_PAGES_MOVE_BYTES ? count_elsewhere(data, bytes, node) : -EINVAL;
+    if (r <= 0)
+        return r;
+    for (size_t offset = 0; offset < bytes; offset += page_bytes) {
+        nodes[count] = node;
+        pages[count++] = (char *)data + offset;
+    }
+    if (syscall(SYS_move_pages, 0, count, pages, nodes, places, MPOL_MF_MOVE) < 0)
+        return -errno;
+    /* What the call says of single pages differs from kernel to kernel. */
+    r = count_elsewhere(data, bytes, node);
+    return r < 0 ? r : r > 0 ? -ENOMEM : 1;
 }

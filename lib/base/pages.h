@@ -1,4 +1,4 @@
-/* Giving gigabytes back to the kernel in the time that a job may be kept waiting. */
+/* Large buffers beside jobs: getting their pages onto a NUMA node, and giving them back in time. */
 #pragma once
 
 #include <stddef.h>
@@ -10,3 +10,16 @@
  * should therefore not be SCHED_IDLE. Any thread may call.
  */
 void hwf_pages_release(void *data, size_t bytes);
+
+/* The most that hwf_pages_move() takes, since a call cannot be cut short. */
+#define HWF_PAGES_MOVE_BYTES ((size_t)8 << 20)
+
+/*
+ * Moves pages that have been written to NODE, unless a sample shows them there. Returns 1 where it moved any, and 0
+ * where they lay right. Else -ENOMEM where the node has no room, -ENODEV or -EACCES where it has no memory that we may
+ * use, and -EPERM or -ENOSYS where the call is not to be had. It neither locks nor allocates.
+ *
+ * A node that is full of page cache leaves preferred memory to other nodes. Bound memory makes the kernel drop that
+ * cache, and kill some job if that is not enough. A move drops the cache too, and at worst fails.
+ */
+int hwf_pages_move(void *data, size_t bytes, int node);

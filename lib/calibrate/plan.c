@@ -8,7 +8,7 @@
 #define ACCELERATOR_ESTIMATE_USEC (5 * HWF_SECOND)
 
 #define MAX_CORE_PAIRS 16
-/* Beyond this, the matrices have their diagonal and their first row alone. */
+/* Beyond so many with cores or memory, the matrices have their diagonal and their first row alone. */
 #define MAX_NODES_IN_FULL 16
 
 struct planner {
@@ -17,6 +17,10 @@ struct planner {
     const struct hwf_limits *limits;
     unsigned features;
     int error;
+
+    /* The buffer that the steps so far leave behind. */
+    int memory_node;
+    int64_t buffer_bytes;
 };
 
 /* The cores of a kind, of a NUMA node, or the one with an id. What is unknown does not narrow the choice. */
@@ -40,6 +44,14 @@ static int worker_cpu(const struct planner *planner, const struct hwf_core *core
     return -1;
 }
 
+/* Such a core is left out on purpose, so the rest count as the whole. */
+static bool is_for_housekeeping(const struct planner *planner, const struct hwf_core *core)
+{
+    hwloc_const_bitmap_t cpus = planner->limits->housekeeping_cores;
+
+    return cpus && core->cpus && hwloc_bitmap_intersects(core->cpus, cpus);
+}
+
 static void choose_cpus(struct planner *planner, struct hwf_step *step, struct choice choice)
 {
     size_t kinds = HWF_MAX(planner->topology->core_kinds.count, 1);
@@ -52,7 +64,8 @@ static void choose_cpus(struct planner *planner, struct hwf_step *step, struct c
     for (size_t kind = 0; kind < kinds; kind++)
         HWF_EACH(core, planner->topology->cores) {
             if (core->kind.value != (int64_t)kind || !fits(choice.kind, core->kind) ||
-                !fits(choice.numa_node, core->numa_node) || !fits(choice.id, hwf_integer(core->id)))
+                !fits(choice.numa_node, core->numa_node) || !fits(choice.id, hwf_integer(core->id)) ||
+                is_for_housekeeping(planner, core))
                 continue;
             int cpu = worker_cpu(planner, core);
             step->partial |= cpu < 0;
@@ -80,6 +93,22 @@ static struct hwf_integer half_of_memory(const struct hwf_topology *topology, in
     return bytes;
 }
 
+/* Pages on a named node are faulted in once for all the steps that follow each other on them. */
+static int64_t estimate_usec(struct planner *planner, const struct hwf_step *step)
+{
+    unsigned workers = hwloc_bitmap_weight(step->cpus);
+    int64_t usec = hwf_benchmark_estimate_usec(step->benchmark, workers, step->buffer_bytes);
+
+    if (step->buffer_bytes == 0)
+        return usec;
+    if (step->memory_node != HWF_LOCAL_MEMORY && step->memory_node == planner->memory_node &&
+        step->buffer_bytes <= planner->buffer_bytes)
+        return usec - hwf_fault_estimate_usec(workers, step->buffer_bytes);
+    planner->memory_node = step->memory_node;
+    planner->buffer_bytes = step->buffer_bytes;
+    return usec;
+}
+
 /* Takes STEP, and keeps it if it has CPUs and they have what it measures. */
 static void add_step(struct planner *planner, struct hwf_step step, struct choice choice)
 {
@@ -100,7 +129,7 @@ static void add_step(struct planner *planner, struct hwf_step step, struct choic
     step.throttled = hwf_limits_throttle(planner->limits, hwloc_bitmap_weight(step.cpus));
     bound_buffer(&step, half_of_memory(planner->topology, step.memory_node), "half of the memory");
     bound_buffer(&step, planner->limits->buffer_bytes, planner->limits->buffer_bound);
-    step.estimate_usec = hwf_benchmark_estimate_usec(step.benchmark, hwloc_bitmap_weight(step.cpus), step.buffer_bytes);
+    step.estimate_usec = estimate_usec(planner, &step);
     *added = step;
 }
 
@@ -186,11 +215,32 @@ static bool has_memory(const struct planner *planner, const struct hwf_numa_node
            (!allowed || hwloc_bitmap_isset(allowed, node->id));
 }
 
+/* Firmware sets many nodes aside that stay empty: for GPUs' partitions, or for memory that may be plugged in. */
+static size_t count_nodes_in_use(const struct planner *planner)
+{
+    size_t count = 0;
+
+    HWF_EACH(node, planner->topology->numa_nodes)
+        count += has_memory(planner, node) || has_cores(planner->topology, node);
+    return count;
+}
+
+/* That of the first usable core. */
+static int64_t first_node(const struct planner *planner)
+{
+    HWF_EACH(core, planner->topology->cores)
+        if (worker_cpu(planner, core) >= 0)
+            return core->numa_node.value;
+    return 0;
+}
+
 /* All steps on one node's memory stand side by side, so that its pages are faulted in once. */
 static void plan_memory_of(struct planner *planner, const struct hwf_numa_node *memory)
 {
     const struct hwf_topology *topology = planner->topology;
     struct hwf_step model = step_on(HWF_SCOPE_NUMA, hwf_part_numbered(HWF_PART_NUMA, memory->id));
+    bool in_full = count_nodes_in_use(planner) <= MAX_NODES_IN_FULL;
+    int64_t first = first_node(planner);
 
     model.memory_node = memory->id;
     if (!only_node_with_cores(topology))
@@ -200,7 +250,7 @@ static void plan_memory_of(struct planner *planner, const struct hwf_numa_node *
     model.peer = model.device;
     HWF_EACH(node, topology->numa_nodes) {
         model.device = hwf_part_numbered(HWF_PART_NUMA, node->id);
-        if (topology->numa_nodes.count <= MAX_NODES_IN_FULL || node == memory || node == topology->numa_nodes.items)
+        if (in_full || node == memory || node->id == first)
             add_steps(planner, model, (struct choice){.numa_node = hwf_integer(node->id)});
     }
 }

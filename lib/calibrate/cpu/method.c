@@ -10,6 +10,15 @@
 #define MIN_LAST_LEVEL_BYTES (8 * HWF_MIB)
 #define GUESSED_LAST_LEVEL_BYTES (32 * HWF_MIB)
 #define GUESSED_BYTES_PER_CORE (2 * HWF_MIB)
+/* Four times the caches gives figures within 5% of those of eight times, and is freed in half the time. */
+#define LARGE_BUFFER_BYTES (2 * HWF_GIB)
+/* A chain that starts outside the caches need only be so long that no step comes round it, nor covers much of it. */
+#define MAX_CHAIN_BYTES HWF_GIB
+
+/* What one core does with small pages, and what the memory of a modest server takes. */
+#define CORE_FAULT_BYTES_PER_USEC 4000
+#define CORE_FILL_BYTES_PER_USEC 5000
+#define NODE_BYTES_PER_USEC 64000
 
 /* All caches of LEVEL that hold data for any of CPUS. */
 static int64_t cache_bytes(const struct hwf_topology *topology, int64_t level, hwloc_const_bitmap_t cpus)
@@ -23,14 +32,31 @@ static int64_t cache_bytes(const struct hwf_topology *topology, int64_t level, h
     return bytes;
 }
 
+bool hwf_cache_holds_buffer(const struct hwf_numa_node *node)
+{
+    return node->memory_side_cache_bytes.value > LARGE_BUFFER_BYTES / 2;
+}
+
+/* Of those that a buffer can outgrow. */
+static int64_t memory_side_cache_bytes(const struct hwf_topology *topology, hwloc_const_bitmap_t cpus)
+{
+    int64_t bytes = 0;
+
+    HWF_EACH(node, topology->numa_nodes)
+        if (node->cpus && hwloc_bitmap_intersects(node->cpus, cpus) && !hwf_cache_holds_buffer(node))
+            bytes += node->memory_side_cache_bytes.value;
+    return bytes;
+}
+
 static int64_t round_up(int64_t value, int64_t step)
 {
     return (value + step - 1) / step * step;
 }
 
-static struct hwf_working_set in_memory(const struct hwf_topology *topology, hwloc_const_bitmap_t cpus, int workers)
+static struct hwf_working_set in_memory(const struct hwf_benchmark *benchmark, const struct hwf_topology *topology,
+                                        hwloc_const_bitmap_t cpus, int workers)
 {
-    int64_t largest = 0;
+    int64_t largest = 0, at_memory = memory_side_cache_bytes(topology, cpus);
 
     /* Not simply the last level: on some Xeons the cores' L2 caches together outweigh the L3. */
     for (int level = 2; level <= MAX_CACHE_LEVEL; level++) {
@@ -40,10 +66,14 @@ static struct hwf_working_set in_memory(const struct hwf_topology *topology, hwl
     if (largest == 0)
         largest = HWF_MAX(GUESSED_LAST_LEVEL_BYTES, workers * GUESSED_BYTES_PER_CORE);
     largest = HWF_MAX(largest, MIN_LAST_LEVEL_BYTES);
+    if (benchmark->work == HWF_WORK_CHASE && HWF_CHAIN_BYPASSES_CACHES)
+        largest = HWF_MIN(largest, MAX_CHAIN_BYTES / 8);
+    largest = HWF_MAX(largest, at_memory);
 
+    int64_t wanted = HWF_MAX(HWF_MIN(8 * largest, LARGE_BUFFER_BYTES), 4 * largest);
     return (struct hwf_working_set){
         .possible = true,
-        .wanted_bytes = round_up(8 * largest, workers * SHARE_STEP_BYTES),
+        .wanted_bytes = round_up(wanted, workers * SHARE_STEP_BYTES),
         .min_bytes = round_up(4 * largest, workers * SHARE_STEP_BYTES),
     };
 }
@@ -71,7 +101,7 @@ struct hwf_working_set hwf_benchmark_working_set(const struct hwf_benchmark *ben
     if (benchmark->level == HWF_LEVEL_REGISTERS)
         return (struct hwf_working_set){.possible = true};
     if (benchmark->level == HWF_LEVEL_MEMORY)
-        return in_memory(topology, cpus, workers);
+        return in_memory(benchmark, topology, cpus, workers);
     return in_cache(topology, cpus, 1 + (int)(benchmark->level - HWF_LEVEL_L1));
 }
 
@@ -106,14 +136,19 @@ bool hwf_benchmark_has_method(const struct hwf_benchmark *benchmark, unsigned fe
            hwf_text_equal(method, hwf_benchmark_small_page_method(benchmark, features).text);
 }
 
+int64_t hwf_fault_estimate_usec(unsigned workers, int64_t buffer_bytes)
+{
+    return buffer_bytes / HWF_MIN((int64_t)HWF_MAX(workers, 1) * CORE_FAULT_BYTES_PER_USEC, NODE_BYTES_PER_USEC);
+}
+
 int64_t hwf_benchmark_estimate_usec(const struct hwf_benchmark *benchmark, unsigned workers, int64_t buffer_bytes)
 {
-    /* Faulting and filling: what one core does with small pages, and what the memory of a modest server takes. */
-    const int64_t core_bytes_per_usec = 2000, node_bytes_per_usec = 32000;
     const int64_t step_usec = 5 * HWF_MSEC, thread_usec = 100;
 
     if (benchmark->work == HWF_WORK_NONE)
         return 0;
-    int64_t fill_usec = buffer_bytes / HWF_MIN(HWF_MAX(workers, 1) * core_bytes_per_usec, node_bytes_per_usec);
-    return step_usec + workers * thread_usec + fill_usec + HWF_WARM_UP_USEC + benchmark->duration_usec;
+    int64_t fill_usec =
+        buffer_bytes / HWF_MIN((int64_t)HWF_MAX(workers, 1) * CORE_FILL_BYTES_PER_USEC, NODE_BYTES_PER_USEC);
+    return step_usec + workers * thread_usec + hwf_fault_estimate_usec(workers, buffer_bytes) + fill_usec +
+           HWF_WARM_UP_USEC + benchmark->duration_usec;
 }

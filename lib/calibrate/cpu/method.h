@@ -24,6 +24,9 @@ struct hwf_working_set {
     int64_t min_bytes;    /* with less, the figure would be that of a cache */
 };
 
+/* Whether the node's memory has a cache that no buffer could outgrow, such as HBM before DDR, or DDR before Optane. */
+bool hwf_cache_holds_buffer(const struct hwf_numa_node *node);
+
 /* CPUS has one CPU for each worker. */
 struct hwf_working_set hwf_benchmark_working_set(const struct hwf_benchmark *benchmark,
                                                  const struct hwf_topology *topology, hwloc_const_bitmap_t cpus);
@@ -31,3 +34,5 @@ struct hwf_working_set hwf_benchmark_working_set(const struct hwf_benchmark *ben
 /* How long a step takes on an idle machine, with the faulting and filling of a fresh buffer. It errs on the long side.
  */
 int64_t hwf_benchmark_estimate_usec(const struct hwf_benchmark *benchmark, unsigned workers, int64_t buffer_bytes);
+/* The part of that which a step saves where it takes over the pages of the one before. */
+int64_t hwf_fault_estimate_usec(unsigned workers, int64_t buffer_bytes);

@@ -13,6 +13,13 @@
 #define HWF_TASK_MIN_BYTES 4096
 #define HWF_TASK_ALIGNMENT (HWF_STREAM_BLOCK * sizeof(double))
 
+/* Whether the chain of a latency is written past the caches. Elsewhere the rest of the buffer has to evict it. */
+#ifdef __x86_64__
+#define HWF_CHAIN_BYPASSES_CACHES true
+#else
+#define HWF_CHAIN_BYPASSES_CACHES false
+#endif
+
 struct hwf_task {
     /* The caller sets these, and zeroes the rest. */
     enum hwf_work work;

@@ -5,6 +5,10 @@
  */
 #include "calibrate/cpu/kernels/task.h"
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 #define STEPS_PER_ROUND 4
 #define MAX_LINES ((size_t)1 << 30)
 
@@ -40,6 +44,20 @@ static size_t line_after(const struct hwf_task *task, uint64_t line, uint64_t st
     return line;
 }
 
+static void write_line(const struct hwf_task *task, size_t line, size_t offset)
+{
+    char *start = task->buffer + line * task->line_bytes;
+
+#ifdef __x86_64__
+    /* All of the line, or the memory would have to read it first. */
+    for (size_t i = 0; !task->in_cache && i < task->line_bytes; i += sizeof(__m128i))
+        _mm_stream_si128((__m128i *)(start + i), _mm_cvtsi64_si128((long long)offset));
+    if (!task->in_cache)
+        return;
+#endif
+    *(size_t *)start = offset;
+}
+
 /* Out of the caches, the chain leaves the last quarter alone: writing that evicts the lines that were written first. */
 bool hwf_chase_prepare(struct hwf_task *task)
 {
@@ -53,7 +71,7 @@ bool hwf_chase_prepare(struct hwf_task *task)
     size_t end = HWF_MIN(task->filled + HWF_FILL_BYTES / task->line_bytes, lines);
     size_t next = line_after(task, task->filled, 1);
     for (size_t line = task->filled; line < end; line++) {
-        *(size_t *)(task->buffer + line * task->line_bytes) = next * task->line_bytes;
+        write_line(task, line, next * task->line_bytes);
         next += task->multiplier;
         next -= next >= task->length ? task->length : 0;
     }
