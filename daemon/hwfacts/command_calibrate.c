@@ -150,10 +150,11 @@ static void keep_own_results(struct hwf_calibration *calibration, const struct h
 static int judge(const struct hwf_calibration *calibration, const struct hwf_calibration_request *request)
 {
     const struct hwf_run *run = &calibration->run;
-    size_t disturbed = 0, wrong = 0;
+    size_t disturbed = 0, wrong = 0, unsure = 0;
 
     HWF_EACH(result, calibration->results) {
         disturbed += result->quality == HWF_QUALITY_DISTURBED;
+        unsure += !result->sure && result->windows.value > 1 && hwf_text_equal(result->device, "node");
         if (hwf_result_is_wrong(result) && result->name && result->device && wrong++ < 8)
             cli_note("%s on %s gave a wrong answer", result->name, result->device);
     }
@@ -169,6 +170,8 @@ static int judge(const struct hwf_calibration *calibration, const struct hwf_cal
     if (disturbed > 0)
         cli_note("other work disturbed %zu of %zu results, which therefore replace no earlier ones", disturbed,
                  calibration->results.count);
+    if (unsure > 0 && request->repeat)
+        cli_note("the windows of %zu of the node's figures did not agree in time", unsure);
     if (run->outcome == HWF_RUN_OUT_OF_TIME)
         cli_note("the time is up; the next run goes on from here");
 
@@ -198,6 +201,9 @@ static int report(struct cli *cli, const struct hwf_calibration_request *request
             hwf_show_trace(&screen, &facts->calibration.run);
         else
             hwf_show_results(&screen, facts);
+        if (screen.text.length > 0 && request->quick && !request->repeat && request->within_usec == 0 &&
+            request->sustained_usec == 0)
+            hwf_screen_heading(&screen, "This is one look. With --repeat, each figure is measured until it is sure.");
         if (screen.text.length == 0 && facts->calibration.run.outcome == HWF_RUN_COMPLETE && request->within_usec > 0 &&
             facts->calibration.run.problems.count == 0)
             hwf_screen_heading(&screen, "All results are fresh.");

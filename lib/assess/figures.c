@@ -15,8 +15,14 @@ HWF_DEFINE_RECORD(hwf_figure, "Figure") = {
     HWF_FIELD(hwf_figure, value, "The figure."),
     HWF_FIELD(hwf_figure, spread, "The interquartile range of its samples over their median."),
     HWF_FIELD(hwf_figure, measured_at, "When."),
+    HWF_FIELD(hwf_figure, uncertainty, "As in the results of calibration; null unless it was sure."),
     {0},
 };
+
+/* A sure result within this share of a figure confirms it. */
+#define CONFIRMING_SHARE 0.05
+/* For so long after a first look, a faster result is taken for the same measurement, and not for a change. */
+#define FIRST_LOOK_USEC HWF_HOUR
 
 struct key {
     char text[384];
@@ -51,6 +57,9 @@ static void add_sample(struct hwf_measure *measure, struct hwf_sample sample)
     measure->last = sample;
     memmove(measure->recent + 1, measure->recent, sizeof measure->recent - sizeof *measure->recent);
     memmove(measure->recent_at + 1, measure->recent_at, sizeof measure->recent_at - sizeof *measure->recent_at);
+    memmove(measure->recent_uncertainty + 1, measure->recent_uncertainty,
+            sizeof measure->recent_uncertainty - sizeof *measure->recent_uncertainty);
+    measure->recent_uncertainty[0] = sample.uncertainty;
     measure->recent_at[0] = sample.measured_at;
     measure->recent[0] = sample.value.value;
     measure->recent_count = HWF_MIN(measure->recent_count + 1, HWF_CONFIRMING_SAMPLES);
@@ -64,7 +73,7 @@ static struct hwf_measure measure_of(const struct hwf_result *result, const stru
         HWF_EACH(sample, series->samples)
             add_sample(&measure, *sample);
     else if (hwf_result_is_usable(result))
-        add_sample(&measure, (struct hwf_sample){result->value, result->measured_at});
+        add_sample(&measure, hwf_result_sample(result));
     return measure;
 }
 
@@ -126,6 +135,31 @@ int hwf_cpu_count(hwloc_const_bitmap_t cpus)
     return cpus ? hwloc_bitmap_weight(cpus) : 0;
 }
 
+static struct hwf_number uncertainty_of_typical(const struct hwf_measure *measure)
+{
+    size_t i = 0;
+
+    while (i + 1 < measure->recent_count && measure->recent[i] != hwf_measure_typical(measure))
+        i++;
+    return measure->recent_uncertainty[i];
+}
+
+/* Never by a result that is clearly slower, which would hide just what the figure is there to show. */
+static bool make_sure(struct hwf_figure *figure, const struct hwf_measure *measure)
+{
+    double shortfall = hwf_shortfall(figure->unit, measure->last.value.value, figure->value.value);
+    bool is_first_look = llabs(measure->last.measured_at.usec - figure->measured_at.usec) < FIRST_LOOK_USEC;
+
+    if (figure->uncertainty.known || !figure->value.known || !measure->last.uncertainty.known ||
+        hwf_cpu_count(figure->cpus) != hwf_cpu_count(measure->result->cpus) || shortfall > CONFIRMING_SHARE ||
+        (shortfall < -CONFIRMING_SHARE && !is_first_look))
+        return false;
+    if (is_first_look)
+        figure->value = measure->last.value;
+    figure->uncertainty = measure->last.uncertainty;
+    return true;
+}
+
 static int set_figure(struct hwf_figure *figure, const json_t *subjects, const struct hwf_measure *measure,
                       enum hwf_figure_choice choice)
 {
@@ -142,6 +176,7 @@ static int set_figure(struct hwf_figure *figure, const json_t *subjects, const s
         .value = first ? measure->first.value : hwf_number(hwf_measure_typical(measure)),
         .spread = result->spread,
         .measured_at = first ? measure->first.measured_at : measure->last.measured_at,
+        .uncertainty = first ? measure->first.uncertainty : uncertainty_of_typical(measure),
     };
 
     hwf_figure_clear(figure);
@@ -159,13 +194,15 @@ int hwf_figures_join(struct hwf_figures *figures, const json_t *subjects, const 
     figures->known = true;
 
     /* These first, since adding a figure moves the others. */
-    HWF_EACH(measure, measures)
-        if (measure->figure && hwf_result_is_usable(measure->result) &&
-            hwf_cpu_count(measure->result->cpus) > hwf_cpu_count(measure->figure->cpus)) {
-            if (set_figure(&figures->items[measure->figure - figures->items], subjects, measure, HWF_FIGURE_RECENT) < 0)
-                return -ENOMEM;
-            changed = true;
-        }
+    HWF_EACH(measure, measures) {
+        if (!measure->figure || !hwf_result_is_usable(measure->result))
+            continue;
+        struct hwf_figure *figure = &figures->items[measure->figure - figures->items];
+        bool has_more_cpus = hwf_cpu_count(measure->result->cpus) > hwf_cpu_count(figure->cpus);
+        if (has_more_cpus && set_figure(figure, subjects, measure, HWF_FIGURE_RECENT) < 0)
+            return -ENOMEM;
+        changed |= has_more_cpus || make_sure(figure, measure);
+    }
     HWF_EACH(measure, measures) {
         /* The CPUs and the spread of a disturbed or limited result say nothing of the good samples before it. */
         if (measure->figure || (choice == HWF_FIGURE_FIRST && !hwf_result_is_usable(measure->result)))

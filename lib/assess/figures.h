@@ -18,6 +18,7 @@ struct hwf_figure {
     struct hwf_number value;
     struct hwf_number spread;
     struct hwf_time measured_at;
+    struct hwf_number uncertainty;
 };
 HWF_DECLARE_RECORD(hwf_figure);
 
@@ -33,6 +34,7 @@ struct hwf_measure {
     struct hwf_sample last;
     double recent[HWF_CONFIRMING_SAMPLES]; /* the newest first */
     struct hwf_time recent_at[HWF_CONFIRMING_SAMPLES];
+    struct hwf_number recent_uncertainty[HWF_CONFIRMING_SAMPLES]; /* unknown for those that are not sure */
     size_t recent_count;
     const struct hwf_figure *figure; /* of the same benchmark, method and part; may be NULL */
 };
@@ -59,6 +61,9 @@ enum hwf_figure_choice {
     HWF_FIGURE_RECENT,
 };
 
-/* Adds the figures that are not there yet, or were measured with fewer CPUs. Returns 1 where there were any. */
+/*
+ * Adds the figures that are not there yet, or were measured with fewer CPUs, and has a sure result take the place of
+ * the one look that it bears out. Returns 1 where anything changed.
+ */
 int hwf_figures_join(struct hwf_figures *figures, const json_t *subjects, const struct hwf_calibration *calibration,
                      enum hwf_figure_choice choice);

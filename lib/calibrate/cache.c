@@ -26,6 +26,7 @@ HWF_DEFINE_RECORD(hwf_cache_entry, "CacheEntry") = {
     HWF_RECORD(hwf_cache_entry, result, hwf_result, "The current result."),
     HWF_RECORD(hwf_cache_entry, conditions, hwf_conditions, "Under which it was measured."),
     HWF_RECORDS(hwf_cache_entry, history, hwf_sample, "Good results, oldest first."),
+    HWF_RECORD(hwf_cache_entry, windows, hwf_windows, "What the result is built from."),
     {0},
 };
 
@@ -182,7 +183,7 @@ int hwf_history_add(struct hwf_cache_entry *entry)
     struct hwf_sample *sample = HWF_LIST_ADD(entry->history);
     if (!sample)
         return -ENOMEM;
-    *sample = (struct hwf_sample){result->value, result->measured_at};
+    *sample = hwf_result_sample(result);
     while (entry->history.count > most)
         forget_one(entry);
     return 0;
@@ -196,6 +197,18 @@ enum hwf_worth hwf_cache_worth(const struct hwf_result *result)
     if (result->quality == HWF_QUALITY_DISTURBED || result->quality == HWF_QUALITY_LIMITED)
         return HWF_WORTH_NOTHING;
     return result->partial ? HWF_WORTH_PART : HWF_WORTH_WHOLE;
+}
+
+/* As after a change of housekeeping-cpus. */
+static bool are_of_other_cores(const struct hwf_result *a, const struct hwf_result *b)
+{
+    return hwf_result_is_usable(a) && hwf_result_is_usable(b) && a->cpus && b->cpus &&
+           hwloc_bitmap_weight(a->cpus) != hwloc_bitmap_weight(b->cpus);
+}
+
+static bool are_of_one_measurement(const struct hwf_result *a, const struct hwf_result *b)
+{
+    return a->first_window_at.known && b->first_window_at.known && a->first_window_at.usec == b->first_window_at.usec;
 }
 
 int hwf_cache_put(struct hwf_result_cache *cache, const struct hwf_fingerprint *fingerprint,
@@ -218,9 +231,11 @@ int hwf_cache_put(struct hwf_result_cache *cache, const struct hwf_fingerprint *
     struct hwf_cache_entry old = *entry;
     *entry = copy;
     copy = old;
-    if (comparable) {
+    if (comparable && !are_of_other_cores(&old.result, &entry->result)) {
         copy.history = entry->history;
         entry->history = old.history;
+        if (entry->history.count > 0 && are_of_one_measurement(&old.result, &entry->result))
+            entry->history.count--;
     }
     return hwf_result_is_usable(&entry->result) && hwf_history_add(entry) < 0 ? -ENOMEM : 1;
 }

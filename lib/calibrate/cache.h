@@ -1,6 +1,7 @@
 /* The results of each machine that has used a state directory, with their history. The records are calibration.json. */
 #pragma once
 
+#include "calibrate/windows.h"
 #include "model/facts.h"
 #include "store/store.h"
 
@@ -20,6 +21,7 @@ struct hwf_cache_entry {
     struct hwf_result result;
     struct hwf_conditions conditions;
     HWF_LIST(struct hwf_sample) history;
+    struct hwf_windows windows;
 };
 HWF_DECLARE_RECORD(hwf_cache_entry);
 
@@ -60,7 +62,10 @@ enum hwf_worth {
 /* A result never replaces one that is worth more. */
 enum hwf_worth hwf_cache_worth(const struct hwf_result *result);
 
-/* Keeps a copy of the result and conditions of FRESH, and returns 1; or returns 0 where it holds a better one. */
+/*
+ * Keeps a copy of FRESH but for its history, and returns 1; or returns 0 where it holds a better one. All windows of
+ * one measurement share one sample of the history.
+ */
 int hwf_cache_put(struct hwf_result_cache *cache, const struct hwf_fingerprint *fingerprint,
                   const struct hwf_cache_entry *fresh);
 

@@ -10,7 +10,7 @@ struct hwf_queue {
     bool waits_for_idle;       /* its turn starts when the gate opens, and ends when no step can start */
     unsigned ignored_blockers; /* a bit for each enum hwf_blocker that does not end its turn */
     const char *own_job;       /* a batch job that is no blocker; may be NULL */
-    int64_t wake_usec;         /* when has_work() is to be asked again, on the monotonic clock; 0 for no such time */
+    int64_t wake_usec;         /* monotonic: its turn lasts until then, and has_work() is asked again; or 0 */
 };
 
 struct hwf_queue_type {

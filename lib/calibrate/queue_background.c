@@ -2,9 +2,9 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/cpus.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "calibrate/cpu/method.h"
 #include "probe/protocol.h"
 
 /* In units of idle-after. A passing slowness lasts seconds, and a second look at once would only see it again. */
@@ -13,7 +13,10 @@
 #define PROMPT_RECHECKS 3
 #define MAX_RECHECK_DOUBLINGS 5
 #define MAX_BACKOFF_DOUBLINGS 8
-#define YIELDS_BEFORE_BACKOFF 4
+/* A step that never gets through must not hold up those behind it. Its first rest is this part of idle-after. */
+#define YIELDS_BEFORE_BACKOFF 2
+#define REST_AFTER_YIELDS 6
+#define MAX_YIELD_DOUBLINGS 5
 /* For an error that drains the node. The longest leaves time for the gate to open, within five minutes of a repair. */
 #define FIRST_RETRY_USEC (5 * HWF_SECOND)
 #define MAX_RETRY_USEC (4 * HWF_MINUTE)
@@ -22,7 +25,12 @@
 struct need {
     int64_t from_usec;
     int64_t turn_usec;
-    bool recheck; /* rather than staleness, sets the turn */
+    enum {
+        FOR_FRESHNESS,
+        FOR_RECHECK,
+        FOR_NEXT_WINDOW,
+        FOR_NEXT_TRY
+    } cause; /* of the turn */
 };
 
 void hwf_background_queue_reset(struct hwf_background_queue *queue)
@@ -77,7 +85,7 @@ bool hwf_background_queue_has_cpus(const struct hwf_background_queue *queue, str
 {
     if (queue->plan.steps.count > 0 && queue->plan.steps.items[0].executor == HWF_ON_CPUS)
         return true;
-    hwf_error_set(reason, "no usable CPU: see the setting cpus, and the cpuset");
+    hwf_error_set(reason, "no usable CPU: see the settings cpus and housekeeping-cpus, and the cpuset");
     return false;
 }
 
@@ -111,6 +119,12 @@ static const struct hwf_recheck *recheck_of(const struct hwf_background_queue *q
     return NULL;
 }
 
+/* The windows that follow the first are no new measurement. */
+static int64_t began_at_usec(const struct hwf_result *result)
+{
+    return result->first_window_at.known ? result->first_window_at.usec : result->measured_at.usec;
+}
+
 /* A new driver or microcode is as good a reason as a reboot to try again. */
 static bool wrong_answer_stands(const struct hwf_background_queue *queue, const struct hwf_cache_entry *entry,
                                 struct hwf_now now)
@@ -139,7 +153,7 @@ static struct need need_of_entry(const struct hwf_background_queue *queue, const
     unsigned doublings = recheck->count < PROMPT_RECHECKS ? 0 : recheck->count - PROMPT_RECHECKS + 1;
     int64_t delay = RECHECK_DELAY * queue->results->settings->idle_after_usec
                     << HWF_MIN(doublings, MAX_RECHECK_DOUBLINGS);
-    return sooner(need, (struct need){0, entry->result.measured_at.usec + delay, true});
+    return sooner(need, (struct need){.turn_usec = began_at_usec(&entry->result) + delay, .cause = FOR_RECHECK});
 }
 
 /* Results from before a measurement failed are no evidence that the GPU works, however fresh they are. */
@@ -182,15 +196,21 @@ static bool comes_with(const struct hwf_step *step, const struct hwf_result *rec
            (is_core || (!step->partial && hwf_text_equal(recheck->device, step->alias.text)));
 }
 
-static struct need need_on_cpus(const struct hwf_background_queue *queue, const struct hwf_step *step,
-                                struct hwf_now now)
+/* NULL where there is none, or it is of other cores. That of a whole part serves while only some cores are usable. */
+static const struct hwf_cache_entry *entry_of(const struct hwf_background_queue *queue, const struct hwf_step *step)
 {
     struct hwf_result key = hwf_step_key(step);
     const struct hwf_cache_entry *entry = hwf_results_find(queue->results, &key);
+    hwloc_const_bitmap_t cpus = entry ? entry->result.cpus : NULL;
 
-    if (entry && entry->result.partial &&
-        (!step->partial || !entry->result.cpus || !hwloc_bitmap_isequal(entry->result.cpus, step->cpus)))
-        entry = NULL;
+    if (entry && entry->result.partial)
+        return step->partial && cpus && hwloc_bitmap_isequal(cpus, step->cpus) ? entry : NULL;
+    return cpus && !step->partial && hwloc_bitmap_weight(cpus) != hwloc_bitmap_weight(step->cpus) ? NULL : entry;
+}
+
+static struct need need_of_measurement(const struct hwf_background_queue *queue, const struct hwf_step *step,
+                                       const struct hwf_cache_entry *entry, struct hwf_now now)
+{
     struct need need = need_of_entry(queue, entry, now);
     HWF_EACH(recheck, queue->rechecks) {
         const struct hwf_cache_entry *other =
@@ -199,6 +219,53 @@ static struct need need_on_cpus(const struct hwf_background_queue *queue, const 
             need = sooner(need, need_of_entry(queue, other, now));
     }
     return need;
+}
+
+static bool has_windows(const struct hwf_background_queue *queue, const struct hwf_step *step)
+{
+    return queue->results->settings->repeat && hwf_step_has_windows(step);
+}
+
+/* A figure that is not sure is still a result, so a step that can no longer run lacks nothing. */
+static struct need need_of_window(const struct hwf_background_queue *queue, const struct hwf_step *step,
+                                  const struct hwf_cache_entry *entry, struct hwf_now now)
+{
+    struct need never = {.from_usec = HWF_NEVER, .turn_usec = HWF_NEVER};
+
+    if (!entry || !has_windows(queue, step) || step->throttled || step->buffer_bytes < step->min_bytes ||
+        hwf_results_stale_at(queue->results, entry, now.time) <= now.time.usec)
+        return never;
+    struct hwf_next_window next = hwf_windows_next(&entry->windows, &entry->result, now.time);
+    if (next.in_try)
+        return (struct need){.turn_usec = next.at_usec, .cause = FOR_NEXT_WINDOW};
+    if (next.at_usec == HWF_NEVER)
+        return never;
+    int64_t at_usec = next.at_usec + stagger_usec(queue);
+    return (struct need){.from_usec = at_usec, .turn_usec = at_usec, .cause = FOR_NEXT_TRY};
+}
+
+static struct need need_on_cpus(const struct hwf_background_queue *queue, const struct hwf_step *step,
+                                struct hwf_now now)
+{
+    const struct hwf_cache_entry *entry = entry_of(queue, step);
+    struct need need = need_of_measurement(queue, step, entry, now);
+
+    return need.turn_usec <= now.time.usec ? need : sooner(need, need_of_window(queue, step, entry, now));
+}
+
+bool hwf_background_queue_continues(const struct hwf_background_queue *queue, const struct hwf_step *step,
+                                    struct hwf_now now)
+{
+    if (!has_windows(queue, step))
+        return false;
+
+    struct need need = need_on_cpus(queue, step, now);
+    const struct hwf_cache_entry *entry = entry_of(queue, step);
+    if (need.cause == FOR_NEXT_WINDOW || (need.cause == FOR_NEXT_TRY && need.turn_usec <= now.time.usec))
+        return true;
+    /* The window that began just before the end of a try belongs to it. */
+    return entry && need.turn_usec > now.time.usec && entry->windows.try_ends_at.known &&
+           llabs(now.time.usec - entry->windows.try_ends_at.usec) < HWF_TRY_USEC;
 }
 
 static struct need need_of_step(const struct hwf_background_queue *queue, const struct hwf_step *step,
@@ -250,33 +317,45 @@ static void note_change(struct hwf_plan_status *status, int64_t at_usec, struct 
         status->changes_at_usec = HWF_MIN(status->changes_at_usec, at_usec);
 }
 
-static void count_step(const struct hwf_background_queue *queue, const struct hwf_step *step, struct hwf_now now,
-                       struct hwf_plan_status *status)
+/* Returns when the step may start, by the wall clock; HWF_NEVER unless it is due. */
+static int64_t count_step(const struct hwf_background_queue *queue, const struct hwf_step *step, struct hwf_now now,
+                          struct hwf_plan_status *status)
 {
     const struct hwf_backoff *backoff = backoff_of(queue, step);
     int64_t rest_usec = backoff ? backoff->until_usec - now.usec : 0;
     struct need need = need_of_step(queue, step, now);
+    bool is_window = need.cause == FOR_NEXT_WINDOW || need.cause == FOR_NEXT_TRY;
     struct hwf_error reason;
 
-    if (need.from_usec > now.time.usec) {
+    if (need.cause == FOR_NEXT_WINDOW)
+        note_change(status, entry_of(queue, step)->windows.try_ends_at.usec, now);
+    if (need.from_usec > now.time.usec || (need.cause == FOR_NEXT_TRY && rest_usec > 0)) {
+        if (is_window)
+            note_change(status, HWF_MAX(need.turn_usec, now.time.usec + rest_usec), now);
         status->done++;
-        return;
+        return HWF_NEVER;
     }
     if (is_blocked(queue, step, &reason)) {
         say_once(&status->blocked, reason.message);
-        return;
+        return HWF_NEVER;
     }
     status->work_left_usec += step->estimate_usec;
+    if (!is_window && has_windows(queue, step))
+        status->work_left_usec += hwf_windows_estimate_usec(step->estimate_usec);
     if (rest_usec > 0) {
         say_once(backoff->failed ? &status->blocked : &status->later, backoff->reason.message);
         note_change(status, now.time.usec + rest_usec, now);
-    } else if (need.turn_usec > now.time.usec) {
-        say_once(&status->later, need.recheck ? "a result that looks wrong is measured again after a pause"
-                                              : "stale results are measured again at this node's turn in the fleet");
-        note_change(status, need.turn_usec, now);
-    } else {
-        status->due++;
+        return HWF_NEVER;
     }
+    if (need.turn_usec > now.time.usec && need.cause != FOR_NEXT_WINDOW) {
+        say_once(&status->later, need.cause == FOR_FRESHNESS
+                                     ? "stale results are measured again at this node's turn in the fleet"
+                                     : "a result that looks wrong is measured again after a pause");
+        note_change(status, need.turn_usec, now);
+        return HWF_NEVER;
+    }
+    status->due++;
+    return need.turn_usec;
 }
 
 void hwf_background_queue_update(struct hwf_background_queue *queue, struct hwf_now now)
@@ -317,13 +396,14 @@ bool hwf_background_queue_narrow(const struct hwf_background_queue *queue, struc
     return hwf_step_narrow(step, is_needed, &(struct question){.queue = queue, .now = now});
 }
 
-int hwf_background_queue_put(struct hwf_background_queue *queue, const struct hwf_result *result, struct hwf_now now)
+int hwf_background_queue_put(struct hwf_background_queue *queue, const struct hwf_result *result,
+                             struct hwf_window_use use, struct hwf_now now)
 {
     const struct hwf_cache_entry *held = hwf_results_find(queue->results, result);
 
     if (held && wrong_answer_stands(queue, held, now) && !hwf_result_is_wrong(result))
         return 0;
-    return hwf_results_put(queue->results, result);
+    return hwf_results_put_window(queue->results, result, use);
 }
 
 int hwf_background_queue_recheck(struct hwf_background_queue *queue, const struct hwf_result *result)
@@ -339,26 +419,35 @@ int hwf_background_queue_recheck(struct hwf_background_queue *queue, const struc
     bool follows = recheck && result->measured_at.usec - recheck->result.measured_at.usec < HWF_DAY;
     if (!recheck && !(recheck = HWF_LIST_ADD(queue->rechecks)))
         return -ENOMEM;
-    recheck->count = follows ? recheck->count + 1 : 0;
+    recheck->count = follows ? recheck->count + (began_at_usec(result) != began_at_usec(&recheck->result)) : 0;
     hwf_result_clear(&recheck->result);
     queue->status_is_current = false;
     return hwf_record_fill(&hwf_result_record, &recheck->result, result) < 0 ? -ENOMEM : 1;
+}
+
+static void explain_memory_side_cache(const struct hwf_topology *topology, struct hwf_error *text)
+{
+    HWF_EACH(node, topology->numa_nodes)
+        if (hwf_cache_holds_buffer(node) && !*text->message)
+            hwf_error_set(
+                text, "the memory figures are those of a memory-side cache, %s on NUMA node %d, which holds any buffer",
+                hwf_format_bytes(node->memory_side_cache_bytes.value).text, (int)node->id);
 }
 
 int hwf_background_queue_describe_limits(const struct hwf_background_queue *queue, struct hwf_strings *out)
 {
     const struct hwf_limits *limits = &queue->limits;
     const struct hwf_step *first = queue->plan.steps.count > 0 ? queue->plan.steps.items : NULL;
-    HWF_AUTO_FREE char *cpus = hwf_cpus_format(limits->cpus);
-    struct hwf_error text[3] = {0};
+    struct hwf_error text[5] = {0};
 
-    if (first && first->partial && cpus)
-        hwf_error_set(&text[0], "only CPUs %s are usable, so the summary cannot be measured", cpus);
+    hwf_limits_explain_cpus(limits, first && first->partial, &text[0]);
     if (first && first->throttled)
         hwf_error_set(&text[1], "a CPU quota allows %.3g cores", limits->quota_cores.value);
     HWF_EACH(step, queue->plan.steps)
         if (!hwf_step_fits(step, &text[2]))
             break;
+    hwf_limits_explain_housekeeping(limits, &queue->results->facts.topology, &text[3]);
+    explain_memory_side_cache(&queue->results->facts.topology, &text[4]);
 
     out->known = true;
     for (size_t i = 0; i < HWF_COUNT(text); i++)
@@ -376,24 +465,31 @@ static bool has_work(struct hwf_queue *base, struct hwf_now now)
 {
     struct hwf_background_queue *queue = (struct hwf_background_queue *)base;
 
+    if (base->wake_usec <= now.usec)
+        base->wake_usec = 0;
     hwf_background_queue_update(queue, now);
     return queue->enabled && queue->status.due > 0;
 }
 
+/* The turn goes on through the pause between two windows, which is far shorter than the wait for a new one. */
 static bool next(struct hwf_queue *base, size_t *position, struct hwf_now now, struct hwf_step *ret)
 {
     struct hwf_background_queue *queue = (struct hwf_background_queue *)base;
 
+    if (*position == 0)
+        base->wake_usec = 0;
     while (*position < queue->plan.steps.count) {
         const struct hwf_step *step = &queue->plan.steps.items[(*position)++];
-        struct hwf_plan_status status = {0};
+        int64_t at_usec = count_step(queue, step, now, &(struct hwf_plan_status){0});
 
-        count_step(queue, step, now, &status);
-        if (status.due > 0 && hwf_step_copy(ret, step) >= 0 && hwf_background_queue_narrow(queue, ret, now)) {
+        if (at_usec <= now.time.usec && hwf_step_copy(ret, step) >= 0 && hwf_background_queue_narrow(queue, ret, now)) {
             ret->yield = true;
             return true;
         }
         hwf_step_clear(ret);
+        if (at_usec > now.time.usec && at_usec != HWF_NEVER)
+            base->wake_usec =
+                HWF_MIN(base->wake_usec ? base->wake_usec : HWF_NEVER, now.usec + at_usec - now.time.usec);
     }
     return false;
 }
@@ -404,6 +500,8 @@ static int64_t pause_usec(const struct hwf_background_queue *queue, const struct
     int64_t first = HWF_MAX(queue->results->settings->idle_after_usec, HWF_SECOND);
     unsigned doublings = HWF_MIN(count, MAX_BACKOFF_DOUBLINGS);
 
+    if (report->status == HWF_STEP_YIELDED)
+        return HWF_MAX(first / REST_AFTER_YIELDS, HWF_SECOND) << HWF_MIN(count, MAX_YIELD_DOUBLINGS);
     if (report->tells_of_node)
         return HWF_MIN(HWF_MIN(first, FIRST_RETRY_USEC) << doublings, MAX_RETRY_USEC);
     return first * (report->status == HWF_STEP_FAILED ? 10 : 1) << doublings;
@@ -414,43 +512,45 @@ static void back_off(struct hwf_background_queue *queue, const struct hwf_step *
 {
     struct hwf_backoff *backoff = backoff_of(queue, step);
 
-    if (backoff || (backoff = HWF_LIST_ADD(queue->backoffs)))
-        *backoff = (struct hwf_backoff){.label = hwf_step_label(step),
-                                        .reason = *reason,
-                                        .failed = report->status == HWF_STEP_FAILED,
-                                        .count = backoff->count + 1,
-                                        .until_usec = now.usec + pause_usec(queue, report, backoff->count)};
+    if (!backoff && !(backoff = HWF_LIST_ADD(queue->backoffs)))
+        return;
+    backoff->label = hwf_step_label(step);
+    if (report->status == HWF_STEP_YIELDED && ++backoff->yields < YIELDS_BEFORE_BACKOFF)
+        return;
+    *backoff = (struct hwf_backoff){.label = backoff->label,
+                                    .reason = *reason,
+                                    .failed = report->status == HWF_STEP_FAILED,
+                                    .count = backoff->count + 1,
+                                    .until_usec = now.usec + pause_usec(queue, report, backoff->count)};
 }
 
-/* A step has succeeded only if it is no longer needed: a limited result, or one that is stale at once, is no success.
- */
+/* A step has succeeded only if it is no longer due: a limited result, or one that is stale at once, is no success. */
 static void take_report(struct hwf_queue *base, const struct hwf_step *step, const struct hwf_step_report *report,
                         struct hwf_now now)
 {
     struct hwf_background_queue *queue = (struct hwf_background_queue *)base;
+    struct hwf_window_use use = {.continues = hwf_background_queue_continues(queue, step, now),
+                                 .repeats = has_windows(queue, step)};
     struct hwf_backoff *backoff = backoff_of(queue, step);
     struct hwf_error reason = report->reason;
 
     HWF_EACH(result, report->results)
-        hwf_background_queue_put(queue, result, now);
+        hwf_background_queue_put(queue, result, use, now);
     if (report->status == HWF_STEP_RUNNING)
         return;
-    if (report->status == HWF_STEP_DONE) {
-        queue->yields = 0;
+    if (report->status == HWF_STEP_DONE)
         hwf_error_set(&reason, "%s gave a result that is limited or already stale", hwf_step_label(step).text);
-    } else if (report->status == HWF_STEP_YIELDED) {
-        /* One that never gets through must not hold up those behind it. */
-        if (++queue->yields < YIELDS_BEFORE_BACKOFF || hwf_step_is_summary(step))
-            return;
+    if (report->status == HWF_STEP_YIELDED)
         hwf_error_set(&reason, "%s was paused again and again: %s", hwf_step_label(step).text, reason.message);
-    }
-    if (report->status != HWF_STEP_DONE || need_of_step(queue, step, now).turn_usec <= now.time.usec) {
+
+    struct need need = need_of_step(queue, step, now);
+    if (report->status != HWF_STEP_DONE || need.turn_usec <= now.time.usec) {
         back_off(queue, step, report, &reason, now);
         return;
     }
 
     /* Counting all steps afresh is left to the end of the turn. */
-    queue->status.done = HWF_MIN(queue->status.done + 1, queue->plan.steps.count);
+    queue->status.done = HWF_MIN(queue->status.done + (need.cause != FOR_NEXT_WINDOW), queue->plan.steps.count);
     queue->status.work_left_usec = HWF_MAX(queue->status.work_left_usec - step->estimate_usec, 0);
     if (backoff)
         *backoff = queue->backoffs.items[--queue->backoffs.count];
@@ -458,6 +558,7 @@ static void take_report(struct hwf_queue *base, const struct hwf_step *step, con
 
 static void stop(struct hwf_queue *base, HWF_UNUSED const char *why, HWF_UNUSED struct hwf_now now)
 {
+    base->wake_usec = 0;
     ((struct hwf_background_queue *)base)->status_is_current = false;
 }
 

@@ -1,4 +1,4 @@
-/* The steps whose results are missing, stale or to be rechecked. They follow from the results, so work resumes. */
+/* The steps whose results are missing, stale, unsure or to be rechecked. It all follows from the results. */
 #pragma once
 
 #include "calibrate/plan.h"
@@ -11,6 +11,7 @@ struct hwf_backoff {
     struct hwf_error reason;
     bool failed;
     unsigned count;
+    unsigned yields;    /* in a row, since it last rested */
     int64_t until_usec; /* monotonic */
 };
 
@@ -21,7 +22,7 @@ struct hwf_recheck {
 
 struct hwf_plan_status {
     size_t done;
-    size_t due;
+    size_t due; /* now, or for its next window within seconds */
     int64_t work_left_usec;
     int64_t changes_at_usec;  /* by the wall clock: when a result next goes stale or falls due */
     struct hwf_error later;   /* why a step waits for its time; else empty */
@@ -42,7 +43,6 @@ struct hwf_background_queue {
     bool status_is_current;
     HWF_LIST(struct hwf_recheck) rechecks;
     HWF_LIST(struct hwf_backoff) backoffs;
-    unsigned yields; /* since a step was last done */
 };
 
 void hwf_background_queue_init(struct hwf_background_queue *queue, struct hwf_results *results, struct hwf_now now);
@@ -63,14 +63,19 @@ bool hwf_background_queue_has_cpus(const struct hwf_background_queue *queue, str
 /* Appends what keeps the plan from covering the node. */
 int hwf_background_queue_describe_limits(const struct hwf_background_queue *queue, struct hwf_strings *out);
 
-/* Cuts STEP down to what is missing, stale or to be rechecked, whatever its turn, and says whether anything is. */
+/* Cuts STEP down to what needs work, whatever its turn, and says whether anything does. */
 bool hwf_background_queue_narrow(const struct hwf_background_queue *queue, struct hwf_step *step, struct hwf_now now);
 
+/* Whether a run of STEP would add a window to its result, rather than measure it anew. */
+bool hwf_background_queue_continues(const struct hwf_background_queue *queue, const struct hwf_step *step,
+                                    struct hwf_now now);
+
 /*
- * Like hwf_results_put(), for a result that no operator asked for. That does not replace a wrong answer of this boot:
- * a chip that errs now and then would pass in the end, and go back to work.
+ * Like hwf_results_put_window(), for a result that no operator asked for. That does not replace a wrong answer of this
+ * boot: a chip that errs now and then would pass in the end, and go back to work.
  */
-int hwf_background_queue_put(struct hwf_background_queue *queue, const struct hwf_result *result, struct hwf_now now);
+int hwf_background_queue_put(struct hwf_background_queue *queue, const struct hwf_result *result,
+                             struct hwf_window_use use, struct hwf_now now);
 
 /* Returns 1 where the recheck is new. It ends when the result is replaced. Those that follow each other slow down. */
 int hwf_background_queue_recheck(struct hwf_background_queue *queue, const struct hwf_result *result);

@@ -81,8 +81,12 @@ static bool has_work(struct hwf_queue *base, struct hwf_now now)
     }
     while (queue->progress.count < queue->plan.steps.count && HWF_LIST_ADD(queue->progress))
         continue;
-    HWF_EACH(progress, queue->progress)
+    base->wake_usec = HWF_MIN(deadline_usec(queue), queue->resume_usec > now.usec ? queue->resume_usec : HWF_NEVER);
+    HWF_EACH(progress, queue->progress) {
         steps_left |= !progress->finished;
+        if (!progress->finished && progress->resume_usec > now.usec)
+            base->wake_usec = HWF_MIN(base->wake_usec, progress->resume_usec);
+    }
 
     if (now.usec >= deadline_usec(queue))
         finish(queue, HWF_RUN_OUT_OF_TIME, NULL, now);
@@ -90,7 +94,6 @@ static bool has_work(struct hwf_queue *base, struct hwf_now now)
         finish(queue, HWF_RUN_STOPPED, "no step is left to keep up the load", now);
     else if (!steps_left && !queue->awaits_probes)
         finish(queue, queue->skipped ? HWF_RUN_OUT_OF_TIME : HWF_RUN_COMPLETE, NULL, now);
-    base->wake_usec = HWF_MIN(deadline_usec(queue), queue->resume_usec > now.usec ? queue->resume_usec : HWF_NEVER);
     return queue->run.outcome == HWF_RUN_RUNNING;
 }
 
@@ -137,7 +140,8 @@ static bool next(struct hwf_queue *base, size_t *position, struct hwf_now now, s
         step.yield = queue->request.within_usec > 0 &&
                      (step.executor == HWF_ON_CPUS ||
                       hwf_accelerator_shows_users(&step.accelerator, queue->background->limits.kfd_answers));
-        if (!progress->finished && (queue->request.sustained_usec == 0 || set_load(queue, &step, now)))
+        if (!progress->finished && now.usec >= progress->resume_usec &&
+            (queue->request.sustained_usec == 0 || set_load(queue, &step, now)))
             return hwf_step_copy(ret, &step) >= 0;
     }
     return false;
@@ -192,7 +196,7 @@ static bool is_worth_keeping(struct hwf_request_queue *queue, const struct hwf_s
 }
 
 static void take_result(struct hwf_request_queue *queue, const struct hwf_step *step, const struct hwf_result *result,
-                        struct hwf_now now)
+                        struct hwf_window_use use, struct hwf_now now)
 {
     bool asked_for = step->executor == HWF_ON_CPUS && queue->request.devices.count > 0
                          ? hwf_strings_contain(&queue->request.devices, result->device)
@@ -205,9 +209,9 @@ static void take_result(struct hwf_request_queue *queue, const struct hwf_step *
         return;
 
     /* A run within a time comes from an epilog, after every job, and not from an operator. */
-    int r = queue->request.within_usec > 0 ? hwf_background_queue_put(queue->background, result, now)
-                                           : hwf_results_put(queue->background->results, result);
-    if (r != 0 || !asked_for)
+    int r = queue->request.within_usec > 0 ? hwf_background_queue_put(queue->background, result, use, now)
+                                           : hwf_results_put_window(queue->background->results, result, use);
+    if (r != 0 || !asked_for || use.continues)
         return;
 
     struct hwf_result *discarded = HWF_LIST_ADD(queue->run.discarded);
@@ -231,21 +235,47 @@ static bool tries_again(struct hwf_request_queue *queue, const struct hwf_step *
     return queue->tries > 0;
 }
 
+/* What an operator asks for is measured anew. An epilog adds a window to a figure that needs one. */
+static struct hwf_window_use window_use(const struct hwf_request_queue *queue, const struct hwf_step *step,
+                                        struct hwf_now now)
+{
+    bool repeats = queue->request.repeat && hwf_step_has_windows(step);
+
+    if (queue->request.within_usec > 0)
+        return (struct hwf_window_use){.continues = hwf_background_queue_continues(queue->background, step, now)};
+    return (struct hwf_window_use){.continues = repeats && queue->progress.items[step->index].rounds > 0,
+                                   .repeats = repeats};
+}
+
+static bool needs_window(const struct hwf_request_queue *queue, const struct hwf_step *step, struct hwf_now now)
+{
+    struct hwf_result key = hwf_step_key(step);
+    const struct hwf_cache_entry *entry = hwf_results_find(queue->background->results, &key);
+
+    return entry && entry->result.measured_at.usec >= queue->run.started_at.usec &&
+           hwf_windows_next(&entry->windows, &entry->result, now.time).in_try;
+}
+
 static void take_report(struct hwf_queue *base, const struct hwf_step *step, const struct hwf_step_report *report,
                         struct hwf_now now)
 {
     struct hwf_request_queue *queue = (struct hwf_request_queue *)base;
     struct hwf_step_progress *progress = &queue->progress.items[step->index];
+    struct hwf_window_use use = window_use(queue, step, now);
 
     if (step->executor == HWF_ON_CPUS && tries_again(queue, step, report, now))
         return;
     HWF_EACH(result, report->results)
-        take_result(queue, step, result, now);
+        take_result(queue, step, result, use, now);
     if (report->status == HWF_STEP_RUNNING)
         return;
 
     progress->rounds++;
     progress->finished = report->status != HWF_STEP_DONE || !progress->gave_result || load_left_usec(queue, now) <= 0;
+    if (use.repeats && report->status == HWF_STEP_DONE && needs_window(queue, step, now)) {
+        progress->finished = false;
+        progress->resume_usec = now.usec + HWF_WINDOW_PAUSE_USEC;
+    }
     if (report->status != HWF_STEP_DONE)
         add_problem(queue, report->reason.message);
     if (report->status == HWF_STEP_YIELDED && queue->disturbed >= MAX_YIELDS_IN_A_ROW)
@@ -279,6 +309,9 @@ int hwf_request_queue_start(struct hwf_request_queue *queue, const struct hwf_ca
     hwf_request_queue_init(&fresh, background);
     if (request->within_usec > 0 && request->sustained_usec > 0)
         return HWF_FAIL(error, -EINVAL, "within and sustained both say how long to run; give one of them");
+    if (request->repeat && (request->within_usec > 0 || request->sustained_usec > 0))
+        return HWF_FAIL(error, -EINVAL, "repeat and %s both say how long to run; give one of them",
+                        request->within_usec > 0 ? "within" : "sustained");
     if (hwf_settings_copy(hwf_calibration_request_table, &fresh.request, request) < 0)
         return HWF_NO_MEMORY(error);
 

@@ -4,7 +4,8 @@
 #include "calibrate/queue_background.h"
 
 struct hwf_step_progress {
-    unsigned rounds; /* of a sustained run */
+    unsigned rounds;     /* of a sustained run, or windows */
+    int64_t resume_usec; /* for its next window */
     bool gave_result;
     bool finished;
 };

@@ -101,10 +101,25 @@ static struct hwf_conditions conditions_of(const struct hwf_results *results, co
                                    .identity = (char *)details.identity};
 }
 
-int hwf_results_put(struct hwf_results *results, const struct hwf_result *result)
+static int put_entry(struct hwf_results *results, const struct hwf_cache_entry *fresh)
 {
-    struct hwf_cache_entry fresh = {*result, conditions_of(results, result->device)};
+    int r = hwf_cache_put(&results->cache, &results->fingerprint, fresh);
+    if (r <= 0)
+        return r;
+    forget_saved(results);
+    results->put_since_save = true;
+    struct hwf_cache_entry *entry = (struct hwf_cache_entry *)hwf_cache_find(&results->unsaved, &fresh->result);
+    if (!entry && !(entry = HWF_LIST_ADD(results->unsaved.entries)))
+        return -ENOMEM;
+    hwf_cache_entry_clear(entry);
+    return hwf_record_fill(&hwf_cache_entry_record, entry, fresh) < 0 ? -ENOMEM : 1;
+}
+
+int hwf_results_put_window(struct hwf_results *results, const struct hwf_result *result, struct hwf_window_use use)
+{
+    struct hwf_cache_entry fresh = {.result = *result, .conditions = conditions_of(results, result->device)};
     const struct hwf_cache_entry *held = hwf_results_find(results, result);
+    HWF_CLEANUP(hwf_windows_clear) struct hwf_windows windows = {0};
 
     if (hwf_result_is_wrong(result) || hwf_part_of(result->device).type == HWF_PART_GPU)
         fresh.conditions.boot_id = results->boot_id;
@@ -112,16 +127,21 @@ int hwf_results_put(struct hwf_results *results, const struct hwf_result *result
     /* The cache lets any result replace one of another method, but a latency has two that both hold. */
     if (held && hwf_cache_worth(result) < hwf_cache_worth(&held->result))
         return 0;
-    int r = hwf_cache_put(&results->cache, &results->fingerprint, &fresh);
-    if (r <= 0)
-        return r;
-    forget_saved(results);
-    results->put_since_save = true;
-    struct hwf_cache_entry *entry = (struct hwf_cache_entry *)hwf_cache_find(&results->unsaved, result);
-    if (!entry && !(entry = HWF_LIST_ADD(results->unsaved.entries)))
+    if (!result->windows.known || !hwf_result_is_usable(result))
+        return put_entry(results, &fresh);
+
+    const struct hwf_result *earlier =
+        use.continues && held && hwf_result_is_usable(&held->result) ? &held->result : NULL;
+    if ((earlier && hwf_record_fill(&hwf_windows_record, &windows, &held->windows) < 0) ||
+        hwf_windows_add(&windows, earlier, &fresh.result, use.repeats, results->facts.topology.hypervisor) < 0)
         return -ENOMEM;
-    hwf_cache_entry_clear(entry);
-    return hwf_record_fill(&hwf_cache_entry_record, entry, &fresh) < 0 ? -ENOMEM : 1;
+    fresh.windows = windows;
+    return put_entry(results, &fresh);
+}
+
+int hwf_results_put(struct hwf_results *results, const struct hwf_result *result)
+{
+    return hwf_results_put_window(results, result, (struct hwf_window_use){0});
 }
 
 const struct hwf_cached_machine *hwf_results_machine(const struct hwf_results *results)
@@ -156,10 +176,22 @@ static bool is_present(const struct hwf_results *results, const char *device)
            (part.class->needs_probe && (!results->settled || results->recorded));
 }
 
+/* Its figures would never be renewed. */
+static bool is_for_housekeeping(const struct hwf_results *results, const char *device)
+{
+    hwloc_const_bitmap_t cpus = results->settings->housekeeping_cpus;
+    const struct hwf_core *core = cpus && device ? hwf_part_core(hwf_part_of(device), &results->facts.topology) : NULL;
+
+    return core && core->cpus && hwloc_bitmap_intersects(core->cpus, cpus);
+}
+
 bool hwf_results_holds(const struct hwf_results *results, const struct hwf_cache_entry *entry)
 {
     const struct hwf_result *result = &entry->result;
 
+    if (!hwf_result_is_wrong(result) &&
+        (is_for_housekeeping(results, result->device) || is_for_housekeeping(results, result->peer)))
+        return false;
     return result->name && result->device && is_present(results, result->device) && is_our_method(results, result) &&
            !hwf_texts_conflict(entry->conditions.identity, conditions_of(results, result->device).identity);
 }
@@ -244,6 +276,11 @@ static int add_derived(const struct hwf_results *results, const struct hwf_bench
         result.value = hwf_number(result.value.value / divisor->value.value);
         result.spread.value = hypot(result.spread.value, divisor->spread.value);
         result.samples.value = HWF_MIN(result.samples.value, divisor->samples.value);
+        result.windows.value = HWF_MIN(result.windows.value, divisor->windows.value);
+        result.uncertainty = result.uncertainty.known && divisor->uncertainty.known
+                                 ? hwf_number(hypot(result.uncertainty.value, divisor->uncertainty.value))
+                                 : (struct hwf_number){0};
+        result.sure &= divisor->sure;
         result.quality = HWF_MAX(result.quality, divisor->quality);
         result.measured_at.usec = HWF_MAX(result.measured_at.usec, divisor->measured_at.usec);
         if (add_result(calibration, &result) < 0)

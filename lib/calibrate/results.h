@@ -35,10 +35,12 @@ int hwf_results_set_facts(struct hwf_results *results, const struct hwf_facts *f
 void hwf_results_save(struct hwf_results *results);
 /* Returns 0 where a better result stays instead. */
 int hwf_results_put(struct hwf_results *results, const struct hwf_result *result);
+/* The same for one window of several. A result that does not know its WINDOWS is a whole measurement. */
+int hwf_results_put_window(struct hwf_results *results, const struct hwf_result *result, struct hwf_window_use use);
 
 /* Never NULL. Not every entry of it holds. */
 const struct hwf_cached_machine *hwf_results_machine(const struct hwf_results *results);
-/* Whether its device is still here, and its method is still ours. */
+/* Whether its device is still here and ours to measure, and its method is still ours. */
 bool hwf_results_holds(const struct hwf_results *results, const struct hwf_cache_entry *entry);
 /* The entry for the same figure as KEY, if it holds. */
 const struct hwf_cache_entry *hwf_results_find(const struct hwf_results *results, const struct hwf_result *key);

@@ -281,7 +281,7 @@ static void start_steps(struct hwf_scheduler *scheduler, struct hwf_now now)
         if (!in_use && has_room_for(scheduler, &step))
             start_step(scheduler, &step);
     }
-    if (!scheduler->has_turn || scheduler->running || !queue->waits_for_idle)
+    if (!scheduler->has_turn || scheduler->running || !queue->waits_for_idle || queue->wake_usec > now.usec)
         return;
 
     /* Where the gate opened in vain, as beside a job on a GPU, the next look is as cheap and late as on a busy node. */
@@ -428,7 +428,8 @@ static void on_sample(void *userdata, struct hwf_idle_sample *sample)
     if (scheduler->run_all_next && !scheduler->idle.source.again) {
         scheduler->run_all_next = false;
         if (!has_request(scheduler) &&
-            hwf_scheduler_request(scheduler, &(struct hwf_calibration_request){0}, &error) < 0)
+            hwf_scheduler_request(
+                scheduler, &(struct hwf_calibration_request){.repeat = scheduler->setup.settings->repeat}, &error) < 0)
             hwf_log(scheduler->setup.log, LOG_WARNING, "cannot calibrate: %s", error.message);
     }
     if (scheduler->queue && scheduler->sample_counts && (sample->parts & HWF_SAMPLE_LOAD))

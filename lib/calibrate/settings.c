@@ -26,6 +26,8 @@ const struct hwf_setting hwf_calibration_settings_table[] = {
      "The time over which the nodes of a fleet spread out their measuring; for first results, idle-after at most."},
     {"accelerators", HWF_SETTING_SWITCH, SETTING(accelerators), "yes",
      "Whether GPUs and other accelerators are measured without being named."},
+    {"repeat", HWF_SETTING_SWITCH, SETTING(repeat), "yes",
+     "Whether the daemon measures the main figures again, seconds or hours apart, until the windows agree."},
     {0},
 };
 
@@ -42,6 +44,8 @@ static int check_benchmark(const char *name, struct hwf_error *error)
 
 const struct hwf_setting hwf_calibration_request_table[] = {
     {"quick", HWF_SETTING_SWITCH, REQUEST(quick), NULL, "Measure the six figures of the summary alone."},
+    {"repeat", HWF_SETTING_SWITCH, REQUEST(repeat), NULL,
+     "Take more than one look: measure the main figures again every few seconds, until the windows agree."},
     {"only", HWF_SETTING_WORDS, REQUEST(only), NULL, "Measure these benchmarks alone, such as memory_read,clock.",
      .check = check_benchmark},
     {"device", HWF_SETTING_WORDS, REQUEST(devices), NULL,

@@ -23,6 +23,7 @@ struct hwf_calibration_settings {
     int64_t max_age_usec;     /* 0 for ever */
     int64_t stagger_usec;
     bool accelerators;
+    bool repeat;
 };
 extern const struct hwf_setting hwf_calibration_settings_table[];
 
@@ -35,5 +36,6 @@ struct hwf_calibration_request {
     int64_t sustained_usec;
     char *job;
     bool cancel;
+    bool repeat;
 };
 extern const struct hwf_setting hwf_calibration_request_table[];

@@ -45,8 +45,8 @@ HWF_DEFINE_RECORD(hwf_result, "Result") = {
     HWF_FIELD(hwf_result, unit,
               "flops_per_second, operations_per_second, bytes_per_second, seconds, hertz or flops_per_byte."),
     HWF_FIELD(hwf_result, peak, "What the part could do in theory, in the same unit."),
-    HWF_FIELD(hwf_result, spread, "The interquartile range of the samples over their median."),
-    HWF_FIELD(hwf_result, samples, "How many samples stand behind it."),
+    HWF_FIELD(hwf_result, spread, "The interquartile range of the last window's samples over their median."),
+    HWF_FIELD(hwf_result, samples, "How many samples that window has."),
     HWF_ENUM(hwf_result, quality, hwf_quality_names,
              "Disturbed and limited results never reach the summary or the metrics."),
     HWF_FIELD(hwf_result, partial,
@@ -55,6 +55,7 @@ HWF_DEFINE_RECORD(hwf_result, "Result") = {
               "The kernel and the version of the method. Only results of one method are comparable."),
     HWF_FIELD(hwf_result, verified, "Whether every sample gave the known answer."),
     HWF_FIELD(hwf_result, measured_at, "When; of several windows, the last."),
+    HWF_FIELD(hwf_result, first_window_at, "When the first window of this measurement was taken."),
     HWF_FIELD(hwf_result, windows, "From how many short runs, seconds or hours apart, it is built. 1 is one look."),
     HWF_FIELD(hwf_result, uncertainty,
               "By what share of the value the windows that decide it differ; null where they are too few to tell."),
@@ -65,6 +66,7 @@ HWF_DEFINE_RECORD(hwf_result, "Result") = {
 HWF_DEFINE_RECORD(hwf_sample, "Sample") = {
     HWF_FIELD(hwf_sample, value, "The figure."),
     HWF_FIELD(hwf_sample, measured_at, "When."),
+    HWF_FIELD(hwf_sample, uncertainty, "As in results; null unless it was sure."),
     {0},
 };
 
@@ -138,6 +140,13 @@ bool hwf_result_is_usable(const struct hwf_result *result)
 bool hwf_result_is_wrong(const struct hwf_result *result)
 {
     return result->verified.known && !result->verified.value;
+}
+
+struct hwf_sample hwf_result_sample(const struct hwf_result *result)
+{
+    return (struct hwf_sample){.value = result->value,
+                               .measured_at = result->measured_at,
+                               .uncertainty = result->sure ? result->uncertainty : (struct hwf_number){0}};
 }
 
 bool hwf_result_same_figure(const struct hwf_result *a, const struct hwf_result *b)

@@ -47,6 +47,7 @@ struct hwf_result {
     char *method;
     struct hwf_flag verified;
     struct hwf_time measured_at;
+    struct hwf_time first_window_at;
     struct hwf_integer windows;
     struct hwf_number uncertainty;
     bool sure;
@@ -78,8 +79,11 @@ const struct hwf_summary_figure *hwf_summary_figure_of(const char *benchmark);
 struct hwf_sample {
     struct hwf_number value;
     struct hwf_time measured_at;
+    struct hwf_number uncertainty;
 };
 HWF_DECLARE_RECORD(hwf_sample);
+
+struct hwf_sample hwf_result_sample(const struct hwf_result *result);
 
 struct hwf_series {
     char *name;

@@ -28,6 +28,7 @@ def test_quick_measures_the_summary_and_says_on_what(hwfacts):
     assert names(document) - {"ridge_point"} == set(SUMMARY)
     for result in document["results"]:
         assert result["verified"]
+        assert (result["windows"], result["uncertainty"], result["sure"]) == (1, None, False)
         if result["device"] == "node" and result["name"] in SUMMARY:
             usable = result["quality"] == "good" and not result["partial"]
             assert document["summary"][f"{result['name']}_{result['unit']}"] == (result["value"] if usable else None)
@@ -47,7 +48,7 @@ def test_the_command_has_the_daemon_measure(daemon):
 
 
 def test_now_measures_everything_and_a_restart_serves_it(daemon):
-    node = daemon("--calibrate", "now")
+    node = daemon("--calibrate", "now", config="[calibration]\nrepeat = no\n")
     assert node.json("/calibration")["state"] == "running"
     wait_for(lambda: node.json("/calibration/progress")["state"] == "done", "the suite", timeout=240, interval=0.2)
     document = node.json("/calibration")
@@ -56,6 +57,20 @@ def test_now_measures_everything_and_a_restart_serves_it(daemon):
     check_metrics(node.request("/metrics").text)
     node.stop()
     assert daemon(folder=node.folder).json("/calibration")["results"] == document["results"]
+
+
+@pytest.mark.long
+def test_repeat_builds_one_measurement_from_several_windows(hwfacts):
+    document = hwfacts.json("calibrate", "--repeat", "--only", "fp64_simd", "--device", "node")
+    result = document["results"][0]
+    if result["windows"] < 3:
+        pytest.skip("other work disturbed the windows")
+    assert result["first_window_at"] < result["measured_at"] and result["uncertainty"] >= 0
+    assert [sample["value"] for sample in document["history"][0]["samples"]] == [result["value"]]
+
+
+def test_quick_says_that_it_is_one_look(hwfacts):
+    assert "This is one look" in hwfacts("calibrate", "--quick", "--device", "core:0").stdout
 
 
 def test_a_latency_without_huge_pages_says_so(daemon):
@@ -142,6 +157,7 @@ def test_what_cannot_be_measured_is_said(hwfacts, tmp_path):
         (["--device", "gpu:0000:ff:1f.7"], "gpu:0000:ff:1f.7"),
         (["--within", "5"], "--within"),
         (["--within", "5s", "--sustained", "5s"], "give one of them"),
+        (["--within", "5s", "--repeat"], "give one of them"),
     ],
 )
 def test_wrong_usage(hwfacts, arguments, words):

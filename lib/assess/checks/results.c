@@ -39,6 +39,9 @@ void hwf_check_age(struct hwf_assessment *assessment)
 /* Other guests of the same host take a core's turbo or its other thread, and memory bandwidth swings by half. */
 #define GUEST_NOISE 0.2
 #define GUEST_MEMORY_NOISE 0.45
+/* Windows that agree have seen through the spells of seconds, and leave the host's drift over minutes. */
+#define SURE_GUEST_NOISE 0.08
+#define SURE_GUEST_MEMORY_NOISE 0.3
 /* Two good chips of one model differ by this much in the clock that they reach. */
 #define SILICON_VARIATION 0.05
 
@@ -47,7 +50,8 @@ void hwf_check_age(struct hwf_assessment *assessment)
 
 struct expected_speed {
     double value;
-    double variation; /* by what share a good part may fall short of it, noise aside */
+    double variation;              /* by what share a good part may fall short of it, noise aside */
+    struct hwf_number uncertainty; /* unknown unless it is sure */
     const char *source;
 };
 
@@ -56,16 +60,34 @@ static bool is_of_gpu(const struct hwf_result *result)
     return hwf_part_of(result->device).type == HWF_PART_GPU;
 }
 
-static double allowance_for_noise(const struct hwf_assessment *assessment, const struct hwf_measure *measure)
+/* UNCERTAINTY is known where both sides of the comparison are sure. */
+static double allowance_for_noise(const struct hwf_assessment *assessment, const struct hwf_measure *measure,
+                                  struct hwf_number uncertainty)
 {
     const struct hwf_result *result = measure->result;
     double spread = result->quality == HWF_QUALITY_DISTURBED ? 0 : fmax(result->spread.value, 0);
 
     if (measure->figure)
         spread = fmax(spread, measure->figure->spread.value);
+    if (uncertainty.known)
+        spread = fmin(spread, fmax(uncertainty.value, 0));
     if (!assessment->facts->topology.hypervisor || (is_of_gpu(result) && measure->benchmark->equal_in_peers))
         return spread;
+    if (uncertainty.known)
+        return fmax(spread, measure->benchmark->uses_memory ? SURE_GUEST_MEMORY_NOISE : SURE_GUEST_NOISE);
     return fmax(spread, measure->benchmark->uses_memory ? GUEST_MEMORY_NOISE : GUEST_NOISE);
+}
+
+/* The first windows of a new measurement do not end a finding by their wider allowance alone. */
+static struct hwf_number uncertainty_of(const struct hwf_measure *measure, size_t sample,
+                                        struct expected_speed expected, bool was_slow)
+{
+    struct hwf_number own = measure->recent_uncertainty[sample];
+
+    for (size_t i = 0; was_slow && !own.known && i < measure->recent_count; i++)
+        own = measure->recent_uncertainty[i];
+    return own.known && expected.uncertainty.known ? hwf_number(fmax(own.value, expected.uncertainty.value))
+                                                   : (struct hwf_number){0};
 }
 
 static void request_recheck(struct hwf_assessment *assessment, const struct hwf_result *result)
@@ -155,8 +177,7 @@ static void report_slow(struct hwf_assessment *assessment, const struct hwf_meas
 static void judge_speed(struct hwf_assessment *assessment, const struct hwf_measure *measure,
                         struct expected_speed expected)
 {
-    double allowance = expected.variation + allowance_for_noise(assessment, measure);
-    double limit = assessment->settings->slow_warning + allowance, min_shortfall = 1;
+    double limit = assessment->settings->slow_warning, min_excess = 1;
     size_t slow_samples = 0;
 
     /* Once slow, a part must come halfway back, so that one near the limit does not come and go. */
@@ -171,13 +192,15 @@ static void judge_speed(struct hwf_assessment *assessment, const struct hwf_meas
     hwf_index_set(&assessment->judged, measure->result->device, measure->result->name, 0);
 
     for (; slow_samples < measure->recent_count; slow_samples++) {
-        double shortfall = hwf_shortfall(measure->result->unit, measure->recent[slow_samples], expected.value);
-        if (shortfall <= limit)
+        struct hwf_number uncertainty = uncertainty_of(measure, slow_samples, expected, was_slow);
+        double excess = hwf_shortfall(measure->result->unit, measure->recent[slow_samples], expected.value) -
+                        expected.variation - allowance_for_noise(assessment, measure, uncertainty);
+        if (excess <= limit)
             break;
-        min_shortfall = fmin(min_shortfall, shortfall);
+        min_excess = fmin(min_excess, excess);
     }
     if (slow_samples == HWF_CONFIRMING_SAMPLES) {
-        report_slow(assessment, measure, expected, min_shortfall - allowance);
+        report_slow(assessment, measure, expected, min_excess);
     } else if (slow_samples > 0) {
         if (was_slow)
             hwf_keep(assessment, HWF_SLOW, measure->result->device);
@@ -220,6 +243,7 @@ void hwf_compare_speed(struct hwf_assessment *assessment)
             continue;
         struct expected_speed expected = {.value = measure->figure->value.value,
                                           .variation = is_reference ? SILICON_VARIATION : 0,
+                                          .uncertainty = measure->figure->uncertainty,
                                           .source = assessment->origin};
         judge_speed(assessment, measure, expected);
     }
@@ -261,8 +285,10 @@ static void judge_group(struct hwf_assessment *assessment, const struct member *
     snprintf(source, sizeof source, "other %s of its kind", members->class->plural);
 
     /* The median; of two, the faster. */
-    struct expected_speed expected = {
-        .value = members[count / 2].speed, .variation = SILICON_VARIATION, .source = source};
+    struct expected_speed expected = {.value = members[count / 2].speed,
+                                      .variation = SILICON_VARIATION,
+                                      .uncertainty = members[count / 2].measure->last.uncertainty,
+                                      .source = source};
     bool accepted = assessment->baseline && assessment->baseline->accepted;
 
     for (size_t i = 0; count > 1 && i < count; i++) {

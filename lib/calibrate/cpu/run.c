@@ -291,6 +291,7 @@ static void add_results(struct run *run, unsigned workers)
     result.unit = (char *)step->benchmark->unit;
     result.method = method.text;
     result.measured_at = hwf_time_now();
+    result.windows = hwf_integer(1);
     for (unsigned i = 0; i < workers; i++)
         wrong |= run->workers.items[i].wrong;
     add_result(run, result, HWF_ALL_WORKERS, wrong);

@@ -89,6 +89,57 @@ static void a_virtual_machines_bandwidth_may_fall_from_70_to_40(void **state)
     assert_quiet(watch);
 }
 
+/* A result of windows that agree within 1%. */
+static void measure_surely(struct watch *watch, double gigaflops)
+{
+    json_object_set_new(measure(watch, "fp64_simd", "node", gigaflops * 1e9), "spread", json_real(0.06));
+    json_t *series = json_array_get(json_object_get(json_object_get(watch->machine, "calibration"), "history"), 0);
+    json_t *samples = json_object_get(series, "samples");
+    json_object_set_new(json_array_get(samples, json_array_size(samples) - 1), "uncertainty", json_real(0.01));
+}
+
+static const char *after_three_sure(struct watch *watch, double gigaflops)
+{
+    for (int i = 0; i < 3; i++)
+        measure_surely(watch, gigaflops);
+    return judge(watch);
+}
+
+static void sure_figures_are_held_to_less_than_one_look_is(void **state)
+{
+    for (int in_guest = 0; in_guest < 2; in_guest++) {
+        WATCH *watch = watch_new();
+        double low = in_guest ? 78 : 87;
+
+        change(watch, "topology.hypervisor", in_guest ? "'kvm'" : "null");
+        measure_surely(watch, 100);
+        assert_quiet(watch);
+        measure_thrice(watch, "fp64_simd", "node", low * 1e9);
+        assert_quiet(watch);
+        assert_string_equal(after_three_sure(watch, low), "warning slow:node");
+
+        /* The first window of the next measurement. */
+        measure(watch, "fp64_simd", "node", (low + 3) * 1e9);
+        assert_findings(watch, "warning slow:node");
+        measure(watch, "fp64_simd", "node", 99e9);
+        assert_quiet(watch);
+    }
+}
+
+static void the_baselines_first_look_gives_way_to_a_sure_figure_unless_that_is_slower(void **state)
+{
+    WATCH *unlucky = watch_started(), *broken = watch_started();
+
+    measure(unlucky, "fp64_simd", "node", 80e9);
+    assert_quiet(unlucky);
+    assert_string_equal(after_three_sure(unlucky, 100), "");
+    assert_string_equal(after_three_sure(unlucky, 87), "warning slow:node");
+
+    measure(broken, "fp64_simd", "node", 100e9);
+    assert_quiet(broken);
+    assert_string_equal(after_three_sure(broken, 80), "warning slow:node");
+}
+
 static void a_longer_latency_is_slow_and_a_shorter_one_is_not(void **state)
 {
     WATCH *watch = watch_started();
@@ -288,6 +339,8 @@ int main(void)
         cmocka_unit_test(a_part_near_the_limit_does_not_come_and_go),
         cmocka_unit_test(half_the_speed_is_critical_but_not_in_a_virtual_machine),
         cmocka_unit_test(a_virtual_machines_bandwidth_may_fall_from_70_to_40),
+        cmocka_unit_test(sure_figures_are_held_to_less_than_one_look_is),
+        cmocka_unit_test(the_baselines_first_look_gives_way_to_a_sure_figure_unless_that_is_slower),
         cmocka_unit_test(a_longer_latency_is_slow_and_a_shorter_one_is_not),
         cmocka_unit_test(another_method_starts_a_figure_of_its_own),
         cmocka_unit_test(a_figure_from_other_cpus_is_not_compared),

@@ -153,20 +153,36 @@ static void a_step_that_failed_rests_and_says_why(void **state)
     assert_int_equal(status_at(fixture, 6 * HWF_MINUTE).due, STEPS);
 }
 
-static void a_step_that_keeps_yielding_lets_the_others_pass_unless_it_is_of_the_summary(void **state)
+static void a_step_that_keeps_yielding_lets_the_others_pass_for_a_while(void **state)
 {
     FIXTURE struct fixture *fixture = fixture_new(TWO_CORES, NULL);
     const struct hwf_step *first = fixture->queue.plan.steps.items;
-    const struct hwf_step *last = first + fixture->queue.plan.steps.count - 1;
 
-    report(fixture, last, HWF_STEP_YIELDED, "noise");
-    for (int i = 0; i < 100; i++)
-        report(fixture, first, HWF_STEP_YIELDED, "noise");
+    report(fixture, first + 1, HWF_STEP_YIELDED, "noise");
+    report(fixture, first, HWF_STEP_YIELDED, "noise");
     assert_int_equal(status_at(fixture, 0).due, STEPS);
-    report(fixture, last, HWF_STEP_YIELDED, "noise");
-    assert_false(is_due(fixture, last));
+    report(fixture, first, HWF_STEP_YIELDED, "noise");
+    assert_false(is_due(fixture, first));
     struct hwf_plan_status status = status_at(fixture, 0);
-    assert_string_equal(status.later.message, "core_latency from core:0 to core:1 was paused again and again: noise");
+    assert_string_equal(status.later.message, "fp64_scalar on node was paused again and again: noise");
+    assert_int_equal(status_at(fixture, 5 * HWF_SECOND).due, STEPS);
+}
+
+static void new_housekeeping_cpus_have_the_rest_measured_as_the_whole_node(void **state)
+{
+    FIXTURE struct fixture *fixture = fixture_new(TWO_CORES, NULL);
+    struct hwf_result of_core = {"fp64_simd", "core:1"}, of_node = {"fp64_scalar", "node"};
+
+    fixture_complete(fixture, SIZE_MAX);
+    fixture_put(fixture, "{'name': 'fp64_simd', 'device': 'core:1', 'value': 1}");
+    fixture_set(fixture, "housekeeping-cpus", "1");
+    assert_false(fixture->queue.plan.steps.items[0].partial);
+    assert_true(is_due(fixture, fixture->queue.plan.steps.items));
+    assert_null(hwf_results_find(&fixture->results, &of_core));
+
+    fixture_complete(fixture, SIZE_MAX);
+    assert_int_equal(status_at(fixture, 0).done, STEPS);
+    assert_int_equal(hwf_results_find(&fixture->results, &of_node)->history.count, 1);
 }
 
 static void an_accelerator_is_asked_only_for_what_is_missing(void **state)
@@ -202,11 +218,12 @@ static void a_wrong_answer_stands_for_its_boot_and_is_tried_again_after_the_next
     fixture_put(fixture, "{'name': 'fp64_scalar', 'device': 'node', 'verified': false}");
     assert_int_equal(status_at(fixture, HWF_HOUR).due, 0);
     assert_int_equal(status_at(fixture, 8 * HWF_DAY).due, STEPS - 1);
-    assert_int_equal(hwf_background_queue_put(&fixture->queue, &right, later(8 * HWF_DAY)), 0);
+    assert_int_equal(hwf_background_queue_put(&fixture->queue, &right, (struct hwf_window_use){0}, later(8 * HWF_DAY)),
+                     0);
 
     boot(fixture, "second");
     assert_int_equal(status_at(fixture, 3 * HWF_MINUTE).due, 2);
-    assert_int_equal(hwf_background_queue_put(&fixture->queue, &right, later(0)), 1);
+    assert_int_equal(hwf_background_queue_put(&fixture->queue, &right, (struct hwf_window_use){0}, later(0)), 1);
     fixture_put(fixture, "{'name': 'fp64_scalar', 'device': 'node', 'verified': false, 'measured_at': '%s'}",
                 hwf_format_time(later(HWF_MINUTE).time).text);
     assert_int_equal(status_at(fixture, HWF_HOUR).due, 0);
@@ -284,7 +301,8 @@ int main(void)
         cmocka_unit_test(no_usable_cpu_blocks_everything),
         cmocka_unit_test(a_part_is_enough_until_more_cores_come_within_reach),
         cmocka_unit_test(a_step_that_failed_rests_and_says_why),
-        cmocka_unit_test(a_step_that_keeps_yielding_lets_the_others_pass_unless_it_is_of_the_summary),
+        cmocka_unit_test(a_step_that_keeps_yielding_lets_the_others_pass_for_a_while),
+        cmocka_unit_test(new_housekeeping_cpus_have_the_rest_measured_as_the_whole_node),
         cmocka_unit_test(an_accelerator_is_asked_only_for_what_is_missing),
         cmocka_unit_test(a_wrong_answer_stands_for_its_boot_and_is_tried_again_after_the_next),
         cmocka_unit_test(a_part_that_stays_slow_is_measured_ever_more_rarely_but_every_hour),

@@ -327,7 +327,7 @@ static void a_step_that_yields_is_retried_after_pauses_that_double(void **state)
 {
     struct world *world = *state;
 
-    world->odd = "fp64_scalar";
+    world->odd = "";
     world->odd_status = HWF_STEP_YIELDED;
     pass(world, 90 * HWF_SECOND);
     assert_in_range(world->started.count, 5, 7);
