@@ -90,3 +90,8 @@ const struct hwf_benchmark *hwf_benchmark_find(const char *name)
             return benchmark;
     return NULL;
 }
+
+int hwf_benchmark_device_version(const struct hwf_benchmark *benchmark)
+{
+    return 1 + (benchmark ? (int)benchmark->device_changes : 0);
+}

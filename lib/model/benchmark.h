@@ -47,6 +47,7 @@ struct hwf_benchmark {
     int64_t duration_usec; /* of the timed part */
     unsigned backends;     /* a bit for each back end that runs it on its devices */
     enum hwf_gpu_work gpu_work;
+    unsigned device_changes; /* how often its figures on devices have stopped being comparable with earlier ones */
 
     /* Health watches only the figures that a fault would move, since each is a chance of a false alarm. */
     bool watched;
@@ -68,3 +69,6 @@ extern const struct hwf_benchmark hwf_benchmarks[];
 
 /* NULL for an unknown name. */
 const struct hwf_benchmark *hwf_benchmark_find(const char *name);
+
+/* The version in the method of its results on devices. BENCHMARK may be NULL. */
+int hwf_benchmark_device_version(const struct hwf_benchmark *benchmark);

@@ -50,9 +50,12 @@ static int take_context(struct hwf_gpu_interference *interference, struct hwf_wa
 int hwf_accel_deliver(struct hwf_operation *call, const struct hwf_accelerator *accelerator, const char *technique,
                       struct hwf_result *result, struct hwf_error *error)
 {
-    result->unit = strdup(hwf_benchmark_find(result->name)->unit);
+    const struct hwf_benchmark *benchmark = hwf_benchmark_find(result->name);
+
+    result->unit = strdup(benchmark->unit);
     result->device = strdup(accelerator->device);
-    result->method = hwf_text_format("%s-%s/%d", accelerator->backend, technique, HWF_ACCELERATOR_METHOD_VERSION);
+    result->method =
+        hwf_text_format("%s-%s/%d", accelerator->backend, technique, hwf_benchmark_device_version(benchmark));
     result->measured_at = hwf_time_now();
 
     HWF_AUTO_JSON json_t *answer = hwf_record_to_json(&hwf_result_record, result);
