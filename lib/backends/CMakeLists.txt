@@ -3,7 +3,7 @@ target_compile_definitions(hwf_backends PRIVATE HWF_IN_PROBE)
 
 # The kernels, compiled in as text.
 hwf_embed(hwf_backends hwf_cl_constants kernels/constants.h)
-foreach(name common fma memory spmv sum)
+foreach(name common fma matrix memory patterns spmv sum tensor)
   hwf_embed(hwf_backends hwf_cl_${name} kernels/opencl/${name}.cl)
 endforeach()
 
@@ -26,7 +26,9 @@ hwf_ptx(sum_float64 sum -DSUM_TYPE=f64 -DSUM_BYTES=8 -DZERO=0d0000000000000000)
 hwf_ptx(fp32 fma -DREAL=f32)
 hwf_ptx(fp64 fma -DREAL=f64)
 hwf_ptx(clock fma -DREAL=f32 -DCOUNT_CLOCK)
-foreach(name memory spmv wmma wgmma)
+hwf_ptx(matrix_fp32 matrix -DREAL_BYTES=4)
+hwf_ptx(matrix_fp64 matrix -DREAL_BYTES=8)
+foreach(name memory patterns spmv wmma wgmma)
   hwf_ptx(${name} ${name})
 endforeach()
 

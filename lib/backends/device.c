@@ -1,5 +1,7 @@
 #include "backends/device.h"
 
+#include "base/root.h"
+#include "base/text.h"
 #include "probe/backends.h"
 
 /* Enough for a CPU that is held up to leave its share to the others. */
@@ -12,8 +14,35 @@ int hwf_accel_open(const struct hwf_accelerator *accelerator, struct hwf_accel_d
     /* CUDA initialises every GPU that it sees, which takes time on each and wakes those that sleep. */
     if (accelerator->visible_devices)
         setenv("CUDA_VISIBLE_DEVICES", accelerator->visible_devices, true);
-    return kind && kind->open ? kind->open(accelerator, ret, error)
-                              : HWF_FAIL(error, -EINVAL, "the accelerator needs a backend that runs our kernels");
+    if (!kind || !kind->open)
+        return HWF_FAIL(error, -EINVAL, "the accelerator needs a backend that runs our kernels");
+
+    int r = kind->open(accelerator, ret, error);
+    if (r >= 0)
+        (*ret)->shares_host_memory |= accelerator->shares_host_memory;
+    return r;
+}
+
+static int64_t host_available_bytes(void)
+{
+    HWF_CLEANUP(hwf_root_freep) struct hwf_root *root = NULL;
+    HWF_AUTO_FREE char *text = hwf_root_open(NULL, &root) < 0 ? NULL : hwf_root_text(root, "proc/meminfo");
+    const char *kib = text ? hwf_text_after(strstr(text, "MemAvailable:"), "MemAvailable:") : NULL;
+
+    return kib ? strtoll(kib, NULL, 10) * HWF_KIB : INT64_MAX;
+}
+
+int hwf_accel_attach(struct hwf_accel_device *device, struct hwf_error *error)
+{
+    int r = device->driver->attach(device, error);
+
+    /* The library of such a device knows nothing of what the host's programs hold. */
+    if (r >= 0 && device->shares_host_memory) {
+        int64_t available_bytes = host_available_bytes();
+
+        device->memory_bytes = HWF_MIN(device->memory_bytes, available_bytes);
+    }
+    return r;
 }
 
 void hwf_accel_free(struct hwf_accel_device *device)

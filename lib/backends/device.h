@@ -19,6 +19,9 @@ enum hwf_program {
     HWF_PROGRAM_FP64,
     HWF_PROGRAM_CLOCK,
     HWF_PROGRAM_TENSOR,
+    HWF_PROGRAM_MATRIX_FP32,
+    HWF_PROGRAM_MATRIX_FP64,
+    HWF_PROGRAM_PATTERNS,
     HWF_PROGRAM_COUNT,
 };
 
@@ -31,6 +34,7 @@ struct hwf_loaded_program {
     void *handle;               /* NULL until it is loaded */
     unsigned values_per_thread; /* of an arithmetic kernel */
     const char *instruction;    /* where devices of one back end use different ones; else NULL */
+    bool inexact;               /* that rounds even whole numbers, though alike in every group */
 };
 
 /* A zeroed one is not allocated. */
@@ -40,8 +44,13 @@ struct hwf_accel_buffer {
     void *host;       /* where it is pinned memory of the host */
 };
 
+static inline bool hwf_accel_is_allocated(const struct hwf_accel_buffer *buffer)
+{
+    return buffer->address || buffer->handle || buffer->host;
+}
+
 #define HWF_MAX_BUFFERS 5
-#define HWF_MAX_NUMBERS 3
+#define HWF_MAX_NUMBERS 4
 
 /* A kernel's arguments are its buffers, and then its numbers, of 64 bits each. */
 struct hwf_launch {
@@ -67,6 +76,7 @@ struct hwf_accel_driver {
     int (*load)(struct hwf_accel_device *device, enum hwf_program program, struct hwf_loaded_program *ret,
                 struct hwf_error *error);
     void (*unload)(struct hwf_accel_device *device, enum hwf_program program);
+    /* Returns -ENOMEM where so much is not free. */
     int (*allocate)(struct hwf_accel_device *device, size_t bytes, bool pinned, struct hwf_accel_buffer *ret,
                     struct hwf_error *error);
     void (*release)(struct hwf_accel_device *device, struct hwf_accel_buffer *buffer);
@@ -77,7 +87,14 @@ struct hwf_accel_driver {
                 struct hwf_error *error);
     /* Does not wait. */
     int (*launch)(struct hwf_accel_device *device, const struct hwf_launch *launch, struct hwf_error *error);
+    /* Starts what is queued, where the library may hold it back; else NULL. Does not wait. */
+    void (*flush)(struct hwf_accel_device *device);
     int (*finish)(struct hwf_accel_device *device, struct hwf_error *error);
+    /* PEER is attached, and has the same driver. Returns -EOPNOTSUPP where DEVICE cannot reach into its memory. */
+    int (*connect)(struct hwf_accel_device *device, struct hwf_accel_device *peer, struct hwf_error *error);
+    /* Has DEVICE copy between its own memory and that of a connected peer. Does not wait. */
+    int (*copy)(struct hwf_accel_device *device, const struct hwf_accel_buffer *to, const struct hwf_accel_buffer *from,
+                size_t bytes, struct hwf_error *error);
 };
 
 /* The first member of its driver's own struct, which is one allocation. */
@@ -85,10 +102,12 @@ struct hwf_accel_device {
     const struct hwf_accel_driver *driver;
     bool on_cpu;
     bool exclusive; /* while we hold a context, nobody else can have one */
+    bool shares_host_memory;
+    bool tells_free_memory;
     size_t compute_units;
     size_t group_size;
     int64_t cache_bytes;
-    int64_t memory_bytes;         /* once attached, what is free, where the library says */
+    int64_t memory_bytes;         /* once attached, what is free, where the library or the host says */
     int64_t largest_buffer_bytes; /* likewise */
     struct hwf_loaded_program programs[HWF_PROGRAM_COUNT];
 };
@@ -99,6 +118,8 @@ int hwf_accel_open_cuda(const struct hwf_accelerator *accelerator, struct hwf_ac
                         struct hwf_error *error);
 int hwf_accel_open_opencl(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret,
                           struct hwf_error *error);
+/* Takes a context, and finds how much memory is free. */
+int hwf_accel_attach(struct hwf_accel_device *device, struct hwf_error *error);
 void hwf_accel_free(struct hwf_accel_device *device);
 HWF_DEFINE_CLEANUP(struct hwf_accel_device *, hwf_accel_free)
 
@@ -110,9 +131,3 @@ void hwf_accel_unload(struct hwf_accel_device *device);
 int hwf_accel_launch(struct hwf_accel_device *device, const struct hwf_launch *launch, struct hwf_error *error);
 /* The groups for a kernel of memory.* or spmv.* with so many items. */
 size_t hwf_accel_cover(const struct hwf_accel_device *device, size_t items);
-
-/* These two are for attached CUDA devices. Returns -EOPNOTSUPP where DEVICE cannot reach into PEER's memory. */
-int hwf_cuda_connect(struct hwf_accel_device *device, struct hwf_accel_device *peer, struct hwf_error *error);
-/* Has DEVICE copy between its own memory and that of a connected peer. Does not wait. */
-int hwf_cuda_copy(struct hwf_accel_device *device, const struct hwf_accel_buffer *to,
-                  const struct hwf_accel_buffer *from, size_t bytes, struct hwf_error *error);

@@ -9,6 +9,7 @@
 #include "backends/describe.h"
 #include "backends/device.h"
 #include "backends/gpu_bench/measure.h"
+#include "backends/gpu_test/test.h"
 #include "backends/reduce/reduce.h"
 #define IN_PROBE(member, value) .member = (value)
 #else
@@ -18,7 +19,7 @@
 #define DESCRIBED_BY(function) .described = true, IN_PROBE(describe, function)
 #define CHECKED_BY(function) .checked = true, IN_PROBE(check, function)
 #define RUNS_OUR_KERNELS(opener) \
-    .tested = true, IN_PROBE(open, opener), IN_PROBE(measure, hwf_accel_measure), \
+    .tested = true, IN_PROBE(open, opener), IN_PROBE(measure, hwf_accel_measure), IN_PROBE(test, hwf_accel_test), \
     IN_PROBE(reduce, &hwf_reduce_on_device)
 
 const struct hwf_backend_kind hwf_backend_kinds[] = {

@@ -6,6 +6,8 @@
 #define GPU SYS_PCI "/%s/"
 #define NVIDIA "proc/driver/nvidia"
 #define MEGA INT64_C(1000000)
+/* The firmware counts milliseconds, and the driver keeps its answer for some. */
+#define COUNTING_USEC (20 * HWF_MSEC)
 
 /* The open and the closed module word the line differently; in both the version is the first word like "550.54". */
 static char *read_nvidia_version(const struct hwf_root *root)
@@ -129,6 +131,31 @@ static struct hwf_number read_watts(const struct hwf_root *root, const char *add
     return microwatts.value > 0 ? hwf_number(microwatts.value / 1e6) : (struct hwf_number){0};
 }
 
+struct hwf_integer hwf_amd_clock_hz(const struct hwf_root *root, const char *pci_address)
+{
+    struct hwf_gpu gpu = {.pci_address = (char *)pci_address};
+    HWF_AUTO_FREE char *monitor = pci_address ? first_entry(root, &gpu, "hwmon", "hwmon") : NULL;
+
+    return monitor ? hwf_integer_scale(hwf_root_integer(root, GPU "hwmon/%s/freq1_input", pci_address, monitor), 1)
+                   : (struct hwf_integer){0};
+}
+
+/* Counts need a second reading. That is spared an idle GPU, whose clock nothing holds down. */
+static void read_amd_throttling(const struct hwf_root *root, struct hwf_gpu *gpu)
+{
+    struct hwf_amd_limiters before = hwf_amd_limiters_read(root, gpu->pci_address), after = before;
+
+    if (before.counted && gpu->busy.known && !gpu->busy.value) {
+        gpu->throttle_reasons.known = true;
+        return;
+    }
+    if (before.counted && hwf_root_is_host(root)) {
+        usleep(COUNTING_USEC);
+        after = hwf_amd_limiters_read(root, gpu->pci_address);
+    }
+    hwf_amd_throttle_reasons(&before, &after, &gpu->throttle_reasons);
+}
+
 /* Each of these files asks the hardware. */
 static void read_amd_state(const struct hwf_root *root, struct hwf_gpu *gpu)
 {
@@ -138,6 +165,7 @@ static void read_amd_state(const struct hwf_root *root, struct hwf_gpu *gpu)
 
     if (load.known && load.value >= 0 && load.value <= 100)
         gpu->busy = hwf_flag(load.value >= HWF_GPU_BUSY_PERCENT && !amd_clock_is_lowest(root, address));
+    read_amd_throttling(root, gpu);
     hwf_discover_amd_errors(root, gpu);
     read_amd_partition_mode(root, gpu);
     if (!monitor)

@@ -68,18 +68,38 @@ static char *id_text(const struct node *node, const char *key, const char *prefi
     return find_property(node->properties, key, &id) && id != 0 ? hwf_text_format("%s%016" PRIx64, prefix, id) : NULL;
 }
 
-/* The driver puts a partition's number in the function bits, where no PCI device is. */
-static struct hwf_short_text physical_address(const char *properties, const struct hwf_gpus *on_the_bus)
+static struct hwf_short_text node_address(const char *properties)
 {
     struct hwf_integer location = property(properties, "location_id");
     struct hwf_integer domain = property(properties, "domain");
 
     if (!location.known || location.value > UINT16_MAX || domain.value > UINT32_MAX)
         return (struct hwf_short_text){0};
+    return hwf_gpu_address(domain.value, location.value >> 8, (location.value >> 3) & 0x1f, location.value & 7);
+}
 
-    struct hwf_short_text address =
-        hwf_gpu_address(domain.value, location.value >> 8, (location.value >> 3) & 0x1f, location.value & 7);
-    return hwf_gpus_find(on_the_bus, address.text) ? address : hwf_gpu_address_base(address.text);
+/* The driver puts a partition's number in the function bits, where no PCI device is. */
+static struct hwf_short_text physical_address(const char *properties, const struct hwf_gpus *on_the_bus)
+{
+    struct hwf_short_text address = node_address(properties);
+
+    return !*address.text || hwf_gpus_find(on_the_bus, address.text) ? address : hwf_gpu_address_base(address.text);
+}
+
+struct hwf_kfd_nodes hwf_kfd_nodes_read(const struct hwf_root *root)
+{
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, NODES);
+    struct hwf_kfd_nodes nodes = {0};
+
+    HWF_EACH(name, names) {
+        HWF_AUTO_FREE char *properties = hwf_root_text(root, NODES "/%s/properties", *name);
+        struct hwf_kfd_node *node = property(properties, "simd_count").value > 0 ? HWF_LIST_ADD(nodes) : NULL;
+
+        if (node)
+            *node = (struct hwf_kfd_node){.address = node_address(properties),
+                                          .id = hwf_root_integer(root, NODES "/%s/gpu_id", *name)};
+    }
+    return nodes;
 }
 
 /* A node that the device cgroup hides has no properties, and is left out like a CPU's. */

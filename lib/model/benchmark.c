@@ -12,7 +12,6 @@
 #define RUNS(kernel_work, milliseconds) .work = (kernel_work), .duration_usec = (milliseconds)*HWF_MSEC, .version = 1
 #define STREAM(kernel_work, where, milliseconds) RUNS(kernel_work, milliseconds), .level = (where)
 #define ON_GPUS(work) .gpu_work = (work), .backends = 1 << HWF_CUDA | 1 << HWF_OPENCL
-#define ON_CUDA(work) .gpu_work = (work), .backends = 1 << HWF_CUDA
 #define DPUS (1 << HWF_UPMEM)
 #define COMPARED .watched = true, .equal_in_peers = true
 #define WATCHED_MEMORY .watched = true, .uses_memory = true
@@ -35,7 +34,7 @@ const struct hwf_benchmark hwf_benchmarks[] = {
      .scopes = MEMORIES, CHASE(HWF_LEVEL_MEMORY, 60), WATCHED_MEMORY},
 
     {"clock", "hertz", "The clock under scalar load", .scopes = CORES | HWF_SCOPE_DEVICE, RUNS(HWF_WORK_CLOCK, 80),
-     .combine = HWF_COMBINE_MEAN, ON_CUDA(HWF_GPU_CLOCK), COMPARED},
+     .combine = HWF_COMBINE_MEAN, ON_GPUS(HWF_GPU_CLOCK), COMPARED},
     {"clock_simd", "hertz", "The clock under full vector load", .scopes = CORES, RUNS(HWF_WORK_CLOCK_SIMD, 80),
      .combine = HWF_COMBINE_MEAN},
     {"bf16_dot", FLOPS, "Peak bfloat16 dot products, summed in single precision",
@@ -71,7 +70,7 @@ const struct hwf_benchmark hwf_benchmarks[] = {
      .scopes = HWF_SCOPE_NUMA_PAIR, CHASE(HWF_LEVEL_MEMORY, 40)},
 
     {"fp16_tensor", FLOPS, "Half-precision matrix products on tensor cores", .scopes = HWF_SCOPE_DEVICE,
-     ON_CUDA(HWF_GPU_TENSOR), COMPARED},
+     ON_GPUS(HWF_GPU_TENSOR), .device_changes = 1, COMPARED},
     {"host_to_device", BYTES, "Copying from the host to a device", .scopes = HWF_SCOPE_DEVICE,
      ON_GPUS(HWF_GPU_UPLOAD) | DPUS, WATCHED_MEMORY},
     {"device_to_host", BYTES, "Copying from a device to the host", .scopes = HWF_SCOPE_DEVICE,
@@ -79,7 +78,7 @@ const struct hwf_benchmark hwf_benchmarks[] = {
     {"launch_latency", "seconds", "Starting an empty kernel and waiting for it", .scopes = HWF_SCOPE_DEVICE,
      .combine = HWF_COMBINE_TIME, ON_GPUS(HWF_GPU_LAUNCH)},
     {"peer_copy", BYTES, "Copying from one device to another", .scopes = HWF_SCOPE_DEVICE_PAIR,
-     ON_CUDA(HWF_GPU_PEER_COPY), .watched = true},
+     ON_GPUS(HWF_GPU_PEER_COPY), .watched = true},
     {0},
 };
 

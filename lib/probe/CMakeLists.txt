@@ -1,3 +1,3 @@
-hwf_library(probe hwf_model)
+hwf_library(probe hwf_discover)
 
 target_sources(hwf_probe PRIVATE ../backends/table.c)

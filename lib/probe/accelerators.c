@@ -2,6 +2,7 @@
 #include "probe/accelerators.h"
 #include "base/text.h"
 #include "model/part.h"
+#include "probe/amd_matrix_cores.h"
 
 HWF_DEFINE_RECORD(hwf_accelerator, "Accelerator") = {
     HWF_FIELD(hwf_accelerator, device, "gpu:ADDRESS, opencl:PLATFORM.DEVICE or pim."),
@@ -13,12 +14,15 @@ HWF_DEFINE_RECORD(hwf_accelerator, "Accelerator") = {
     HWF_FIELD(hwf_accelerator, on_host, "Whether it is the node's own CPUs."),
     HWF_FIELD(hwf_accelerator, by_name_only, "Whether it is measured only where a user names it."),
     HWF_FIELD(hwf_accelerator, tensor_cores, "Whether it has them."),
+    HWF_FIELD(hwf_accelerator, tells_clock, "Whether its clock under load can be read."),
+    HWF_FIELD(hwf_accelerator, shares_host_memory, "Whether its memory is the host's."),
     HWF_FIELD(hwf_accelerator, busy, "What NVML last said; unknown where NVML does not answer for it."),
     HWF_FIELD(hwf_accelerator, benchmarks, "Their names."),
     HWF_FIELD(hwf_accelerator, opencl_platform, "An index into the platforms of /opencl."),
     HWF_FIELD(hwf_accelerator, opencl_device, "An index into that platform's devices."),
     HWF_FIELD(hwf_accelerator, cpus, "The nearest CPUs."),
     HWF_FIELD(hwf_accelerator, peers, "The PCI addresses of the GPUs that peer_copy writes to."),
+    HWF_FIELD(hwf_accelerator, opencl_peers, "Their indexes among the devices of its platform."),
     HWF_FIELD(hwf_accelerator, visible_devices,
               "The UUIDs of the GPU and its peers, as CUDA_VISIBLE_DEVICES has them."),
     {0},
@@ -77,6 +81,7 @@ static int place_on_gpu(const struct hwf_facts *facts, const struct hwf_gpu *gpu
                                        .driver_version = gpu->driver_version,
                                        .cpus = gpu->cpus};
 
+    accelerator->shares_host_memory = gpu->shares_host_memory.value;
     if (hwf_text_equal(gpu->vendor, "nvidia") && has_answered(facts, "nvml"))
         borrowed.busy = hwf_flag(gpu->busy.known && gpu->busy.value);
     return hwf_record_fill(&hwf_accelerator_record, accelerator, &borrowed);
@@ -86,17 +91,18 @@ static int place_on_gpu(const struct hwf_facts *facts, const struct hwf_gpu *gpu
  * Each peer costs a context, which takes a third of a second. So the peers are the GPUs at the other end of its own
  * links, or else just the next GPU: behind a switch, one peer already uses every link.
  */
-static int choose_peers(const struct hwf_facts *facts, const struct hwf_gpu *gpu, struct hwf_strings *peers)
+static int choose_peers(const struct hwf_facts *facts, const struct hwf_gpu *gpu,
+                        bool (*runs)(const struct hwf_facts *, const struct hwf_gpu *), struct hwf_strings *peers)
 {
     HWF_EACH(link, gpu->peers) {
         const struct hwf_gpu *peer = find_gpu(facts, link->pci_address);
-        if (peer && peer != gpu && runs_cuda(facts, peer) && hwf_strings_add(peers, peer->pci_address) < 0)
+        if (peer && peer != gpu && runs(facts, peer) && hwf_strings_add(peers, peer->pci_address) < 0)
             return -ENOMEM;
     }
     size_t index = gpu - facts->gpus.gpus.items, count = facts->gpus.gpus.count;
     for (size_t step = 1; step < count && peers->count == 0; step++) {
         const struct hwf_gpu *peer = &facts->gpus.gpus.items[(index + step) % count];
-        if (runs_cuda(facts, peer))
+        if (runs(facts, peer))
             return hwf_strings_add(peers, peer->pci_address);
     }
     return 0;
@@ -124,19 +130,56 @@ struct hwf_accelerator *hwf_accelerators_add(struct hwf_accelerators *list, cons
     return added && hwf_record_fill(&hwf_accelerator_record, added, accelerator) >= 0 ? added : NULL;
 }
 
+struct hwf_accelerator hwf_accelerator_peer(const struct hwf_accelerator *accelerator, size_t index)
+{
+    const struct hwf_integers *devices = &accelerator->opencl_peers;
+
+    return (struct hwf_accelerator){.backend = accelerator->backend,
+                                    .pci_address = accelerator->peers.items[index],
+                                    .opencl_platform = accelerator->opencl_platform,
+                                    .opencl_device = index < devices->count ? hwf_integer(devices->items[index])
+                                                                            : (struct hwf_integer){0}};
+}
+
 int hwf_list_cuda(const struct hwf_facts *facts, struct hwf_accelerators *list)
 {
     HWF_EACH(gpu, facts->gpus.gpus) {
         struct hwf_part_text name = hwf_part_named(HWF_PART_GPU, gpu->pci_address);
         struct hwf_accelerator own = {.device = name.text,
-                                      .tensor_cores = major_capability(gpu) >= FIRST_CAPABILITY_WITH_TENSOR_CORES};
+                                      .tensor_cores = major_capability(gpu) >= FIRST_CAPABILITY_WITH_TENSOR_CORES,
+                                      .tells_clock = true};
         if (!runs_cuda(facts, gpu))
             continue;
 
         struct hwf_accelerator *added = hwf_accelerators_add(list, &own);
-        if (!added || choose_peers(facts, gpu, &added->peers) < 0 || place_on_gpu(facts, gpu, added) < 0)
+        if (!added || choose_peers(facts, gpu, runs_cuda, &added->peers) < 0 || place_on_gpu(facts, gpu, added) < 0)
             return -ENOMEM;
         added->visible_devices = join_uuids(facts, gpu, &added->peers);
+    }
+    return 0;
+}
+
+static bool is_whole_amd(HWF_UNUSED const struct hwf_facts *facts, const struct hwf_gpu *gpu)
+{
+    return gpu && hwf_text_equal(gpu->vendor, "amd") && !is_divided(gpu);
+}
+
+/* Only AMD's OpenCL copies between GPUs, and only within one platform. */
+static int add_opencl_peers(const struct hwf_facts *facts, const struct hwf_opencl_platform *platform,
+                            const struct hwf_gpu *gpu, struct hwf_accelerator *accelerator)
+{
+    HWF_AUTO_STRINGS struct hwf_strings chosen = {0};
+
+    if (choose_peers(facts, gpu, is_whole_amd, &chosen) < 0)
+        return -ENOMEM;
+    HWF_EACH(device, platform->devices) {
+        if (!device->pci_address || !hwf_strings_contain(&chosen, device->pci_address))
+            continue;
+
+        int64_t *index = HWF_LIST_ADD(accelerator->opencl_peers);
+        if (!index || hwf_strings_add(&accelerator->peers, device->pci_address) < 0)
+            return -ENOMEM;
+        *index = device - platform->devices.items;
     }
     return 0;
 }
@@ -157,10 +200,15 @@ static int add_opencl(const struct hwf_facts *facts, size_t platform, size_t ind
                                       .driver_version = device->driver_version,
                                       .on_host = hwf_text_equal(device->type, "cpu"),
                                       .by_name_only = i == 0 && names[1],
+                                      .tensor_cores = hwf_amd_matrix_cores_of(device->name) != NULL,
+                                      .tells_clock = is_whole_amd(facts, gpu),
                                       .opencl_platform = hwf_integer(platform),
                                       .opencl_device = hwf_integer(index)};
         struct hwf_accelerator *added = hwf_accelerators_add(list, &own);
         if (!added || (gpu && place_on_gpu(facts, gpu, added) < 0))
+            return -ENOMEM;
+        if (i > 0 && is_whole_amd(facts, gpu) &&
+            add_opencl_peers(facts, &facts->opencl.platforms.items[platform], gpu, added) < 0)
             return -ENOMEM;
     }
     return 0;
@@ -190,73 +238,4 @@ const char *hwf_why_gpu_is_unlisted(const struct hwf_facts *facts, const char *a
     return !gpu              ? "is not here"
            : is_divided(gpu) ? "is divided into partitions"
                              : "is reached by neither CUDA nor OpenCL";
-}
-
-/* What can be said of a device's users without a vendor's library. */
-
-#define KFD_PROCESSES "sys/class/kfd/kfd/proc"
-
-/* A monitoring tool opens KFD too, but takes no memory. */
-static bool holds_memory(const struct hwf_root *root, const char *process)
-{
-    HWF_AUTO_STRINGS struct hwf_strings files = hwf_root_list(root, KFD_PROCESSES "/%s", process);
-    bool told = false;
-
-    HWF_EACH(file, files) {
-        if (!hwf_text_after(*file, "vram_"))
-            continue;
-        struct hwf_integer bytes = hwf_root_integer(root, KFD_PROCESSES "/%s/%s", process, *file);
-        if (!bytes.known || bytes.value > 0)
-            return true;
-        told = true;
-    }
-    return !told;
-}
-
-struct hwf_flag hwf_kfd_has_other_users(const struct hwf_root *root, bool holding_context)
-{
-    HWF_AUTO_STRINGS struct hwf_strings processes = hwf_root_list(root, KFD_PROCESSES);
-    size_t ours_under_another_id = holding_context, users = 0;
-
-    if (!processes.known)
-        return (struct hwf_flag){0};
-    HWF_EACH(process, processes) {
-        if (strtol(*process, NULL, 10) == getpid())
-            ours_under_another_id = 0;
-        else
-            users += holds_memory(root, *process);
-    }
-    return hwf_flag(users > ours_under_another_id);
-}
-
-/* KFD knows nothing of graphics work, but the load shows it. Reading the load would wake a sleeping GPU. */
-static bool amd_gpu_works(const struct hwf_root *root, const char *address)
-{
-    HWF_AUTO_FREE char *power = hwf_root_text(root, "sys/bus/pci/devices/%s/power/runtime_status", address);
-
-    if (hwf_text_after(power, "suspend"))
-        return false;
-    return hwf_root_integer(root, "sys/bus/pci/devices/%s/gpu_busy_percent", address).value > 0;
-}
-
-bool hwf_accelerator_shows_users(const struct hwf_accelerator *accelerator, bool kfd_answers)
-{
-    return hwf_text_equal(accelerator->vendor, "amd") ? kfd_answers : accelerator->busy.known;
-}
-
-bool hwf_accelerator_is_idle(const struct hwf_root *root, const struct hwf_accelerator *accelerator,
-                             struct hwf_error *reason)
-{
-    struct hwf_flag busy = accelerator->on_host ? hwf_flag(false) : accelerator->busy;
-
-    if (hwf_text_equal(accelerator->vendor, "amd") && accelerator->pci_address) {
-        busy = hwf_kfd_has_other_users(root, false);
-        if (busy.known && !busy.value)
-            busy.value = amd_gpu_works(root, accelerator->pci_address);
-    }
-    if (!busy.known)
-        hwf_error_set(reason, "cannot see who uses %s", accelerator->device);
-    else if (busy.value)
-        hwf_error_set(reason, "%s is in use", accelerator->device);
-    return busy.known && !busy.value;
 }

@@ -64,7 +64,8 @@ static bool runs(const struct hwf_accelerator *accelerator, size_t backend, cons
     bool lacks_peer = (benchmark->scopes & HWF_SCOPE_DEVICE_PAIR) && accelerator->peers.count == 0;
 
     return (benchmark->backends & 1U << backend) && !lacks_peer &&
-           (benchmark->gpu_work != HWF_GPU_TENSOR || accelerator->tensor_cores);
+           (benchmark->gpu_work != HWF_GPU_TENSOR || accelerator->tensor_cores) &&
+           (benchmark->gpu_work != HWF_GPU_CLOCK || accelerator->tells_clock);
 }
 
 bool hwf_accelerator_can_test(const struct hwf_accelerator *accelerator)

@@ -56,7 +56,7 @@ def test_the_whole_suite_gives_its_known_answers_and_leaves_nothing_behind(hwfac
     assert all(result["verified"] and result["value"] > 0 for result in results.values())
     assert results["clock"]["value"] == 1.5e9
     assert results["peer_copy"]["peer"] == f"gpu:{SECOND}"
-    assert results["fp16_tensor"]["method"] == "cuda-wgmma/1"
+    assert results["fp16_tensor"]["method"] == "cuda-wgmma/2"
     assert len(machine.callers("cuDevicePrimaryCtxRelease_v2")) == 2 and not machine.callers("leaked")
 
 
@@ -69,7 +69,7 @@ def test_cuda_is_shown_only_the_gpu_and_its_peer(hwfacts, tmp_path):
 
 @pytest.mark.parametrize(
     "capability, changes, methods",
-    [([8, 0], {}, ["cuda-wmma/1"]), ([9, 0], {"newest_ptx": 78}, ["cuda-wmma/1"]), ([6, 1], {}, [])],
+    [([8, 0], {}, ["cuda-wmma/2"]), ([9, 0], {"newest_ptx": 78}, ["cuda-wmma/2"]), ([6, 1], {}, [])],
     ids=["ampere", "hopper with an old driver", "pascal"],
 )
 def test_tensor_cores_get_the_instruction_that_gpu_and_driver_have(hwfacts, tmp_path, capability, changes, methods):
@@ -160,7 +160,7 @@ def test_gpus_that_cannot_reach_each_other_have_no_figure_between_them(tmp_path)
     "gpu, vendor, reason",
     [
         (h100(processes=1), "nvidia", "another process uses"),
-        (h100(graphics_processes=1), "nvidia", "another process uses"),
+        (h100(graphics_processes=[4 * MIB], load=30), "nvidia", "another process uses"),
         (h100(processes=None), "nvidia", "cannot see who uses"),
         (h100(), "intel", "cannot see who uses"),
     ],

@@ -15,7 +15,7 @@ foreach(soname_file ${soname_files})
   target_include_directories(standin_${folder} PRIVATE .)
   # The prototypes are the vendors', and most functions need few of their arguments.
   target_compile_options(standin_${folder} PRIVATE -Wno-missing-prototypes -Wno-unused-parameter)
-  target_link_libraries(standin_${folder} PRIVATE hwf_base Threads::Threads)
+  target_link_libraries(standin_${folder} PRIVATE hwf_base Threads::Threads m)
   add_dependencies(standins standin_${folder})
 endforeach()
 

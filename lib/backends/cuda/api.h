@@ -51,6 +51,7 @@ struct hwf_cuda {
 
 /* Each is the constant of cuda.h that has the same name without "HWF_". */
 enum {
+    HWF_CUDA_ERROR_OUT_OF_MEMORY = 2,
     HWF_CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED = 704,
     HWF_CU_COMPUTEMODE_DEFAULT = 0,
     HWF_CU_JIT_ERROR_LOG_BUFFER = 5,

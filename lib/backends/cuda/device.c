@@ -5,7 +5,8 @@
 #include "backends/kernels/constants.h"
 
 extern const char hwf_ptx_sum_int32[], hwf_ptx_sum_int64[], hwf_ptx_sum_float32[], hwf_ptx_sum_float64[],
-    hwf_ptx_memory[], hwf_ptx_spmv[], hwf_ptx_fp32[], hwf_ptx_fp64[], hwf_ptx_clock[], hwf_ptx_wmma[], hwf_ptx_wgmma[];
+    hwf_ptx_memory[], hwf_ptx_spmv[], hwf_ptx_fp32[], hwf_ptx_fp64[], hwf_ptx_clock[], hwf_ptx_wmma[], hwf_ptx_wgmma[],
+    hwf_ptx_matrix_fp32[], hwf_ptx_matrix_fp64[], hwf_ptx_patterns[];
 
 /* The first row that suits the GPU is taken. A capability is written as 10 times the major plus the minor. */
 static const struct ptx {
@@ -22,6 +23,9 @@ static const struct ptx {
     {hwf_ptx_sum_float64, HWF_PROGRAM_SUM_FLOAT64},
     {hwf_ptx_memory, HWF_PROGRAM_MEMORY},
     {hwf_ptx_spmv, HWF_PROGRAM_SPMV},
+    {hwf_ptx_matrix_fp32, HWF_PROGRAM_MATRIX_FP32},
+    {hwf_ptx_matrix_fp64, HWF_PROGRAM_MATRIX_FP64},
+    {hwf_ptx_patterns, HWF_PROGRAM_PATTERNS},
     {hwf_ptx_fp32, HWF_PROGRAM_FP32, 8},
     {hwf_ptx_fp64, HWF_PROGRAM_FP64, 8},
     {hwf_ptx_clock, HWF_PROGRAM_CLOCK, 8},
@@ -142,8 +146,10 @@ static int allocate(struct hwf_accel_device *device, size_t bytes, bool pinned, 
     unsigned long long address = 0;
     void *host = NULL;
 
-    int r =
-        pinned ? CALL(self, error, cuMemAllocHost_v2, &host, bytes) : CALL(self, error, cuMemAlloc_v2, &address, bytes);
+    int code = pinned ? self->run.cuMemAllocHost_v2(&host, bytes) : self->run.cuMemAlloc_v2(&address, bytes);
+    int r = hwf_cuda_check(&self->cuda, code, pinned ? "cuMemAllocHost_v2" : "cuMemAlloc_v2", error);
+    if (code == HWF_CUDA_ERROR_OUT_OF_MEMORY)
+        return -ENOMEM;
     if (r >= 0)
         *ret = (struct hwf_accel_buffer){.address = address, .host = host};
     return r;
@@ -198,6 +204,31 @@ static int finish(struct hwf_accel_device *device, struct hwf_error *error)
     return CALL(self, error, cuCtxSynchronize, );
 }
 
+static int connect_peer(struct hwf_accel_device *device, struct hwf_accel_device *peer, struct hwf_error *error)
+{
+    struct cuda_device *self = enter(device), *other = (struct cuda_device *)peer;
+    int can = 0;
+
+    int r = CALL(self, error, cuDeviceCanAccessPeer, &can, self->handle, other->handle);
+    if (r < 0)
+        return r;
+    if (!can)
+        return HWF_FAIL(error, -EOPNOTSUPP, "the GPUs cannot reach each other's memory");
+    int code = self->run.cuCtxEnablePeerAccess(other->context, 0);
+    if (code == HWF_CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
+        return 0;
+    return hwf_cuda_check(&self->cuda, code, "cuCtxEnablePeerAccess", error);
+}
+
+/* All GPUs of a process share one space of addresses, from which the driver tells where each buffer is. */
+static int copy(struct hwf_accel_device *device, const struct hwf_accel_buffer *to, const struct hwf_accel_buffer *from,
+                size_t bytes, struct hwf_error *error)
+{
+    struct cuda_device *self = enter(device);
+
+    return CALL(self, error, cuMemcpyAsync, to->address, from->address, bytes, NULL);
+}
+
 static const struct hwf_accel_driver driver = {
     .attach = attach,
     .detach = detach,
@@ -209,6 +240,8 @@ static const struct hwf_accel_driver driver = {
     .read = read_buffer,
     .launch = launch_kernel,
     .finish = finish,
+    .connect = connect_peer,
+    .copy = copy,
 };
 
 static int64_t attribute(const struct cuda_device *self, int which)
@@ -240,6 +273,8 @@ int hwf_accel_open_cuda(const struct hwf_accelerator *accelerator, struct hwf_ac
     self->base = (struct hwf_accel_device){
         .driver = &driver,
         .exclusive = attribute(self, HWF_CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) != HWF_CU_COMPUTEMODE_DEFAULT,
+        .shares_host_memory = attribute(self, HWF_CU_DEVICE_ATTRIBUTE_INTEGRATED),
+        .tells_free_memory = true,
         .compute_units = HWF_MAX(attribute(self, HWF_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT), 1),
         .group_size = HWF_GROUP_SIZE,
         .cache_bytes = attribute(self, HWF_CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
@@ -247,29 +282,4 @@ int hwf_accel_open_cuda(const struct hwf_accelerator *accelerator, struct hwf_ac
     };
     *ret = &HWF_TAKE(self)->base;
     return 0;
-}
-
-int hwf_cuda_connect(struct hwf_accel_device *device, struct hwf_accel_device *peer, struct hwf_error *error)
-{
-    struct cuda_device *self = enter(device), *other = (struct cuda_device *)peer;
-    int can = 0;
-
-    int r = CALL(self, error, cuDeviceCanAccessPeer, &can, self->handle, other->handle);
-    if (r < 0)
-        return r;
-    if (!can)
-        return HWF_FAIL(error, -EOPNOTSUPP, "the GPUs cannot reach each other's memory");
-    int code = self->run.cuCtxEnablePeerAccess(other->context, 0);
-    if (code == HWF_CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED)
-        return 0;
-    return hwf_cuda_check(&self->cuda, code, "cuCtxEnablePeerAccess", error);
-}
-
-/* All GPUs of a process share one space of addresses, from which the driver tells where each buffer is. */
-int hwf_cuda_copy(struct hwf_accel_device *device, const struct hwf_accel_buffer *to,
-                  const struct hwf_accel_buffer *from, size_t bytes, struct hwf_error *error)
-{
-    struct cuda_device *self = enter(device);
-
-    return CALL(self, error, cuMemcpyAsync, to->address, from->address, bytes, NULL);
 }

@@ -81,7 +81,8 @@ int hwf_gpu_benchmark_measure(const struct hwf_gpu_benchmark *benchmark, struct 
                               struct hwf_result *ret, struct hwf_error *error)
 {
     HWF_CLEANUP(release_buffers)
-    struct hwf_gpu_run run = {.device = device, .peer = peer, .program = benchmark->program, .error = error};
+    struct hwf_gpu_run run = {
+        .device = device, .peer = peer, .program = benchmark->program, .interference = interference, .error = error};
     double figures[SAMPLES], spent_seconds = 0;
     size_t count = 0;
 

@@ -9,6 +9,7 @@ struct hwf_gpu_run {
     struct hwf_accel_device *device;
     struct hwf_accel_device *peer; /* for a benchmark between two */
     enum hwf_program program;      /* the benchmark's, which is loaded */
+    const struct hwf_gpu_interference *interference;
     struct hwf_error *error;
     struct hwf_accel_buffer buffers[HWF_MAX_BUFFERS];
     struct hwf_accel_buffer partials;
@@ -23,7 +24,8 @@ struct hwf_gpu_run {
     /* Of the current sample. */
     uint64_t passes; /* run() may round it */
     uint32_t seed;   /* from 1 to HWF_MAX_SEED, and never that of the sample before */
-    double seconds;
+    double seconds;  /* in run(), those of the sample before */
+    int64_t sensor_hz;
     double figure; /* the work in a second, unless check() knows better */
 };
 
@@ -44,8 +46,8 @@ struct hwf_gpu_benchmark {
     int (*check)(struct hwf_gpu_run *run);
 };
 
-extern const struct hwf_gpu_benchmark hwf_gpu_fp32, hwf_gpu_clock, hwf_gpu_fp64, hwf_gpu_tensor, hwf_gpu_read,
-    hwf_gpu_triad, hwf_gpu_spmv, hwf_gpu_upload, hwf_gpu_download, hwf_gpu_launch, hwf_gpu_peer_copy;
+extern const struct hwf_gpu_benchmark hwf_gpu_fp32, hwf_gpu_clock, hwf_gpu_clock_sensor, hwf_gpu_fp64, hwf_gpu_tensor,
+    hwf_gpu_read, hwf_gpu_triad, hwf_gpu_spmv, hwf_gpu_upload, hwf_gpu_download, hwf_gpu_launch, hwf_gpu_peer_copy;
 
 /* Fills the value, spread, samples, quality and verified of RET. -EBUSY or -ECANCELED where INTERFERENCE has stopped
  * it. */

@@ -15,7 +15,7 @@ struct hwf_gpu_interference hwf_gpu_interference_start(const struct hwf_operatio
 
     if (interference.yielding && is_of(&interference, "nvidia"))
         hwf_nvml_open(&interference.nvml, false, NULL);
-    if (interference.yielding && is_of(&interference, "amd"))
+    if (is_of(&interference, "amd"))
         hwf_root_open(NULL, &interference.root);
     return interference;
 }
@@ -26,20 +26,22 @@ void hwf_gpu_interference_end(struct hwf_gpu_interference *interference)
     hwf_root_freep(&interference->root);
 }
 
-static struct hwf_flag has_other_users(const struct hwf_gpu_interference *interference,
-                                       const struct hwf_watched_gpu *gpu)
+static struct hwf_flag has_other_users(const struct hwf_gpu_interference *interference, struct hwf_watched_gpu *gpu)
 {
-    if (is_of(interference, "amd"))
-        return hwf_kfd_has_other_users(interference->root, gpu->holding_context);
+    if (is_of(interference, "amd")) {
+        if (!gpu->kfd_ids.looked_up)
+            gpu->kfd_ids = hwf_kfd_ids_of(interference->root, gpu->pci_address);
+        return hwf_kfd_gpu_has_other_users(interference->root, &gpu->kfd_ids, gpu->holding_context);
+    }
     if (!is_of(interference, "nvidia") || !gpu->pci_address)
         return (struct hwf_flag){0};
 
     void *device = hwf_nvml_find_device(&interference->nvml, gpu->pci_address);
-    enum hwf_gpu_use use = hwf_nvml_use(&interference->nvml, device, gpu->holding_context);
+    enum hwf_gpu_use use = hwf_nvml_use(&interference->nvml, device, gpu->holding_context, &gpu->desktop_processes);
     return (struct hwf_flag){use != HWF_GPU_USE_UNKNOWN, use == HWF_GPU_USE_OTHERS};
 }
 
-static int look_at(const struct hwf_gpu_interference *interference, const struct hwf_watched_gpu *gpu, const char *name,
+static int look_at(const struct hwf_gpu_interference *interference, struct hwf_watched_gpu *gpu, const char *name,
                    struct hwf_error *error)
 {
     struct hwf_flag in_use = has_other_users(interference, gpu);

@@ -8,6 +8,8 @@
 struct hwf_watched_gpu {
     const char *pci_address; /* NULL for none */
     bool holding_context;
+    int64_t desktop_processes;
+    struct hwf_kfd_ids kfd_ids; /* looked up once */
 };
 
 struct hwf_gpu_interference {
@@ -17,7 +19,7 @@ struct hwf_gpu_interference {
     struct hwf_watched_gpu own;
     struct hwf_watched_gpu peer; /* set by the caller while it uses one */
     struct hwf_nvml nvml;
-    struct hwf_root *root;
+    struct hwf_root *root; /* for an AMD GPU */
 };
 
 /* CALL and ACCELERATOR outlive it. It cannot fail: what it cannot open, it cannot see. */

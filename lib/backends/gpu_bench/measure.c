@@ -1,51 +1,18 @@
 #include "backends/gpu_bench/measure.h"
 
-#include <sched.h>
-
 #include "backends/gpu_bench/benchmark.h"
+#include "backends/gpu_bench/session.h"
 #include "backends/vendor_errors.h"
 #include "base/clock.h"
-#include "base/cpus.h"
 #include "base/text.h"
 #include "model/benchmark.h"
 #include "model/part.h"
 
 struct measurement {
     struct hwf_operation *call;
-    const struct hwf_accelerator *accelerator;
-    struct hwf_gpu_interference *interference;
-    struct hwf_accel_device *device;
+    struct hwf_gpu_session session;
     size_t results;
 };
-
-/* Pinned memory comes from the node on which we run, and a copy across sockets is slower. */
-static void move_near(hwloc_const_bitmap_t cpus)
-{
-    cpu_set_t allowed, near;
-
-    CPU_ZERO(&near);
-    if (sched_getaffinity(0, sizeof allowed, &allowed) < 0)
-        return;
-    HWF_EACH_CPU(cpu, cpus)
-        if (cpu < CPU_SETSIZE && CPU_ISSET(cpu, &allowed))
-            CPU_SET(cpu, &near);
-    if (CPU_COUNT(&near) > 0)
-        sched_setaffinity(0, sizeof near, &near);
-}
-
-static int take_context(struct hwf_gpu_interference *interference, struct hwf_watched_gpu *gpu,
-                        struct hwf_accel_device *device, struct hwf_error *error)
-{
-    /* Stopping would come too late there: the job fails at once, rather than waiting for us. */
-    if (interference->yielding && device->exclusive)
-        return HWF_FAIL(error, -EBUSY, "%s admits one process at a time, so it is measured only on request",
-                        gpu->pci_address);
-    int r = hwf_gpu_interference_check(interference, error);
-    if (r >= 0)
-        r = device->driver->attach(device, error);
-    gpu->holding_context = r >= 0;
-    return r;
-}
 
 int hwf_accel_deliver(struct hwf_operation *call, const struct hwf_accelerator *accelerator, const char *technique,
                       struct hwf_result *result, struct hwf_error *error)
@@ -64,13 +31,13 @@ int hwf_accel_deliver(struct hwf_operation *call, const struct hwf_accelerator *
 }
 
 /* A switch, so that the compiler finds work that the table of benchmarks names and nothing does. */
-static const struct hwf_gpu_benchmark *implementation_of(enum hwf_gpu_work work)
+static const struct hwf_gpu_benchmark *implementation_of(enum hwf_gpu_work work, const char *backend)
 {
     switch (work) {
     case HWF_GPU_FP32:
         return &hwf_gpu_fp32;
     case HWF_GPU_CLOCK:
-        return &hwf_gpu_clock;
+        return hwf_text_equal(backend, "cuda") ? &hwf_gpu_clock : &hwf_gpu_clock_sensor;
     case HWF_GPU_FP64:
         return &hwf_gpu_fp64;
     case HWF_GPU_TENSOR:
@@ -99,19 +66,23 @@ static const struct hwf_gpu_benchmark *implementation_of(enum hwf_gpu_work work)
 static int measure(struct measurement *measurement, const struct hwf_benchmark *benchmark,
                    struct hwf_accel_device *peer, struct hwf_error *error)
 {
-    const struct hwf_gpu_benchmark *how = implementation_of(benchmark->gpu_work);
+    const struct hwf_gpu_benchmark *how =
+        implementation_of(benchmark->gpu_work, measurement->session.accelerator.backend);
     HWF_CLEANUP(hwf_result_clear) struct hwf_result result = {0};
 
-    int r = hwf_gpu_benchmark_measure(how, measurement->device, peer, measurement->interference, &result, error);
+    int r = hwf_gpu_benchmark_measure(how, measurement->session.device, peer, &measurement->session.interference,
+                                      &result, error);
     if (r < 0)
         return r == -EOPNOTSUPP ? 0 : r;
 
-    const char *instruction = measurement->device->programs[how->program].instruction;
+    const char *instruction =
+        benchmark->gpu_work == HWF_GPU_CLOCK ? NULL : measurement->session.device->programs[how->program].instruction;
     result.name = strdup(benchmark->name);
-    result.peer = peer ? strdup(hwf_part_named(HWF_PART_GPU, measurement->interference->peer.pci_address).text) : NULL;
+    result.peer =
+        peer ? strdup(hwf_part_named(HWF_PART_GPU, measurement->session.interference.peer.pci_address).text) : NULL;
     measurement->results++;
-    return hwf_accel_deliver(measurement->call, measurement->accelerator, instruction ? instruction : how->technique,
-                             &result, error);
+    return hwf_accel_deliver(measurement->call, &measurement->session.accelerator,
+                             instruction ? instruction : how->technique, &result, error);
 }
 
 /* A fault on the way between two GPUs, each of which has just worked alone, may be the IOMMU's doing. */
@@ -127,20 +98,23 @@ static int copy_to_peer(struct measurement *measurement, const struct hwf_benchm
 }
 
 /* A peer that gives no context has the error, and not the GPU that is measured. */
-static int measure_with_peer(struct measurement *measurement, const struct hwf_benchmark *benchmark,
-                             const char *address, struct hwf_error *error)
+static int measure_with_peer(struct measurement *measurement, const struct hwf_benchmark *benchmark, size_t index,
+                             struct hwf_error *error)
 {
+    struct hwf_gpu_session *session = &measurement->session;
+    struct hwf_accelerator other = hwf_accelerator_peer(&session->accelerator, index);
+    const char *address = other.pci_address;
     HWF_CLEANUP(hwf_accel_freep) struct hwf_accel_device *peer = NULL;
 
-    measurement->interference->peer = (struct hwf_watched_gpu){address};
-    int r = hwf_accel_open_cuda(&(struct hwf_accelerator){.pci_address = (char *)address}, &peer, error);
+    session->interference.peer = (struct hwf_watched_gpu){address};
+    int r = hwf_accel_open(&other, &peer, error);
     if (r >= 0)
-        r = take_context(measurement->interference, &measurement->interference->peer, peer, error);
+        r = hwf_gpu_session_attach(session, &session->interference.peer, peer, error);
     if (r == -EIO)
         hwf_vendor_report(measurement->call, address, error);
     if (r >= 0)
         r = copy_to_peer(measurement, benchmark, peer, error);
-    measurement->interference->peer = (struct hwf_watched_gpu){0};
+    session->interference.peer = (struct hwf_watched_gpu){0};
     return r;
 }
 
@@ -151,9 +125,9 @@ static int run_benchmark(struct measurement *measurement, const struct hwf_bench
 
     if (!(benchmark->scopes & HWF_SCOPE_DEVICE_PAIR))
         r = measure(measurement, benchmark, NULL, error);
-    else if (hwf_text_equal(measurement->accelerator->backend, "cuda"))
-        for (size_t i = 0; i < measurement->accelerator->peers.count && r >= 0; i++)
-            r = measure_with_peer(measurement, benchmark, measurement->accelerator->peers.items[i], error);
+    else
+        for (size_t i = 0; i < measurement->session.accelerator.peers.count && r >= 0; i++)
+            r = measure_with_peer(measurement, benchmark, i, error);
     if (r < 0 && r != -EBUSY && r != -ECANCELED)
         return HWF_FAIL(error, r, "%s: %s", benchmark->name, error->message);
     return r;
@@ -168,32 +142,22 @@ int hwf_accel_read_accelerator(const struct hwf_operation *call, struct hwf_acce
     return r;
 }
 
+static void measurement_end(struct measurement *measurement)
+{
+    hwf_gpu_session_end(&measurement->session);
+}
+
 int hwf_accel_measure(struct hwf_operation *call, struct hwf_error *error)
 {
-    HWF_CLEANUP(hwf_accelerator_clear) struct hwf_accelerator accelerator = {0};
+    HWF_CLEANUP(measurement_end) struct measurement measurement = {.call = call};
 
-    int r = hwf_accel_read_accelerator(call, &accelerator, error);
-    if (r < 0)
-        return r;
-    move_near(accelerator.cpus);
-
-    bool yielding = json_is_true(json_object_get(call->arguments, "yielding"));
-    HWF_CLEANUP(hwf_gpu_interference_end)
-    struct hwf_gpu_interference interference = hwf_gpu_interference_start(call, &accelerator, yielding);
-    HWF_CLEANUP(hwf_accel_freep) struct hwf_accel_device *device = NULL;
-    r = hwf_gpu_interference_check(&interference, error);
-    if (r >= 0)
-        r = hwf_accel_open(&accelerator, &device, error);
-    if (r >= 0)
-        r = take_context(&interference, &interference.own, device, error);
-
-    struct measurement measurement = {call, &accelerator, &interference, device};
+    int r = hwf_gpu_session_start(&measurement.session, call, error);
     int64_t end_usec = hwf_monotonic_usec() + json_integer_value(json_object_get(call->arguments, "duration_usec"));
     do {
         for (enum hwf_gpu_work work = HWF_GPU_NONE + 1; work < HWF_GPU_WORK_COUNT; work++)
             HWF_EACH_BENCHMARK(benchmark)
                 if (r >= 0 && benchmark->gpu_work == work &&
-                    hwf_strings_contain(&accelerator.benchmarks, benchmark->name))
+                    hwf_strings_contain(&measurement.session.accelerator.benchmarks, benchmark->name))
                     r = run_benchmark(&measurement, benchmark, error);
     } while (r >= 0 && measurement.results > 0 && hwf_monotonic_usec() < end_usec);
     return r;

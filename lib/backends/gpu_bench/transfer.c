@@ -70,7 +70,7 @@ static int check_on_host(struct hwf_gpu_run *run)
 
 static int set_up_peer_copy(struct hwf_gpu_run *run)
 {
-    int r = hwf_cuda_connect(run->device, run->peer, run->error);
+    int r = run->device->driver->connect(run->device, run->peer, run->error);
     if (r >= 0)
         r = set_up_array(run, PEER_COPY_BYTES);
     return r < 0 ? r : run->peer->driver->allocate(run->peer, BYTES(run), false, &run->peer_buffer, run->error);
@@ -81,7 +81,7 @@ static int run_to_peer(struct hwf_gpu_run *run)
     int r = 0;
 
     for (uint64_t pass = 0; pass < run->passes && r >= 0; pass++)
-        r = hwf_cuda_copy(run->device, &run->peer_buffer, ARRAY(run), BYTES(run), run->error);
+        r = run->device->driver->copy(run->device, &run->peer_buffer, ARRAY(run), BYTES(run), run->error);
     return r;
 }
 
@@ -94,7 +94,7 @@ static int check_on_peer(struct hwf_gpu_run *run)
     if (r >= 0)
         r = run->device->driver->finish(run->device, run->error);
     if (r >= 0)
-        r = hwf_cuda_copy(run->device, ARRAY(run), &run->peer_buffer, BYTES(run), run->error);
+        r = run->device->driver->copy(run->device, ARRAY(run), &run->peer_buffer, BYTES(run), run->error);
     return r < 0 ? r : check_on_device(run);
 }
 

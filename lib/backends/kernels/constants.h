@@ -21,4 +21,27 @@
 /* On a GPU so many neighbouring threads share a row, so that they read neighbouring entries. */
 #define HWF_THREADS_PER_ROW 4
 
+/*
+ * The factors of the tensor kernels are FP16 matrices X = 1 + R with random whole R, and their twins X' = 1 - R. Since
+ * X + X' is 2 everywhere, the four products XY + X'Y + XY' + X'Y' of depth 16 add exactly 64 to each element, whichever
+ * thread holds which of them. They lie in planes of 16 bytes for each thread: two of X, two of Y, then their twins.
+ */
+#define HWF_FACTOR_PLANES 8
+
+/* The tests' random numbers come from repeating x *= HWF_MIXER, x ^= x >> 32, which loses no bit. */
+#define HWF_MIXER 0x9E3779B97F4A7C15
+
+/*
+ * The matrix test multiplies 64 x HWF_MATRIX_DEPTH by HWF_MATRIX_DEPTH x 64, in 256 tiles of 4 x 4. For each step of
+ * the depth, shared memory has a column of the first factor and then a row of the second.
+ */
+#define HWF_MATRIX_DEPTH 24
+#define HWF_MATRIX_SIDE 64
+#define HWF_MATRIX_TILES 256
+/* An operand keeps these random bits and has these set: either sign, any mantissa, and a size from 1/8 to 2. */
+#define HWF_RANDOM_BITS_32 0x81FFFFFF
+#define HWF_FIXED_BITS_32 0x3E000000
+#define HWF_RANDOM_BITS_64 0x803FFFFFFFFFFFFF
+#define HWF_FIXED_BITS_64 0x3FC0000000000000
+
 #endif

@@ -163,15 +163,15 @@ static bool slowdown_lasts(const struct hwf_nvml *nvml, void *device)
     return true;
 }
 
-static int describe_throttling(const struct hwf_nvml *nvml, void *device, struct hwf_gpu *gpu)
+int hwf_nvml_throttle_reasons(const struct hwf_nvml *nvml, void *device, struct hwf_strings *reasons)
 {
     unsigned long long bits = 0;
 
-    gpu->throttle_reasons.known = HWF_TRY(nvml->nvmlDeviceGetCurrentClocksEventReasons, device, &bits);
+    reasons->known = HWF_TRY(nvml->nvmlDeviceGetCurrentClocksEventReasons, device, &bits);
     if ((bits & HARDWARE_SLOWDOWN) && !(bits & REASONS_FOR_SLOWDOWN) && !slowdown_lasts(nvml, device))
         bits &= ~HARDWARE_SLOWDOWN;
-    for (size_t i = 0; i < HWF_COUNT(throttle_reasons) && gpu->throttle_reasons.known; i++)
-        if ((bits & throttle_reasons[i].bits) && hwf_strings_add(&gpu->throttle_reasons, throttle_reasons[i].name) < 0)
+    for (size_t i = 0; i < HWF_COUNT(throttle_reasons) && reasons->known; i++)
+        if ((bits & throttle_reasons[i].bits) && hwf_strings_add(reasons, throttle_reasons[i].name) < 0)
             return -ENOMEM;
     return 0;
 }
@@ -188,5 +188,5 @@ int hwf_nvml_describe_health(const struct hwf_nvml *nvml, void *device, struct h
         gpu->pcie_replays = hwf_integer(replays);
     hwf_text_set(&gpu->recovery_action, read_recovery_action(nvml, device));
     hwf_text_set(&gpu->fabric_state, read_fabric_state(nvml, device));
-    return describe_throttling(nvml, device, gpu);
+    return hwf_nvml_throttle_reasons(nvml, device, &gpu->throttle_reasons);
 }

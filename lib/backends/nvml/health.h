@@ -6,3 +6,5 @@
 
 /* Fills ecc, pcie_replays, recovery_action, fabric_state and throttle_reasons. */
 int hwf_nvml_describe_health(const struct hwf_nvml *nvml, void *device, struct hwf_gpu *gpu);
+/* The last of those, into a zeroed list. */
+int hwf_nvml_throttle_reasons(const struct hwf_nvml *nvml, void *device, struct hwf_strings *reasons);

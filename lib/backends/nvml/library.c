@@ -7,6 +7,11 @@
 #include "base/text.h"
 #include "model/gpus.h"
 
+/* A display server holds a few MiB of each GPU for ever, and a login screen some hundreds. */
+#define MAX_DESKTOP_BYTES (512 * HWF_MIB)
+#define MAX_DESKTOP_PROCESSES 8
+#define MAX_DESKTOP_PERCENT 2
+
 static const struct hwf_symbol symbols[] = {
     HWF_REQUIRED_OR(hwf_nvml, nvmlInit_v2, nvmlInit),
     HWF_REQUIRED_OR(hwf_nvml, nvmlDeviceGetCount_v2, nvmlDeviceGetCount),
@@ -177,14 +182,48 @@ static bool in_host_pid_namespace(void)
     return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == 0xEFFFFFFC; /* PROC_PID_INIT_INO */
 }
 
-enum hwf_gpu_use hwf_nvml_use(const struct hwf_nvml *nvml, void *device, bool holding_context)
+static bool is_at_rest(const struct hwf_nvml *nvml, void *device)
+{
+    struct hwf_nvml_utilization load = {0};
+
+    return HWF_TRY(nvml->nvmlDeviceGetUtilizationRates, device, &load) && load.gpu_percent <= MAX_DESKTOP_PERCENT;
+}
+
+/* Their names cannot be asked: a hardened service does not see other users' processes. */
+static bool hold_no_more_than_a_desktop(const struct hwf_nvml *nvml, void *device)
+{
+    struct hwf_nvml_process processes[MAX_DESKTOP_PROCESSES] = {0};
+    unsigned long long left_bytes = MAX_DESKTOP_BYTES;
+    unsigned count = HWF_COUNT(processes);
+
+    if (nvml->nvmlDeviceGetGraphicsRunningProcesses_v3(device, &count, processes) != 0 || count > HWF_COUNT(processes))
+        return false;
+    for (unsigned i = 0; i < count; i++) {
+        if (processes[i].memory_bytes == 0 || processes[i].memory_bytes > left_bytes)
+            return false;
+        left_bytes -= processes[i].memory_bytes;
+    }
+    return true;
+}
+
+/* Once we work there ourselves the load says nothing, and only another process or more memory shows a user. */
+static bool someone_draws(const struct hwf_nvml *nvml, void *device, bool holding_context, int64_t *desktop_processes)
+{
+    int64_t count = count_processes(nvml->nvmlDeviceGetGraphicsRunningProcesses_v3, device);
+
+    if (!holding_context)
+        *desktop_processes = count > 0 && is_at_rest(nvml, device) ? count : 0;
+    return count > 0 && (count > *desktop_processes || !hold_no_more_than_a_desktop(nvml, device));
+}
+
+enum hwf_gpu_use hwf_nvml_use(const struct hwf_nvml *nvml, void *device, bool holding_context,
+                              int64_t *desktop_processes)
 {
     if (!device)
         return HWF_GPU_USE_UNKNOWN;
 
     int64_t computing = count_processes(nvml->nvmlDeviceGetComputeRunningProcesses_v3, device);
-    if (computing > (holding_context ? 1 : 0) ||
-        count_processes(nvml->nvmlDeviceGetGraphicsRunningProcesses_v3, device) > 0 ||
+    if (computing > (holding_context ? 1 : 0) || someone_draws(nvml, device, holding_context, desktop_processes) ||
         count_processes(nvml->nvmlDeviceGetMPSComputeRunningProcesses_v3, device) > 0)
         return HWF_GPU_USE_OTHERS;
     return computing < 0 || !in_host_pid_namespace() ? HWF_GPU_USE_UNKNOWN : HWF_GPU_USE_NONE;

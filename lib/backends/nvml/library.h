@@ -28,5 +28,7 @@ enum hwf_gpu_use {
 /*
  * Whether other processes are on DEVICE, which may be NULL. They are only counted, so the caller says whether it is
  * among them: that is, whether it holds a context on the device. Never "none" outside the host's PID namespace.
+ * An idle desktop is no user. A call without a context notes its DESKTOP_PROCESSES for the calls with one.
  */
-enum hwf_gpu_use hwf_nvml_use(const struct hwf_nvml *nvml, void *device, bool holding_context);
+enum hwf_gpu_use hwf_nvml_use(const struct hwf_nvml *nvml, void *device, bool holding_context,
+                              int64_t *desktop_processes);

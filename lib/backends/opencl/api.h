@@ -89,9 +89,16 @@ enum {
 
     HWF_CL_DEVICE_PLATFORM = 0x1031,
     HWF_CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT = 0x103A,
+    HWF_CL_DEVICE_GLOBAL_FREE_MEMORY_AMD = 0x4039,
     HWF_CL_CONTEXT_PLATFORM = 0x1084,
     HWF_CL_PROGRAM_BUILD_LOG = 0x1183,
 };
+
+/* The extension cl_amd_copy_buffer_p2p, which is in AMD's headers alone. */
+#define HWF_AMD_CL_DEVICE_P2P_DEVICES 0x4089
+#define HWF_AMD_CL_COPY_TO_PEER "clEnqueueCopyBufferP2PAMD"
+typedef int32_t hwf_cl_copy_to_peer(void *queue, void *from, void *to, size_t from_offset, size_t to_offset,
+                                    size_t bytes, uint32_t wait_count, void *const *wait_for, void **event);
 
 struct hwf_cl_run {
     void *(*clCreateContext)(const intptr_t *properties, uint32_t count, void *const *devices,
@@ -123,4 +130,8 @@ struct hwf_cl_run {
                                       const size_t *threads, const size_t *group_sizes, uint32_t wait_count,
                                       void *const *wait_for, void **event);
     int32_t (*clFinish)(void *queue);
+
+    /* These may be NULL. */
+    int32_t (*clFlush)(void *queue);
+    void *(*clGetExtensionFunctionAddressForPlatform)(void *platform, const char *name);
 };

@@ -2,32 +2,66 @@
 #include "backends/opencl/library.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "discover/gpu_drivers.h"
 
 static bool query(const struct hwf_cl *cl, void *device, uint32_t which, void *value, size_t size)
 {
     return HWF_TRY(cl->clGetDeviceInfo, device, which, size, value, NULL);
 }
 
-/* AMD's extension has no domain. It is that of the only AMD GPU at the same bus and device, or 0 where none is known.
+/* What is known of the AMD GPUs' addresses. */
+struct amd_places {
+    const json_t *on_the_bus;
+    struct hwf_kfd_nodes unclaimed; /* by the devices of this platform */
+};
+
+static bool is_at(const char *address, const struct hwf_cl_amd_topology *place, unsigned function)
+{
+    return *address &&
+           hwf_text_equal(address,
+                          hwf_gpu_address(strtoul(address, NULL, 16), place->bus, place->device, function).text);
+}
+
+/*
+ * AMD's extension has no domain, in which alone the GPUs of an MI300A node differ. The runtime lists them in KFD's
+ * order. Without KFD, the domain is that of the only AMD GPU at the same bus and device, or 0 where none is known.
  */
-static struct hwf_short_text amd_address(const struct hwf_cl_amd_topology *place, const json_t *known_addresses)
+static struct hwf_short_text amd_address(const struct hwf_cl_amd_topology *place, struct amd_places *places)
 {
     struct hwf_short_text address = hwf_gpu_address(0, place->bus, place->device, place->function);
     size_t matches = 0;
 
-    for (size_t i = 0; i < json_array_size(known_addresses); i++) {
-        struct hwf_short_text known = hwf_gpu_address_parse(json_string_value(json_array_get(known_addresses, i)));
-        uint32_t domain = strtoul(known.text, NULL, 16);
+    HWF_EACH(node, places->unclaimed)
+        if (is_at(node->address.text, place, place->function)) {
+            address = node->address;
+            node->address = (struct hwf_short_text){0};
+            return address;
+        }
+    for (size_t i = 0; i < json_array_size(places->on_the_bus); i++) {
+        struct hwf_short_text known = hwf_gpu_address_parse(json_string_value(json_array_get(places->on_the_bus, i)));
 
-        if (*known.text && hwf_text_equal(known.text, hwf_gpu_address(domain, place->bus, place->device, 0).text)) {
-            address = hwf_gpu_address(domain, place->bus, place->device, place->function);
+        if (is_at(known.text, place, 0)) {
+            address = hwf_gpu_address(strtoul(known.text, NULL, 16), place->bus, place->device, place->function);
             matches++;
         }
     }
     return matches > 1 ? (struct hwf_short_text){0} : address;
 }
 
-static struct hwf_short_text find_address(const struct hwf_cl *cl, void *device, const struct hwf_operation *call)
+static struct amd_places amd_places_read(const struct hwf_operation *call)
+{
+    HWF_CLEANUP(hwf_root_freep) struct hwf_root *root = NULL;
+
+    hwf_root_open(NULL, &root);
+    return (struct amd_places){.on_the_bus = hwf_known_addresses(call, "amd"), .unclaimed = hwf_kfd_nodes_read(root)};
+}
+
+static void amd_places_clear(struct amd_places *places)
+{
+    free(places->unclaimed.items);
+}
+
+static struct hwf_short_text find_address(const struct hwf_cl *cl, void *device, struct amd_places *places)
 {
     struct hwf_cl_pci_bus_info info = {0};
     struct hwf_cl_amd_topology place = {0};
@@ -37,7 +71,7 @@ static struct hwf_short_text find_address(const struct hwf_cl *cl, void *device,
         return hwf_gpu_address(info.domain, info.bus, info.device, info.function);
     if (query(cl, device, HWF_AMD_CL_DEVICE_TOPOLOGY, &place, sizeof place) &&
         place.type == HWF_AMD_CL_DEVICE_TOPOLOGY_TYPE_PCIE)
-        return amd_address(&place, hwf_known_addresses(call, "amd"));
+        return amd_address(&place, places);
     if (!query(cl, device, HWF_NVIDIA_CL_DEVICE_PCI_BUS_ID, &info.bus, sizeof info.bus) ||
         !query(cl, device, HWF_NVIDIA_CL_DEVICE_PCI_SLOT_ID, &slot, sizeof slot))
         return (struct hwf_short_text){0};
@@ -125,6 +159,8 @@ static int describe_devices(const struct hwf_cl *cl, const struct hwf_cl_handles
                             const struct hwf_operation *call, struct hwf_opencl_platform *platform,
                             struct hwf_description *description)
 {
+    HWF_CLEANUP(amd_places_clear) struct amd_places places = amd_places_read(call);
+
     platform->devices.known = true;
     for (size_t i = 0; i < handles->count; i++) {
         struct hwf_opencl_device *device = HWF_LIST_ADD(platform->devices);
@@ -134,7 +170,7 @@ static int describe_devices(const struct hwf_cl *cl, const struct hwf_cl_handles
         device->index = i;
         describe_device(cl, handles->items[i], device);
         if (!hwf_text_equal(device->type, "cpu"))
-            hwf_text_set(&device->pci_address, find_address(cl, handles->items[i], call).text);
+            hwf_text_set(&device->pci_address, find_address(cl, handles->items[i], &places).text);
         if (describe_as_gpu(cl, handles->items[i], device, description) < 0)
             return -ENOMEM;
     }

@@ -7,13 +7,16 @@
 #include "backends/opencl/library.h"
 #include "backends/vendor_errors.h"
 #include "base/text.h"
+#include "probe/amd_matrix_cores.h"
 
-extern const char hwf_cl_constants[], hwf_cl_common[], hwf_cl_sum[], hwf_cl_memory[], hwf_cl_spmv[], hwf_cl_fma[];
+extern const char hwf_cl_constants[], hwf_cl_common[], hwf_cl_sum[], hwf_cl_memory[], hwf_cl_spmv[], hwf_cl_fma[],
+    hwf_cl_tensor[], hwf_cl_matrix[], hwf_cl_patterns[];
 
 #define MAX_KERNELS_IN_PROGRAM 3
 /* Two pipes of latency 5, with room for the factor in 16 registers; a GPU also has other threads to run. */
 #define CHAINS_ON_CPU 12
 #define CHAINS_ON_GPU 8
+#define SUMS_OF_TENSOR_KERNEL 4
 
 static const struct source {
     const char *text;
@@ -21,10 +24,18 @@ static const struct source {
     unsigned type_bytes;
     unsigned gpu_width; /* 16 bytes for memory, and pairs for arithmetic, which some AMD GPUs need for their peak */
 } sources[HWF_PROGRAM_COUNT] = {
-    [HWF_PROGRAM_SUM_INT32] = {hwf_cl_sum, "uint", 4, 4},    [HWF_PROGRAM_SUM_INT64] = {hwf_cl_sum, "ulong", 8, 2},
-    [HWF_PROGRAM_SUM_FLOAT32] = {hwf_cl_sum, "float", 4, 4}, [HWF_PROGRAM_SUM_FLOAT64] = {hwf_cl_sum, "double", 8, 2},
-    [HWF_PROGRAM_MEMORY] = {hwf_cl_memory, "float", 4, 4},   [HWF_PROGRAM_SPMV] = {hwf_cl_spmv, "double", 8, 2},
-    [HWF_PROGRAM_FP32] = {hwf_cl_fma, "float", 4, 2},        [HWF_PROGRAM_FP64] = {hwf_cl_fma, "double", 8, 2},
+    [HWF_PROGRAM_SUM_INT32] = {hwf_cl_sum, "uint", 4, 4},
+    [HWF_PROGRAM_SUM_INT64] = {hwf_cl_sum, "ulong", 8, 2},
+    [HWF_PROGRAM_SUM_FLOAT32] = {hwf_cl_sum, "float", 4, 4},
+    [HWF_PROGRAM_SUM_FLOAT64] = {hwf_cl_sum, "double", 8, 2},
+    [HWF_PROGRAM_MEMORY] = {hwf_cl_memory, "float", 4, 4},
+    [HWF_PROGRAM_SPMV] = {hwf_cl_spmv, "double", 8, 2},
+    [HWF_PROGRAM_FP32] = {hwf_cl_fma, "float", 4, 2},
+    [HWF_PROGRAM_FP64] = {hwf_cl_fma, "double", 8, 2},
+    [HWF_PROGRAM_TENSOR] = {hwf_cl_tensor, "float", 4},
+    [HWF_PROGRAM_MATRIX_FP32] = {hwf_cl_matrix, "float", 4, 4},
+    [HWF_PROGRAM_MATRIX_FP64] = {hwf_cl_matrix, "double", 8, 4},
+    [HWF_PROGRAM_PATTERNS] = {hwf_cl_patterns, "ulong", 8, 2},
 };
 
 static const struct hwf_symbol symbols[] = {
@@ -47,6 +58,8 @@ static const struct hwf_symbol symbols[] = {
     HWF_REQUIRED(hwf_cl_run, clEnqueueReadBuffer),
     HWF_REQUIRED(hwf_cl_run, clEnqueueNDRangeKernel),
     HWF_REQUIRED(hwf_cl_run, clFinish),
+    HWF_OPTIONAL(hwf_cl_run, clFlush),
+    HWF_OPTIONAL(hwf_cl_run, clGetExtensionFunctionAddressForPlatform),
     {0},
 };
 
@@ -60,8 +73,12 @@ struct opencl_device {
     struct hwf_cl cl;
     struct hwf_cl_run run;
     void *handle;
+    void *platform; /* NULL where the device does not say */
     void *context;
     void *queue;
+    hwf_cl_copy_to_peer *copy_to_peer;
+    const struct hwf_amd_matrix_cores *matrix_cores; /* NULL for none */
+    int wave_size;                                   /* of an AMD GPU, and else 0 */
     bool has_fp64;
     unsigned cpu_vector_bytes;
     /* Kept, so that making one is no part of a launch's latency. */
@@ -93,13 +110,18 @@ static struct opencl_device *self_of(struct hwf_accel_device *device)
 static int attach(struct hwf_accel_device *device, struct hwf_error *error)
 {
     struct opencl_device *self = self_of(device);
-    intptr_t properties[] = {HWF_CL_CONTEXT_PLATFORM, 0, 0};
+    intptr_t properties[] = {HWF_CL_CONTEXT_PLATFORM, (intptr_t)self->platform, 0};
+    size_t free_kib[2] = {0};
 
-    bool has_platform =
-        HWF_TRY(self->cl.clGetDeviceInfo, self->handle, HWF_CL_DEVICE_PLATFORM, sizeof(void *), &properties[1], NULL);
-    int r = CREATE(self, error, self->context, clCreateContext, has_platform ? properties : NULL, 1, &self->handle,
+    int r = CREATE(self, error, self->context, clCreateContext, self->platform ? properties : NULL, 1, &self->handle,
                    NULL, NULL);
-    return r < 0 ? r : CREATE(self, error, self->queue, clCreateCommandQueue, self->context, self->handle, 0);
+    if (r < 0)
+        return r;
+    device->tells_free_memory = HWF_TRY(self->cl.clGetDeviceInfo, self->handle, HWF_CL_DEVICE_GLOBAL_FREE_MEMORY_AMD,
+                                        sizeof free_kib, free_kib, NULL);
+    if (device->tells_free_memory && free_kib[0] < (size_t)device->memory_bytes / HWF_KIB)
+        device->memory_bytes = (int64_t)free_kib[0] * HWF_KIB;
+    return CREATE(self, error, self->queue, clCreateCommandQueue, self->context, self->handle, 0);
 }
 
 static void detach(struct hwf_accel_device *device)
@@ -130,23 +152,17 @@ static int build(struct opencl_device *self, void *program, const char *options,
                            log ? log : "");
 }
 
-static int load(struct hwf_accel_device *device, enum hwf_program program, struct hwf_loaded_program *ret,
-                struct hwf_error *error)
+/* Gives RET its handle. DEFINITION is one more macro, or empty. */
+static int compile(struct opencl_device *self, const struct source *source, unsigned width, unsigned chains,
+                   const char *definition, struct hwf_loaded_program *ret, struct hwf_error *error)
 {
-    struct opencl_device *self = self_of(device);
-    const struct source *source = &sources[program];
     const char *texts[] = {hwf_cl_constants, hwf_cl_common, source->text};
+    HWF_AUTO_FREE char *options = hwf_text_format(
+        "-w -DON_CPU=%d -DGROUP_SIZE=%zu -DWAVE=%d -DTYPE=%s -DTYPE_BYTES=%u -DWIDTH=%u -DCHAINS=%u%s%s",
+        self->base.on_cpu, self->base.group_size, self->wave_size, source->type, source->type_bytes, width, chains,
+        *definition ? " -D" : "", definition);
     void *handle;
 
-    if (!source->text)
-        return HWF_FAIL(error, -EOPNOTSUPP, "OpenCL has no such kernel");
-    if (hwf_text_equal(source->type, "double") && !self->has_fp64)
-        return HWF_FAIL(error, -EOPNOTSUPP, "the device has no FP64");
-
-    unsigned width = device->on_cpu ? self->cpu_vector_bytes / source->type_bytes : source->gpu_width;
-    unsigned chains = device->on_cpu ? CHAINS_ON_CPU : CHAINS_ON_GPU;
-    HWF_AUTO_FREE char *options = hwf_text_format("-w -DON_CPU=%d -DGROUP_SIZE=%zu -DTYPE=%s -DWIDTH=%u -DCHAINS=%u",
-                                                  device->on_cpu, device->group_size, source->type, width, chains);
     if (!options)
         return HWF_NO_MEMORY(error);
     int r = CREATE(self, error, handle, clCreateProgramWithSource, self->context, HWF_COUNT(texts), texts, NULL);
@@ -156,7 +172,44 @@ static int load(struct hwf_accel_device *device, enum hwf_program program, struc
     if (r < 0)
         self->run.clReleaseProgram(handle);
     else
-        *ret = (struct hwf_loaded_program){handle, chains * width};
+        *ret = (struct hwf_loaded_program){.handle = handle, .values_per_thread = chains * width};
+    return r;
+}
+
+/* A runtime whose compiler lacks the instruction must still give its other figures. */
+static int load_tensor(struct opencl_device *self, struct hwf_loaded_program *ret, struct hwf_error *error)
+{
+    const struct hwf_amd_matrix_cores *cores = self->matrix_cores;
+
+    if (!cores || cores->wave_size != self->wave_size || self->base.group_size < (size_t)cores->wave_size)
+        return HWF_FAIL(error, -EOPNOTSUPP, "the device has no matrix cores that OpenCL reaches");
+    if (compile(self, &sources[HWF_PROGRAM_TENSOR], cores->sum_width, SUMS_OF_TENSOR_KERNEL, cores->macro, ret, error) <
+        0)
+        return -EOPNOTSUPP;
+    ret->instruction = cores->instruction;
+    ret->inexact = cores->inexact;
+    return 0;
+}
+
+static int load(struct hwf_accel_device *device, enum hwf_program program, struct hwf_loaded_program *ret,
+                struct hwf_error *error)
+{
+    struct opencl_device *self = self_of(device);
+    const struct source *source = &sources[program];
+
+    if (!source->text)
+        return HWF_FAIL(error, -EOPNOTSUPP, "OpenCL has no such kernel");
+    if (program == HWF_PROGRAM_TENSOR)
+        return load_tensor(self, ret, error);
+    if (hwf_text_equal(source->type, "double") && !self->has_fp64)
+        return HWF_FAIL(error, -EOPNOTSUPP, "the device has no FP64");
+    if (device->on_cpu)
+        return compile(self, source, self->cpu_vector_bytes / source->type_bytes, CHAINS_ON_CPU, "", ret, error);
+
+    int r = compile(self, source, source->gpu_width, CHAINS_ON_GPU, "", ret, error);
+    /* The GPUs that have WMMA are those for which fma.cl pairs its instructions. */
+    if (program == HWF_PROGRAM_FP32 && self->matrix_cores && self->wave_size == 32)
+        ret->instruction = "dual-fma";
     return r;
 }
 
@@ -248,9 +301,47 @@ static int launch_kernel(struct hwf_accel_device *device, const struct hwf_launc
                 NULL, NULL);
 }
 
+static void flush(struct hwf_accel_device *device)
+{
+    (void)HWF_TRY(self_of(device)->run.clFlush, self_of(device)->queue);
+}
+
 static int finish(struct hwf_accel_device *device, struct hwf_error *error)
 {
     return CALL(self_of(device), error, clFinish, self_of(device)->queue);
+}
+
+/* Between other devices, the runtime would copy by way of the host. */
+static bool is_direct_peer(const struct opencl_device *self, const struct opencl_device *other)
+{
+    void *peers[HWF_DEVICE_LIMIT] = {0};
+
+    if (HWF_TRY(self->cl.clGetDeviceInfo, self->handle, HWF_AMD_CL_DEVICE_P2P_DEVICES, sizeof peers, peers, NULL))
+        for (size_t i = 0; i < HWF_COUNT(peers); i++)
+            if (peers[i] == other->handle)
+                return true;
+    return false;
+}
+
+static int connect_peer(struct hwf_accel_device *device, struct hwf_accel_device *peer, struct hwf_error *error)
+{
+    struct opencl_device *self = self_of(device);
+
+    if (self->run.clGetExtensionFunctionAddressForPlatform && is_direct_peer(self, self_of(peer)))
+        *(void **)&self->copy_to_peer =
+            self->run.clGetExtensionFunctionAddressForPlatform(self->platform, HWF_AMD_CL_COPY_TO_PEER);
+    else
+        self->copy_to_peer = NULL;
+    return self->copy_to_peer ? 0 : HWF_FAIL(error, -EOPNOTSUPP, "the GPUs cannot reach each other's memory");
+}
+
+static int copy(struct hwf_accel_device *device, const struct hwf_accel_buffer *to, const struct hwf_accel_buffer *from,
+                size_t bytes, struct hwf_error *error)
+{
+    struct opencl_device *self = self_of(device);
+
+    return check(self->copy_to_peer(self->queue, from->handle, to->handle, 0, 0, bytes, 0, NULL, NULL),
+                 HWF_AMD_CL_COPY_TO_PEER, error);
 }
 
 static const struct hwf_accel_driver driver = {
@@ -263,7 +354,10 @@ static const struct hwf_accel_driver driver = {
     .write = write_buffer,
     .read = read_buffer,
     .launch = launch_kernel,
+    .flush = flush,
     .finish = finish,
+    .connect = connect_peer,
+    .copy = copy,
 };
 
 static int64_t query(const struct opencl_device *self, uint32_t which)
@@ -291,6 +385,33 @@ static void have_pocl_pin_threads(void)
         setenv("POCL_AFFINITY", "1", false);
 }
 
+static void read_device(struct opencl_device *self)
+{
+    HWF_AUTO_FREE char *name = hwf_cl_device_text(&self->cl, self->handle, HWF_CL_DEVICE_NAME);
+    /* A simulator claims to be of every type. */
+    bool on_cpu =
+        (query(self, HWF_CL_DEVICE_TYPE) & (HWF_CL_DEVICE_TYPE_CPU | HWF_CL_DEVICE_TYPE_GPU)) == HWF_CL_DEVICE_TYPE_CPU;
+    size_t gpu_group =
+        power_of_two(query(self, HWF_CL_DEVICE_MAX_WORK_GROUP_SIZE), HWF_THREADS_PER_ROW, HWF_GROUP_SIZE);
+
+    (void)HWF_TRY(self->cl.clGetDeviceInfo, self->handle, HWF_CL_DEVICE_PLATFORM, sizeof(void *), &self->platform,
+                  NULL);
+    self->matrix_cores = hwf_amd_matrix_cores_of(name);
+    self->wave_size = (int)query(self, HWF_CL_DEVICE_WAVEFRONT_WIDTH_AMD);
+    self->has_fp64 = query(self, HWF_CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
+    self->cpu_vector_bytes = sizeof(float) * power_of_two(query(self, HWF_CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4, 16);
+    self->base = (struct hwf_accel_device){
+        .driver = &driver,
+        .on_cpu = on_cpu,
+        .shares_host_memory = on_cpu || query(self, HWF_CL_DEVICE_HOST_UNIFIED_MEMORY),
+        .compute_units = HWF_MAX(query(self, HWF_CL_DEVICE_MAX_COMPUTE_UNITS), 1),
+        .group_size = on_cpu ? 1 : gpu_group,
+        .cache_bytes = query(self, HWF_CL_DEVICE_GLOBAL_MEM_CACHE_SIZE),
+        .memory_bytes = query(self, HWF_CL_DEVICE_GLOBAL_MEM_SIZE),
+        .largest_buffer_bytes = query(self, HWF_CL_DEVICE_MAX_MEM_ALLOC_SIZE),
+    };
+}
+
 int hwf_accel_open_opencl(const struct hwf_accelerator *accelerator, struct hwf_accel_device **ret,
                           struct hwf_error *error)
 {
@@ -310,20 +431,7 @@ int hwf_accel_open_opencl(const struct hwf_accelerator *accelerator, struct hwf_
     if (r < 0)
         return r;
 
-    bool on_cpu = query(self, HWF_CL_DEVICE_TYPE) & HWF_CL_DEVICE_TYPE_CPU;
-    size_t gpu_group =
-        power_of_two(query(self, HWF_CL_DEVICE_MAX_WORK_GROUP_SIZE), HWF_THREADS_PER_ROW, HWF_GROUP_SIZE);
-    self->has_fp64 = query(self, HWF_CL_DEVICE_DOUBLE_FP_CONFIG) != 0;
-    self->cpu_vector_bytes = sizeof(float) * power_of_two(query(self, HWF_CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT), 4, 16);
-    self->base = (struct hwf_accel_device){
-        .driver = &driver,
-        .on_cpu = on_cpu,
-        .compute_units = HWF_MAX(query(self, HWF_CL_DEVICE_MAX_COMPUTE_UNITS), 1),
-        .group_size = on_cpu ? 1 : gpu_group,
-        .cache_bytes = query(self, HWF_CL_DEVICE_GLOBAL_MEM_CACHE_SIZE),
-        .memory_bytes = query(self, HWF_CL_DEVICE_GLOBAL_MEM_SIZE),
-        .largest_buffer_bytes = query(self, HWF_CL_DEVICE_MAX_MEM_ALLOC_SIZE),
-    };
+    read_device(self);
     *ret = &HWF_TAKE(self)->base;
     return 0;
 }

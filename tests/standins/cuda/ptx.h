@@ -15,7 +15,7 @@
 #define PTX_MAX_SLOTS 192
 #define PTX_MAX_OPERANDS 76
 #define PTX_MAX_THREADS 256
-#define PTX_SHARED_BYTES 8192
+#define PTX_SHARED_BYTES 32768
 
 /* Registers, parameters, labels and constants all are slots. These come first. */
 enum {
@@ -71,6 +71,7 @@ struct ptx_launch {
     /* Where the device's BYTES at ADDRESS are, or NULL. */
     void *(*resolve)(uint64_t address, size_t bytes);
     bool flips_a_bit; /* of the first thing that is stored in the device's memory */
+    bool miscounts;   /* one thread's multiply-adds are wrong in their last bit, for a quarter of all operands */
 };
 
 /* Returns false after a fault. Its clock runs at 1.5 GHz. */

@@ -1,9 +1,10 @@
 /*
  * The part of the CUDA driver API that runs kernels. Beyond describe.c, it reads these of the machine:
  *   in a device  free: bytes, instead of its memory; newest_ptx: like 78 for 7.8; isolated: true for no peer access;
- *                context_error: the code that taking a context gives
- *   sabotage     {what: a kernel or a copying function, how: "flip" a bit, "skip" it or, for a kernel, "fault",
- *                 after: so many good calls}
+ *                context_error: the code that taking a context gives; largest_block: bytes
+ *   sabotage     {what: a kernel or a copying function, how: "flip" a bit, "skip" it or, for a kernel, "fault" or
+ *                 "miscount", after: so many good calls, times: so many bad ones if not all, device: its index}
+ *   stuck_bit    {block_bytes, offset}: the lowest bit of that byte stays set in every block of that size
  * What is left when a context goes shows in the log as a call of "leaked".
  */
 #include <stdio.h>
@@ -24,7 +25,7 @@ enum {
 };
 
 #define MAX_DEVICES 8
-#define MAX_BLOCKS 16
+#define MAX_BLOCKS 64
 /* Far from any pointer of the host, and from one block to the next. */
 #define ADDRESS_BITS 40
 
@@ -78,7 +79,11 @@ static const char *sabotage(const char *what)
     const json_t *plan = machine_get("sabotage");
 
     if (!hwf_text_equal(json_string_value(json_object_get(plan, "what")), what) ||
-        calls++ < machine_number(plan, "after"))
+        (json_object_get(plan, "device") && machine_number(plan, "device") != current - contexts))
+        return NULL;
+
+    long long bad_calls = calls++ - machine_number(plan, "after"), times = machine_number(plan, "times");
+    if (bad_calls < 0 || (times > 0 && bad_calls >= times))
         return NULL;
     return json_string_value(json_object_get(plan, "how"));
 }
@@ -136,7 +141,9 @@ int cuMemGetInfo_v2(size_t *ret_free, size_t *ret_total)
 int cuMemAlloc_v2(unsigned long long *address, size_t bytes)
 {
     ENTER_CONTEXT();
-    for (size_t i = 0; i < MAX_BLOCKS && bytes <= free_bytes(); i++) {
+    size_t largest = machine_number(current_device(), "largest_block");
+
+    for (size_t i = 0; i < MAX_BLOCKS && bytes <= free_bytes() && (!largest || bytes <= largest); i++) {
         if (blocks[i].data)
             continue;
         blocks[i] = (struct block){current, malloc(bytes), bytes};
@@ -266,6 +273,15 @@ int cuModuleGetFunction(const struct ptx_kernel **ret, const struct ptx_module *
     return NOT_FOUND;
 }
 
+static void stick_bit(void)
+{
+    const json_t *stuck = machine_get("stuck_bit");
+
+    for (size_t i = 0; stuck && i < MAX_BLOCKS; i++)
+        if ((long long)blocks[i].bytes == machine_number(stuck, "block_bytes"))
+            blocks[i].data[machine_number(stuck, "offset")] |= 1;
+}
+
 /* As on a GPU, a kernel's fault shows only at the next call. */
 int cuLaunchKernel(const struct ptx_kernel *kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                    unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream, void **arguments,
@@ -276,7 +292,9 @@ int cuLaunchKernel(const struct ptx_kernel *kernel, unsigned grid_x, unsigned gr
         return INVALID_VALUE;
 
     const char *how = sabotage(kernel->name);
-    struct ptx_launch launch = {kernel, arguments, grid_x, block_x, resolve, hwf_text_equal(how, "flip")};
+    struct ptx_launch launch = {
+        kernel, arguments, grid_x, block_x, resolve, hwf_text_equal(how, "flip"), hwf_text_equal(how, "miscount")};
+    stick_bit();
     if (!hwf_text_equal(how, "skip"))
         current->faulted = hwf_text_equal(how, "fault") || !ptx_run(&launch);
     return 0;

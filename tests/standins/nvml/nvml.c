@@ -220,10 +220,14 @@ int nvmlDeviceGetComputeRunningProcesses_v3(const char *handle, unsigned *count,
     return give_count(json_integer_value(value), count);
 }
 
-int nvmlDeviceGetGraphicsRunningProcesses_v3(const char *handle, unsigned *count, void *list)
+/* "graphics_processes" has the bytes that each holds. */
+int nvmlDeviceGetGraphicsRunningProcesses_v3(const char *handle, unsigned *count, unsigned long long (*list)[3])
 {
     FACT(handle, "graphics_processes");
-    return give_count(json_integer_value(value), count);
+    code = give_count((long long)json_array_size(value), count);
+    for (size_t i = 0; code == 0 && i < *count; i++)
+        list[i][1] = item(value, i);
+    return code;
 }
 
 int nvmlDeviceGetEccMode(const char *handle, unsigned *current, unsigned *pending)

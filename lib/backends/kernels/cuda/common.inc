@@ -9,6 +9,13 @@
 #define EACH_IN_ROW(DO, name) \
     DO(%name##0) DO(%name##1) DO(%name##2) DO(%name##3) DO(%name##4) DO(%name##5) DO(%name##6) DO(%name##7)
 
+/* One round of the tests' random numbers, on a register of 64 bits. It needs another, %mixed. */
+#define MIX(value) mul.lo.u64 value, value, HWF_MIXER; shr.u64 %mixed, value, 32; xor.b64 value, value, %mixed;
+
+/* Loads the thread's 16 bytes of a plane of the tensor kernels' factors. OFFSET is 4096 times the plane's number. */
+#define LOAD_PLANE(name, first, second, third, fourth, offset) \
+    ld.global.nc.v4.b32 {%name##first, %name##second, %name##third, %name##fourth}, [%factors+offset];
+
 /* Declares the register NAME, which holds the kernel's parameter of that name. Every parameter has 64 bits. */
 #define BUFFER(name) .reg .u64 %name; ld.param.u64 %name, [name]; cvta.to.global.u64 %name, %name;
 #define NUMBER_64(name) .reg .u64 %name; ld.param.u64 %name, [name];

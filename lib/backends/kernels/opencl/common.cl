@@ -1,6 +1,7 @@
 /*
  * Stands before every other file, after constants.h. The host defines ON_CPU as 0 or 1, GROUP_SIZE, which is 1 on a
- * CPU, and for the file's arrays their element TYPE and the WIDTH of their vectors, which is at least 2.
+ * CPU, and for the file's arrays their element TYPE, its TYPE_BYTES, and the WIDTH of their vectors, which is at least
+ * 2. WAVE is the number of threads that an AMD GPU runs in step, and else 0.
  */
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -12,6 +13,9 @@
 #define JOIN_NOW(a, b) a##b
 #define JOIN(a, b) JOIN_NOW(a, b)
 #define VECTOR JOIN(TYPE, WIDTH)
+
+/* One round of the tests' random numbers. */
+#define MIX(value) ((value) *= (ulong)HWF_MIXER, (value) ^= (value) >> 32)
 
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
 

@@ -13,8 +13,20 @@ __constant TYPE lane_numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13
 #endif
 
 #define START(number) VECTOR chain##number = first + (TYPE)(number * WIDTH);
-#define STEP(number) chain##number = chain##number * factor + factor;
 #define COLLECT(number) wholes += JOIN(convert_uint, WIDTH)(chain##number);
+
+/*
+ * RDNA 3 and 4 reach their peak only with two multiply-adds in one instruction, whose registers must lie in different
+ * banks. The compiler does not see to that, so chain N is given the registers 10 N and 10 N + 1.
+ */
+#if WAVE == 32 && TYPE_BYTES == 4 && (defined(__GFX11__) || defined(__GFX12__))
+#define STEP(number) \
+    __asm__("v_dual_fmac_f32 v" #number "0, v2, v2 :: v_dual_fmac_f32 v" #number "1, v3, v3" \
+            : "+{v[" #number "0:" #number "1]}"(chain##number) \
+            : "{v[2:3]}"(factor));
+#else
+#define STEP(number) chain##number = chain##number * factor + factor;
+#endif
 
 /* Unrolled further, a CPU's loop would outgrow its cache of decoded instructions. A GPU pays for each turn. */
 #if ON_CPU
