@@ -21,6 +21,13 @@ static hwloc_bitmap_t allowed_set(const char *status, const char *key)
     return list && hwf_cpus_parse(hwf_text_trim(list), &set) == 0 ? set : NULL;
 }
 
+hwloc_bitmap_t hwf_limits_memory_nodes(const struct hwf_root *root)
+{
+    HWF_AUTO_FREE char *status = hwf_root_text(root, "proc/self/status");
+
+    return allowed_set(status, "\nMems_allowed_list:");
+}
+
 static int64_t usable_in_cgroup(int64_t bytes)
 {
     return HWF_MAX((int64_t)(CGROUP_SHARE * bytes) - CGROUP_RESERVE_BYTES, 0);
@@ -79,7 +86,7 @@ int hwf_limits_read(const struct hwf_root *root, const struct hwf_calibration_se
     struct hwf_cgroup_memory memory = hwf_cgroup_memory(root);
 
     ret->cpus = allowed_set(status, "\nCpus_allowed_list:");
-    ret->memory_nodes = allowed_set(status, "\nMems_allowed_list:");
+    ret->memory_nodes = hwf_limits_memory_nodes(root);
     ret->boot_id = hwf_root_text(root, "proc/sys/kernel/random/boot_id");
     ret->kfd_answers = hwf_kfd_has_other_users(root, false).known;
     ret->quota_cores = hwf_cgroup_cpu_quota(root);
@@ -146,15 +153,19 @@ static int64_t own_bytes(const struct hwf_root *root)
     return hwf_keyed_integer(status, "RssAnon:").value * HWF_KIB;
 }
 
+static struct hwf_integer node_kib(const char *meminfo, int node, const char *name)
+{
+    return hwf_keyed_integer(meminfo, hwf_format_short("Node %d %s:", node, name).text);
+}
+
+/* What a finished job read twice stays active until something needs the room. That which is mapped is in use. */
 static struct hwf_integer free_on_node_kib(const struct hwf_root *root, int node)
 {
     HWF_AUTO_FREE char *text = hwf_root_text(root, "sys/devices/system/node/node%d/meminfo", node);
-    char free_key[48], droppable_key[48];
+    struct hwf_integer kib = node_kib(text, node, "MemFree");
+    int64_t unused_kib = node_kib(text, node, "Active(file)").value - node_kib(text, node, "Mapped").value;
 
-    snprintf(free_key, sizeof free_key, "Node %d MemFree:", node);
-    snprintf(droppable_key, sizeof droppable_key, "Node %d Inactive(file):", node);
-    struct hwf_integer kib = hwf_keyed_integer(text, free_key);
-    kib.value += hwf_keyed_integer(text, droppable_key).value;
+    kib.value += node_kib(text, node, "Inactive(file)").value + HWF_MAX(unused_kib, 0);
     return kib;
 }
 

@@ -29,6 +29,9 @@ void hwf_limits_explain_cpus(const struct hwf_limits *limits, bool partial, stru
 void hwf_limits_explain_housekeeping(const struct hwf_limits *limits, const struct hwf_topology *topology,
                                      struct hwf_error *text);
 
+/* A new set of the NUMA nodes that the cpuset allows; NULL where that is unknown. */
+hwloc_bitmap_t hwf_limits_memory_nodes(const struct hwf_root *root);
+
 /* Whether the quota would hold back so many workers. */
 bool hwf_limits_throttle(const struct hwf_limits *limits, unsigned workers);
 

@@ -163,7 +163,8 @@ static bool is_our_method(const struct hwf_results *results, const struct hwf_re
         return true;
     if (hwf_part_of(result->device).class->on_host)
         return benchmark && hwf_benchmark_has_method(benchmark, results->features, result->method);
-    return slash && hwf_text_to_integer(slash + 1, 10, &version) == 0 && version == HWF_ACCELERATOR_METHOD_VERSION;
+    return slash && hwf_text_to_integer(slash + 1, 10, &version) == 0 &&
+           version == hwf_benchmark_device_version(benchmark);
 }
 
 /* The fingerprint vouches for the parts of the host. */

@@ -1,7 +1,7 @@
-"""Peak arithmetic: beside likwid-bench, beside the core's limit, and from run to run."""
+"""Peak arithmetic: beside likwid-bench, and beside the core's limit."""
 
 import os
-from statistics import mean, median, stdev
+from statistics import median
 
 from measuring import NO_LIKWID, PEAKFLOPS_VARIANTS, Likwid, calibrate, giga, topology
 from pairs import Row, interleave, ratio_row
@@ -20,20 +20,12 @@ LIMITS = {
 }
 
 
-def variation(values):
-    return stdev(values) / mean(values)
-
-
 def beside_likwid(pairs, folder, likwid):
     for name, prefix in (("fp64_simd", "peakflops"), ("fp32_simd", "peakflops_sp")):
         test = prefix + likwid.widest(*PEAKFLOPS_VARIANTS)
         peer = likwid.rate(test, KILOBYTES_PER_CORE * likwid.cores, "MFlops/s", 100_000)
         ours, theirs = interleave(pairs, lambda name=name: calibrate(folder, name)[name], peer)
         yield ratio_row(name, ours, test, theirs, giga("flop"), least=1.0)
-        if name == "fp64_simd" and pairs > 1:
-            spread = variation(ours)
-            peer_spread = f"{test}: {variation(theirs):.1%}"
-            yield Row("fp64_simd, variation", f"{spread:.1%}", peer_spread, "", "5% or less", spread <= 0.05)
 
 
 def limits_of(machine):

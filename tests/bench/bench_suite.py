@@ -33,7 +33,7 @@ def quick_beside_likwid(pairs, folder, likwid):
 
 
 def results_while_polled(folder):
-    with Daemon(folder, "--calibrate", "now") as daemon:
+    with Daemon(folder, "--calibrate", "now", config="[calibration]\nrepeat = no\n") as daemon:
 
         def finished():
             daemon.request("/metrics")

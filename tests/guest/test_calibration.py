@@ -58,6 +58,51 @@ def test_results_and_the_baseline_are_served_after_a_reboot(node):
     node.wait_for("/health", lambda health: health["status"] == "ok", "good health")
 
 
+# Prints the most MiB that the daemon's buffer had on each node at one moment when it was whole, once /run/stop is there.
+WATCH_BUFFER = r"""
+my ($pid, @best) = ($ARGV[0], 0, 0);
+until (-e "/run/stop") {
+    open my $maps, "<", "/proc/$pid/numa_maps" or die;
+    for (grep { / (local|prefer\S*) / } <$maps>) {
+        my @now = map { $_ / 256 } (/ N0=(\d+)/ ? $1 : 0, / N1=(\d+)/ ? $1 : 0);
+        @best = @now if $now[0] + $now[1] >= $best[0] + $best[1] && $now[0] > $best[0];
+    }
+    select undef, undef, undef, 0.02;
+}
+print "@best";
+"""
+
+
+def mebibytes(node, numa_node, key):
+    return int(node.run(f"grep -F ' {key}:' /sys/devices/system/node/node{numa_node}/meminfo").split()[3]) // 1024
+
+
+def test_memory_is_measured_on_its_own_node_when_that_is_full_of_page_cache(node):
+    node.write("/root/watch.pl", WATCH_BUFFER)
+    # A sparse file fills the cache without the disk. What does not fit on node 0 goes to node 1, as the buffer would.
+    size = mebibytes(node, 0, "MemFree") + 32
+    node.run(f"truncate --size {size}M /root/input; taskset --cpu-list 0 dd if=/root/input of=/dev/null bs=1M")
+    cached = mebibytes(node, 0, "FilePages")
+    assert mebibytes(node, 0, "MemFree") < 96 and mebibytes(node, 1, "MemFree") > 400
+
+    node.run(f"systemd-run --unit watch -p StandardOutput=file:/run/seen perl /root/watch.pl {node.service('MainPID')}")
+    assert "node" in node.run("hwfacts calibrate --only memory_read --device node")
+    node.run("touch /run/stop; while systemctl --quiet is-active watch; do sleep 0.2; done")
+    on_first, on_second = map(float, node.run("cat /run/seen").split())
+    print(f"{on_first} and {on_second} MiB; the cache went from {cached} to {mebibytes(node, 0, 'FilePages')} MiB")
+    assert on_first >= 64 and abs(on_first - on_second) <= on_first / 16
+    assert mebibytes(node, 0, "FilePages") < cached - 32
+    assert "oom_kill 0" in node.run("cat /proc/vmstat")
+
+    # A job's memory cannot be dropped, so the step does not run.
+    node.run("sync; echo 1 >/proc/sys/vm/drop_caches")
+    size = mebibytes(node, 0, "MemFree") - 32
+    node.run(f"taskset --cpu-list 0 fallocate --length {size}M /dev/shm/job")
+    assert "too little" in node.attempt("hwfacts calibrate --only memory_triad --device node").output
+    assert node.json("/calibration")["summary"]["memory_triad_bytes_per_second"] is None
+    assert "oom_kill 0" in node.run("cat /proc/vmstat")
+
+
 def test_each_memory_node_is_measured_from_its_own_cpus(node):
     results = node.calibrate("--only memory_read --device numa:1")
     assert [result["cpus"] for result in results if result["device"] == "numa:1"] == [[2, 3]]

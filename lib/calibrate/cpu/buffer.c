@@ -8,12 +8,13 @@
 
 #include "base/pages.h"
 #include "base/text.h"
+#include "calibrate/cgroup.h"
 #include "calibrate/cpu/kernels/task.h"
+#include "calibrate/cpu/placement.h"
 
 #define NODES "sys/devices/system/node"
 #define MAX_NODES 1024
 #define USUAL_HUGE_PAGE_BYTES (2 * HWF_MIB)
-#define PLACEMENT_SAMPLES 64
 
 /* The node that has all of CPUS, or HWF_LOCAL_MEMORY. A kernel without NUMA has node 0 alone. */
 static int home_node(const struct hwf_root *root, hwloc_const_bitmap_t cpus)
@@ -122,6 +123,9 @@ int hwf_cpu_buffer_prepare(struct hwf_cpu_buffer *buffer, const struct hwf_root 
         suits = buffer->stride_bytes == (size_t)stride && hwloc_bitmap_isequal(buffer->cpus, step->cpus);
 
     int r = suits ? 0 : replace(buffer, root, step, bytes, node == home, error);
+    free(buffer->nodes);
+    if (!(buffer->nodes = hwf_placement_nodes(root, step)))
+        r = HWF_NO_MEMORY(error);
     if (r < 0) {
         hwf_cpu_buffer_clear(buffer);
         return r;
@@ -133,30 +137,38 @@ int hwf_cpu_buffer_prepare(struct hwf_cpu_buffer *buffer, const struct hwf_root 
     return 0;
 }
 
-int hwf_cpu_buffer_inspect(struct hwf_cpu_buffer *buffer, const struct hwf_step *step, struct hwf_error *error)
+/* A huge page is split where it has to move to a node that has none to spare. */
+static bool pages_were_split(const struct hwf_root *root, size_t used_bytes)
 {
-    size_t used_bytes = buffer->stride_bytes * hwloc_bitmap_weight(step->cpus);
-    unsigned elsewhere = 0;
+    HWF_AUTO_FREE char *sums = hwf_root_text(root, "proc/self/smaps_rollup");
+    struct hwf_integer huge_kib = hwf_keyed_integer(sums, "AnonHugePages:");
+
+    return huge_kib.known && (size_t)huge_kib.value < used_bytes / HWF_KIB * 3 / 4;
+}
+
+int hwf_cpu_buffer_inspect(struct hwf_cpu_buffer *buffer, const struct hwf_root *root, const struct hwf_step *step,
+                           struct hwf_error *error)
+{
+    struct hwf_shares shares = {.data = buffer->data,
+                                .share_bytes = buffer->share_bytes,
+                                .stride_bytes = buffer->stride_bytes,
+                                .nodes = buffer->nodes,
+                                .count = hwloc_bitmap_weight(step->cpus)};
+    size_t used_bytes = shares.stride_bytes * shares.count;
 
     if (step->benchmark->level != HWF_LEVEL_MEMORY)
         return 0;
-    /* Asking /proc/self/smaps instead would walk the page tables, with nobody watching for jobs meanwhile. */
+    /* The faults first: the kernel's sums take a walk of the page tables, with nobody watching for jobs meanwhile. */
     if ((size_t)(page_faults() - buffer->faults_before) > used_bytes / sysconf(_SC_PAGESIZE) / 4)
         buffer->small_pages = true;
+    if (!buffer->small_pages && step->benchmark->work == HWF_WORK_CHASE && buffer->nodes[0] != HWF_ANY_NODE)
+        buffer->small_pages = pages_were_split(root, used_bytes);
 
-    if (step->memory_node == HWF_LOCAL_MEMORY)
-        return 0;
-    for (size_t i = 0; i < PLACEMENT_SAMPLES; i++) {
-        const char *address = buffer->data + used_bytes / PLACEMENT_SAMPLES * i;
-        int node = step->memory_node;
-
-        if (syscall(SYS_get_mempolicy, &node, NULL, 0UL, address, MPOL_F_NODE | MPOL_F_ADDR) < 0)
-            return 0;
-        elsewhere += node != step->memory_node;
-    }
-    if (elsewhere > PLACEMENT_SAMPLES / 16)
-        return HWF_FAIL(error, -ENOMEM, "NUMA node %d has too little free memory for a buffer of %s", step->memory_node,
-                        hwf_format_bytes(used_bytes).text);
+    int node = hwf_placement_check(root, shares);
+    if (node != HWF_ANY_NODE)
+        return HWF_FAIL(error, -ENOMEM,
+                        "NUMA node %d has too little free memory for %s, whose buffer of %s landed on another", node,
+                        hwf_step_label(step).text, hwf_format_bytes(used_bytes).text);
     return 0;
 }
 
@@ -171,5 +183,6 @@ void hwf_cpu_buffer_clear(struct hwf_cpu_buffer *buffer)
     if (buffer->mapping)
         munmap(buffer->mapping, buffer->mapping_bytes);
     hwloc_bitmap_free(buffer->cpus);
+    free(buffer->nodes);
     *buffer = (struct hwf_cpu_buffer){0};
 }

@@ -8,6 +8,7 @@ struct hwf_cpu_buffer {
     char *data;
     size_t share_bytes;  /* what each worker uses */
     size_t stride_bytes; /* from one worker's share to the next */
+    int *nodes;          /* where each share belongs, as in placement.h */
     bool small_pages;    /* much of it got no huge pages, because they are off or memory is fragmented */
 
     void *mapping;
@@ -21,8 +22,9 @@ struct hwf_cpu_buffer {
 /* Keeps the pages where they suit STEP, and maps anew otherwise. The workers' first touch brings them in. */
 int hwf_cpu_buffer_prepare(struct hwf_cpu_buffer *buffer, const struct hwf_root *root, const struct hwf_step *step,
                            struct hwf_error *error);
-/* Once it is filled: notes the size of its pages, and fails where a full node left them to another one. */
-int hwf_cpu_buffer_inspect(struct hwf_cpu_buffer *buffer, const struct hwf_step *step, struct hwf_error *error);
+/* Once it is filled: notes the size of its pages. -ENOMEM, with a message, where they lie on the wrong node. */
+int hwf_cpu_buffer_inspect(struct hwf_cpu_buffer *buffer, const struct hwf_root *root, const struct hwf_step *step,
+                           struct hwf_error *error);
 
 /* Gives the pages back but keeps the addresses, for workers that have yet to notice that they were stopped. */
 void hwf_cpu_buffer_drop(struct hwf_cpu_buffer *buffer);

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "calibrate/cpu/interference.h"
 #include "calibrate/cpu/method.h"
+#include "calibrate/cpu/placement.h"
 #include "calibrate/cpu/workers.h"
-#include "calibrate/limits.h"
 
 /* How often a step that is past its duration asks whether it has enough: that may mean reading /proc/stat. */
 #define VERDICT_PERIOD_USEC (20 * HWF_MSEC)
@@ -111,7 +111,7 @@ static bool tick(struct run *run)
 static bool find_memory(struct run *run)
 {
     struct hwf_step *step = run->step;
-    int64_t free_bytes = step->buffer_bytes > 0 ? hwf_limits_free_bytes(run->setting->root, step->memory_node) : 0;
+    int64_t free_bytes = step->buffer_bytes > 0 ? hwf_placement_free_bytes(run->setting->root, step) : 0;
 
     if (free_bytes < step->min_bytes) {
         hwf_error_set(&run->report->reason, "too little memory is free for %s, which takes %s",
@@ -180,8 +180,10 @@ static bool begin_when_ready(struct run *run)
 {
     if (atomic_load(&run->workers.paused) || !hwf_workers_ready(&run->workers))
         return true;
-    if (!succeeded(run, hwf_cpu_buffer_inspect(run->setting->buffer, run->step, &run->report->reason)))
+    if (hwf_cpu_buffer_inspect(run->setting->buffer, run->setting->root, run->step, &run->report->reason) < 0) {
+        run->report->status = HWF_STEP_BUSY;
         return false;
+    }
     run->neighbours_at_start = hwf_interference_mark_neighbours(&run->interference, hwf_monotonic_usec());
     hwf_workers_begin(&run->workers, run->ramp_usec);
     return true;

@@ -4,7 +4,9 @@
 #include <time.h>
 
 #include "base/cpus.h"
+#include "base/pages.h"
 #include "base/thread.h"
+#include "calibrate/cpu/placement.h"
 
 /* Long enough that reading the clocks costs a few thousandths, and short enough that a cell holds several. */
 #define SLICE_NSEC 250000
@@ -75,9 +77,22 @@ static unsigned adapt_rounds(unsigned rounds, struct hwf_slice slice)
     return rounds;
 }
 
+/* Returns true after the last piece, or the first that cannot be moved: the coordinator checks the outcome. */
+static bool place_piece(struct hwf_worker *worker)
+{
+    size_t offset = worker->placed_bytes, bytes = HWF_MIN(HWF_PAGES_MOVE_BYTES, worker->task.buffer_bytes - offset);
+
+    worker->placed_bytes += bytes;
+    return worker->node == HWF_ANY_NODE || hwf_pages_move(worker->task.buffer + offset, bytes, worker->node) < 0 ||
+           worker->placed_bytes == worker->task.buffer_bytes;
+}
+
 static void fill_slice(struct hwf_worker *worker, struct stopwatch *watch)
 {
-    worker->prepared = hwf_task_prepare(&worker->task);
+    if (!worker->filled)
+        worker->filled = hwf_task_prepare(&worker->task);
+    else
+        worker->prepared = place_piece(worker);
     report(worker, lap(watch));
     if (worker->prepared)
         atomic_fetch_add(&worker->all->ready, 1);
@@ -133,12 +148,12 @@ static size_t line_bytes(void)
     return bytes == 128 || bytes == 256 ? bytes : USUAL_LINE_BYTES;
 }
 
-static int start_worker(struct hwf_workers *workers, int cpu, struct hwf_task task, struct hwf_error *error)
+static int start_worker(struct hwf_workers *workers, int cpu, int node, struct hwf_task task, struct hwf_error *error)
 {
     struct hwf_worker *worker = &workers->items[workers->count];
 
-    *worker =
-        (struct hwf_worker){.all = workers, .index = workers->count, .cpu = cpu, .task = task, .first_task = task};
+    *worker = (struct hwf_worker){
+        .all = workers, .index = workers->count, .cpu = cpu, .task = task, .first_task = task, .node = node};
     atomic_store(&worker->progress_nsec, hwf_task_clock_nsec());
     int r = hwf_thread_start(&worker->thread, cpu, work, worker);
     if (r == -EINVAL)
@@ -181,7 +196,7 @@ int hwf_workers_start(struct hwf_workers *workers, const struct hwf_step *step, 
             task.buffer = buffer->data + workers->count * buffer->stride_bytes;
             task.buffer_bytes = buffer->share_bytes;
         }
-        int r = start_worker(workers, cpu, task, error);
+        int r = start_worker(workers, cpu, task.in_cache ? HWF_ANY_NODE : buffer->nodes[workers->count], task, error);
         if (r < 0)
             return r;
     }
@@ -307,7 +322,8 @@ void hwf_workers_resume(struct hwf_workers *workers)
         if (dropped && worker->task.buffer) {
             atomic_fetch_sub(&workers->ready, worker->prepared);
             worker->task = worker->first_task;
-            worker->prepared = false;
+            worker->prepared = worker->filled = false;
+            worker->placed_bytes = 0;
         }
         atomic_store(&worker->progress_nsec, now_nsec);
         worker->seen_nsec = atomic_load(&worker->lost_nsec);

@@ -23,7 +23,10 @@ struct hwf_worker {
     pthread_t thread;
     struct hwf_task task;       /* for others to read once the workers are joined */
     struct hwf_task first_task; /* as it was before the filling */
-    bool prepared;
+    int node;                   /* where its share belongs */
+    bool filled;
+    size_t placed_bytes;
+    bool prepared;                 /* it is filled and placed */
     atomic_uint asleep;            /* while it is, the coordinator may write all of this */
     atomic_bool wrong;             /* it gave a wrong answer */
     _Atomic int64_t progress_nsec; /* the timeline holds all that it did before this time */

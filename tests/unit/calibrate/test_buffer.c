@@ -1,6 +1,8 @@
 /* Which steps share a buffer's pages, on a made-up machine of two NUMA nodes. */
 #include "base/cpus.h"
+#include "base/text.h"
 #include "calibrate/cpu/buffer.h"
+#include "calibrate/cpu/placement.h"
 #include "support/testing.h"
 
 struct place {
@@ -16,6 +18,7 @@ static int set_up(void **state)
     place->directory = scratch_new();
     scratch_write(place->directory, "0-1\n", "sys/devices/system/node/node0/cpulist");
     scratch_write(place->directory, "2-3\n", "sys/devices/system/node/node1/cpulist");
+    scratch_write(place->directory, "0-1\n", "sys/devices/system/node/online");
     assert_int_equal(hwf_root_open(place->directory, &place->root), 0);
     *state = place;
     return 0;
@@ -87,6 +90,60 @@ static void dropped_pages_read_as_zeros(void **state)
     assert_int_equal(place->buffer.data[0] + place->buffer.data[70 * HWF_MIB - 1], 0);
 }
 
+/* Returns the complaint about local memory for four workers, whose pages lie as COUNTS say. */
+static struct hwf_error inspect(struct place *place, const char *counts)
+{
+    HWF_AUTO_BITMAP hwloc_bitmap_t cpus = NULL;
+    struct hwf_error error = {""};
+
+    assert_int_equal(hwf_cpus_parse("0-3", &cpus), 0);
+    struct hwf_step step = {hwf_benchmark_find("memory_read"), cpus, HWF_LOCAL_MEMORY, 16 * HWF_MIB,
+                            .device = {"node"}};
+    assert_int_equal(hwf_cpu_buffer_prepare(&place->buffer, place->root, &step, NULL), 0);
+    HWF_AUTO_FREE char *maps = hwf_text_format(
+        "00400000 default file=/a N1=9999\n%llx local anon=4096 %s kernelpagesize_kB=4\nffff default N1=9999\n",
+        (unsigned long long)(uintptr_t)place->buffer.data, counts);
+    scratch_write(place->directory, maps, "proc/self/numa_maps");
+    int r = hwf_cpu_buffer_inspect(&place->buffer, place->root, &step, &error);
+    assert_int_equal(r, *error.message ? -ENOMEM : 0);
+    return error;
+}
+
+static void local_memory_that_landed_on_another_node_is_refused(void **state)
+{
+    assert_string_equal(inspect(*state, "N0=2048 N1=2048").message, "");
+    assert_string_equal(inspect(*state, "N0=2040 N1=2056").message, "");
+    assert_contains(inspect(*state, "N0=1024 N1=3072").message,
+                    "NUMA node 0 has too little free memory for memory_read");
+    assert_contains(inspect(*state, "N0=4096").message, "NUMA node 1 ");
+}
+
+static void cores_whose_node_has_no_memory_for_us_take_any(void **state)
+{
+    struct place *place = *state;
+
+    scratch_write(place->directory, "0\n", "sys/devices/system/node/has_memory");
+    assert_string_equal(inspect(place, "N0=4096").message, "");
+    scratch_write(place->directory, "Name: x\nMems_allowed_list:\t1\n", "proc/self/status");
+    assert_string_equal(inspect(place, "N1=4096").message, "");
+}
+
+static void the_fullest_node_bounds_local_memory_and_its_page_cache_is_room(void **state)
+{
+    struct place *place = *state;
+    HWF_AUTO_BITMAP hwloc_bitmap_t cpus = NULL;
+
+    assert_int_equal(hwf_cpus_parse("0-3", &cpus), 0);
+    struct hwf_step step = {hwf_benchmark_find("memory_read"), cpus, HWF_LOCAL_MEMORY};
+    scratch_write(place->directory, "MemAvailable: 9000000 kB\n", "proc/meminfo");
+    scratch_write(place->directory, "Node 0 MemFree: 8000000 kB\n", "sys/devices/system/node/node0/meminfo");
+    scratch_write(
+        place->directory,
+        "Node 1 MemFree: 100 kB\nNode 1 Active(file): 900 kB\nNode 1 Inactive(file): 200 kB\nNode 1 Mapped: 400 kB\n",
+        "sys/devices/system/node/node1/meminfo");
+    assert_int_equal(hwf_placement_free_bytes(place->root, &step), 800 * HWF_KIB);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -94,6 +151,10 @@ int main(void)
         cmocka_unit_test_setup_teardown(pages_on_several_nodes_serve_only_the_same_workers_with_the_same_shares, set_up,
                                         tear_down),
         cmocka_unit_test_setup_teardown(shares_are_whole_huge_pages_within_the_size_asked_for, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(local_memory_that_landed_on_another_node_is_refused, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(cores_whose_node_has_no_memory_for_us_take_any, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(the_fullest_node_bounds_local_memory_and_its_page_cache_is_room, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(dropped_pages_read_as_zeros, set_up, tear_down),
     };
 

@@ -1,0 +1,2 @@
+add_executable(hold_buffer hold_buffer.c)
+target_link_libraries(hold_buffer PRIVATE hwf_calibrate)
