@@ -383,8 +383,8 @@ static int64_t first_stagger_usec(const struct hwf_scheduler *scheduler)
 /* The CPU time of a probe is known only once it has ended. */
 static bool is_overloaded(struct hwf_scheduler *scheduler, const struct hwf_idle_sample *sample, struct hwf_now now)
 {
-    return scheduler->has_turn && scheduler->queue->waits_for_idle && scheduler->running &&
-           scheduler->running->base.step.executor != HWF_ON_ACCELERATOR &&
+    return scheduler->has_turn && scheduler->queue->waits_for_idle &&
+           (!scheduler->running || scheduler->running->base.step.executor != HWF_ON_ACCELERATOR) &&
            hwf_idle_monitor_overloaded(&scheduler->idle, sample, now.usec);
 }
 

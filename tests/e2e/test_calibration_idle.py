@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from support import noise
 from support.accelerators import small_gpus
 from support.calibration import summary_figures, write_calibration
 from support.programs import wait_for
@@ -30,22 +31,23 @@ def wait_for_reason(node, words):
     return wait_for(lambda: words in (progress(node)["reason"] or ""), f"the reason '{words}'", interval=0.1)
 
 
-def seconds_of_other_work(node):
-    """A counter of the CPU time, stolen time included, of everything but the daemon and this test."""
+def seconds_of_other_work(node, *helpers):
+    """A counter of the CPU time, stolen time included, of everything but the daemon, this test and its helpers."""
     user, nice, system, _, _, _, _, stolen = map(int, Path("/proc/stat").read_text().split()[1:9])
-    daemon_ticks = sum(map(int, Path(f"/proc/{node.process.pid}/stat").read_text().rpartition(")")[2].split()[11:15]))
-    return (user + nice + system + stolen - daemon_ticks) / os.sysconf("SC_CLK_TCK") - time.process_time()
+    stats = [Path(f"/proc/{process.pid}/stat").read_text() for process in (node.process, *helpers)]
+    own_ticks = sum(int(ticks) for stat in stats for ticks in stat.rpartition(")")[2].split()[11:15])
+    return (user + nice + system + stolen - own_ticks) / os.sysconf("SC_CLK_TCK") - time.process_time()
 
 
-def wait_while_idle(node, condition, what):
+def wait_while_idle(node, condition, what, *helpers):
     """Skips where the kernel says that the machine had other work. What the daemon says of that is under test."""
     deadline = time.monotonic() + 30
-    before = seconds_of_other_work(node)
+    before = seconds_of_other_work(node, *helpers)
     while not condition(now := progress(node)):
-        if limits := [limit for limit in now["limits"] if "only on request" not in limit]:
+        if limits := [limit for limit in now["limits"] if "only on request" not in limit and "cover" not in limit]:
             pytest.skip(f"it takes the whole machine, and here {limits[0]}")
         if time.monotonic() > deadline:
-            cores = (seconds_of_other_work(node) - before) / 30
+            cores = (seconds_of_other_work(node, *helpers) - before) / 30
             assert cores > QUIET_CORES, f"gave up waiting for {what} beside {cores:.3f} cores of other work: {now}"
             pytest.skip(f"this machine is too busy for {what}: {cores:.2f} cores of other work")
         time.sleep(0.05)
@@ -101,6 +103,38 @@ def test_a_busy_core_keeps_it_waiting(daemon):
         wait_for_reason(node, "busy")
         document = node.json("/calibration")
     assert (document["state"], document["results"]) == ("waiting", [])
+
+
+@pytest.mark.long
+def test_bursts_of_monitoring_agents_do_not_keep_it_from_finishing(daemon):
+    with running(sys.executable, noise.__file__, "0.15", "0.01") as agents:
+        node = daemon(*EAGER, config="[calibration]\nrepeat = no\n")
+        wait_while_idle(node, lambda now: now["state"] == "done", "the whole suite", agents)
+    assert {result["quality"] for result in node.json("/calibration")["results"]} == {"good"}
+
+
+@pytest.mark.long
+def test_a_core_that_polls_is_named_and_housekeeping_cpus_leaves_it_out(daemon):
+    node = daemon()
+    cores = node.json("/topology")["cores"]
+    if len(cores) < 2 or len(os.sched_getaffinity(0)) < os.cpu_count():
+        pytest.skip("it takes two cores to leave one out, and all of the machine")
+    node.stop()
+    cpu = cores[-1]["cpus"][-1]
+
+    with running("taskset", "-c", str(cpu), sys.executable, "-c", "while True: pass") as poller:
+        node = daemon(*EAGER, config="")
+        wait_while_idle(node, lambda now: f"CPU {cpu} never rests" in (now["reason"] or ""), "the reason", poller)
+        assert "housekeeping-cpus" in progress(node)["reason"]
+
+        node.config.write_text(f"{TOLERANT}housekeeping-cpus = {cpu}\nrepeat = no\n")
+        node.reload()
+        wait_while_idle(node, lambda now: now["state"] == "done", "the whole suite", poller)
+    document = node.json("/calibration")
+    assert all(document["summary"].values())
+    assert f"cover {len(cores) - 1} of {len(cores)} cores" in document["limits"][0]
+    assert not {cpu for result in document["results"] for cpu in result["cpus"] or []} & set(cores[-1]["cpus"])
+    assert node.json("/health")["findings"] == []
 
 
 def test_a_job_that_uses_no_cpu_keeps_it_waiting(daemon, tmp_path):
