@@ -41,8 +41,9 @@ struct command {
 };
 
 /* command_NAME.c defines each. */
-extern const struct command show_command, calibrate_command, reduce_command, export_command, match_command,
-    check_command, clear_command, baseline_command, fleet_command, capture_command, bind_command, events_command;
+extern const struct command show_command, calibrate_command, test_command, reduce_command, export_command,
+    match_command, check_command, clear_command, baseline_command, fleet_command, capture_command, bind_command,
+    events_command;
 
 /* NULL where it was not given. */
 const char *cli_option(const struct cli *cli, const char *name);

@@ -195,7 +195,7 @@ static void write_finding(const struct hwf_finding *finding, bool with_message, 
         hwf_buffer_joinf(&details, " ", "among=%" PRId64, (int64_t)json_integer_value(finding->actual));
     if (finding->benchmark)
         hwf_buffer_joinf(&details, " ", "benchmark=%s", finding->benchmark);
-    if (finding->benchmark && finding->since.known)
+    if ((finding->benchmark || hwf_code_of(finding->code) == HWF_ECC_UNCORRECTED) && finding->since.known)
         hwf_buffer_joinf(&details, " ", "since=%s", hwf_format_time(finding->since).text);
     if (finding->part_id)
         hwf_buffer_joinf(&details, " ", "id=%s", finding->part_id);

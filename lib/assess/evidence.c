@@ -6,7 +6,9 @@
 #include "assess/links.h"
 #include "assess/part_id.h"
 #include "assess/parts.h"
+#include "assess/tested.h"
 #include "base/text.h"
+#include "events/parts.h"
 
 /* Stands for the benchmark where a GPU failed whatever it was asked to run. */
 #define ANY_BENCHMARK "any"
@@ -153,12 +155,42 @@ static bool is_fresh(const struct question *question, const struct hwf_result *r
            (!finding->since.known || result->measured_at.usec > finding->since.usec);
 }
 
+static bool has_passed(const struct question *question)
+{
+    const struct hwf_finding *finding = question->finding;
+    bool is_test = hwf_code_of(finding->code) == HWF_TEST_FAILED;
+    enum hwf_part_type type = question->part.type;
+    /* No test runs on a package or on a link as such. */
+    bool is_tested = type == HWF_PART_CORE || type == HWF_PART_NUMA || type == HWF_PART_GPU ||
+                     type == HWF_PART_OPENCL || hwf_is_host_memory(question->subject);
+    const struct hwf_suspect suspect = {.subject = is_tested ? question->subject : "node",
+                                        .since = finding->since,
+                                        .seconds = is_test ? question->expected.value : 0,
+                                        .needs_operator = hwf_text_equal(finding->benchmark, HWF_NEEDS_BURN_IN)};
+
+    return hwf_has_passed(question->facts, &suspect) && is_absent(question);
+}
+
+/* Without state nobody counts how often the errors came, so it takes an operator who knows of them. */
+static bool has_passed_for_operator(const struct question *question)
+{
+    const struct hwf_suspect suspect = {
+        .subject = question->subject, .since = question->finding->since, .needs_operator = true};
+
+    return hwf_has_passed(question->facts, &suspect) && is_absent(question);
+}
+
 static bool computes_right(const struct question *question)
 {
     HWF_EACH(result, question->facts->calibration.results)
         if (result->verified.value && is_fresh(question, result))
             return true;
     return false;
+}
+
+static bool is_right_again(const struct question *question)
+{
+    return computes_right(question) || has_passed(question);
 }
 
 static bool gpu_is_usable(const struct question *question)
@@ -378,8 +410,8 @@ static bool has_reference(const struct question *question)
 }
 
 /*
- * A code without a row waits for an operator. That is right for uncorrected errors, whose counts a boot resets, and for
- * faults that are judged by how often they come back, which a node without state cannot count.
+ * A code without a row waits for an operator. That is right for faults that are judged by how often they come back,
+ * which a node without state cannot count.
  */
 static const struct evidence {
     const char *code;
@@ -402,7 +434,9 @@ static const struct evidence {
     {"row_remap_failed", rows_are_sound, "a GPU that reports no failed row"},
     {"gpu_worn_out", gpu_is_not_worn, "a GPU that is within its vendor's limits"},
     {"gpu_reset_needed", gpu_was_reset, "the driver to say that no reset is needed"},
-    {"wrong_result", computes_right, "a right answer from the part, by 'hwfacts calibrate'"},
+    {"test_failed", has_passed, "a passed test of the part, by 'hwfacts test'", true},
+    {"ecc_uncorrected", has_passed_for_operator, "a passed test of the memory, by 'hwfacts test'"},
+    {"wrong_result", is_right_again, "a right answer from the part, by 'hwfacts calibrate'"},
     {"peer_copy_failed", computes_right, "a right answer from the part, by 'hwfacts calibrate'"},
     {"slow", is_fast_again, "a good figure from 'hwfacts calibrate', beside a reference or like parts"},
     {"probe_failed", library_works, "the library to answer without an error"},
@@ -482,6 +516,8 @@ const char *hwf_evidence_lacking(const struct hwf_resume_input *input, const str
         return !*located.text && may_be_elsewhere(&question)
                    ? "the end of the like findings on other parts, since addresses may have changed"
                    : NULL;
+    if (hwf_text_equal(finding->benchmark, HWF_NEEDS_BURN_IN))
+        return "a passed burn-in as long as the reason expects, by 'hwfacts test --duration'";
     return hwf_text_equal(finding->benchmark, ANY_BENCHMARK) ? evidence_for("wrong_result")->words : evidence->words;
 }
 
@@ -547,7 +583,7 @@ int hwf_evidence_note(const struct hwf_facts *facts, const struct hwf_finding *f
         .benchmark = failed_at_work ? (char *)ANY_BENCHMARK : finding->benchmark,
         .expected = expected,
         .actual = among,
-        .since = finding->since,
+        .since = hwf_code_of(finding->code) == HWF_TEST_FAILED ? finding->observed_at : finding->since,
         .basis = finding->basis,
         .part_id = evidence ? (char *)hwf_part_id_of(facts, finding) : NULL,
     };

@@ -1,5 +1,6 @@
 #include "assess/faults.h"
 
+#include "assess/tested.h"
 #include "base/text.h"
 #include "events/counters/table.h"
 #include "events/kernel/bursts.h"
@@ -214,6 +215,11 @@ static bool stands(struct hwf_assessment *assessment, const struct hwf_fault *fa
 
     if (event->severity == HWF_EVENT_WARNING)
         return !was_cured || (fault->remedy != HWF_REMEDY_RESET && fault->remedy != HWF_REMEDY_REBOOT);
+    /* One uncorrected error of the host's memory may have been a cosmic ray. */
+    if (!is_of_this_boot && !fault->came_back && hwf_is_host_memory(fault->subject.text) &&
+        hwf_has_passed(assessment->facts,
+                       &(struct hwf_suspect){.subject = fault->subject.text, .since = event->last_time}))
+        return false;
     if (fault->remedy == HWF_REMEDY_REPLACE || !was_cured)
         return true;
 

@@ -61,7 +61,7 @@ static void accept_findings(struct hwf_findings *findings, const struct hwf_base
 
     HWF_EACH(finding, *findings) {
         enum hwf_code code = hwf_code_of(finding->code);
-        bool is_result = code == HWF_WRONG_RESULT || code == HWF_PEER_COPY_FAILED;
+        bool is_result = code == HWF_WRONG_RESULT || code == HWF_PEER_COPY_FAILED || code == HWF_TEST_FAILED;
 
         if (is_result && baseline->accepted && !finding->cleared_at.known)
             finding->cleared_at = baseline->taken_at;

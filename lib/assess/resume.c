@@ -34,9 +34,8 @@ static bool is_remembered(const struct hwf_health *health, const struct hwf_find
     return was_accepted(health);
 }
 
-/* As hwf_evidence_lacking(), but the state and the operator's settings come first. */
-static const char *lacking(const struct hwf_resume_input *input, const struct hwf_drain_reason *reason,
-                           const struct hwf_finding *finding)
+const char *hwf_resume_lacks(const struct hwf_resume_input *input, const struct hwf_drain_reason *reason,
+                             const struct hwf_finding *finding)
 {
     struct hwf_finding critical = *finding;
 
@@ -89,7 +88,7 @@ static int write_reason(const struct hwf_resume_input *input, const struct hwf_d
 
         if (position >= 0 && (size_t)position < present)
             fresh.incomplete |= !was_accepted(health) && expects_less(&fresh.findings.items[position], finding);
-        else if (lacking(input, old, finding) && hwf_findings_add(&fresh.findings, finding) < 0)
+        else if (hwf_resume_lacks(input, old, finding) && hwf_findings_add(&fresh.findings, finding) < 0)
             return -ENOMEM;
     }
     hwf_drain_reason_write(&fresh, present, &text);
@@ -114,8 +113,10 @@ static int wait_for_evidence(const struct hwf_resume_input *input, const struct 
         r |= wait_for(resume, "an operator, since the configuration has 'resume = no'");
     if (health->booting)
         r |= wait_for(resume, "the end of the time that drivers and links have after a boot");
+    if (input->facts->test.outcome == HWF_RUN_RUNNING)
+        r |= wait_for(resume, "the end of the test that is running");
     HWF_EACH(finding, reason->findings) {
-        const char *words = lacking(input, reason, finding);
+        const char *words = hwf_resume_lacks(input, reason, finding);
 
         if (words)
             r |= wait_for(resume, "%s%s'hwfacts clear %s:%s'%s", words, *words ? ", or " : "", finding->code,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "assess/baseline.h"
+#include "assess/drain_reason.h"
 #include "assess/settings.h"
 
 struct hwf_resume {
@@ -22,3 +23,7 @@ struct hwf_resume_input {
 /* Fills zeroed RET, which the caller clears in any case. DRAINED_FOR is NULL or blank for a node in service. */
 int hwf_resume_judge(const struct hwf_resume_input *input, const char *drained_for, struct hwf_resume *ret,
                      struct hwf_error *error);
+
+/* As hwf_evidence_lacking() for FINDING of REASON, but the state and the operator's settings come first. */
+const char *hwf_resume_lacks(const struct hwf_resume_input *input, const struct hwf_drain_reason *reason,
+                             const struct hwf_finding *finding);

@@ -23,6 +23,9 @@ struct hwf_queue_type {
      */
     bool (*next)(struct hwf_queue *queue, size_t *position, struct hwf_now now, struct hwf_step *ret);
 
+    /* May be NULL. A queue that has it gets every report of the step, even after that was cancelled. */
+    void (*started)(struct hwf_queue *queue, const struct hwf_step *step, struct hwf_now now);
+
     /* Takes a report of one of its steps, and puts the results that are to be kept. */
     void (*report)(struct hwf_queue *queue, const struct hwf_step *step, const struct hwf_step_report *report,
                    struct hwf_now now);

@@ -8,6 +8,7 @@
 #include "calibrate/cpu/kernels/kernel.h"
 #include "calibrate/idle/monitor.h"
 #include "calibrate/queue_request.h"
+#include "calibrate/test/tests.h"
 
 /* For jobs that use no CPU, and the inhibit file. The coordinator sees the others within milliseconds. */
 #define SAMPLE_INTERVAL_USEC (200 * HWF_MSEC)
@@ -18,7 +19,8 @@
 struct running {
     struct hwf_running_step base;
     struct hwf_scheduler *scheduler;
-    struct hwf_queue *queue; /* NULL once it is cancelled */
+    struct hwf_queue *queue;      /* NULL once it is cancelled */
+    struct hwf_queue *reports_to; /* after that; NULL for a queue that takes no such reports */
     struct running *next;
 };
 
@@ -27,6 +29,7 @@ struct hwf_scheduler {
     struct hwf_results results;
     struct hwf_request_queue request;
     struct hwf_background_queue background;
+    struct hwf_tests tests;
     struct hwf_idle_monitor idle;
     sd_event_source *timer; /* neither is armed while nothing is due */
     sd_event_source *alarm; /* by the wall clock: the next result to go stale or fall due */
@@ -64,6 +67,18 @@ static bool has_request(const struct hwf_scheduler *scheduler)
     return scheduler->request.run.outcome == HWF_RUN_RUNNING;
 }
 
+/* One that was asked for. */
+static bool has_test(const struct hwf_scheduler *scheduler)
+{
+    return hwf_test_queue_is_running(&scheduler->tests.queue) && !scheduler->tests.queue.run.automatic;
+}
+
+static struct hwf_executor *executor_of(const struct hwf_scheduler *scheduler, const struct hwf_step *step)
+{
+    return step->tests && step->executor == HWF_ON_CPUS ? scheduler->setup.cpu_tests
+                                                        : scheduler->setup.executors[step->executor];
+}
+
 void hwf_scheduler_wake(struct hwf_scheduler *scheduler)
 {
     hwf_timer_start(scheduler->timer, 0);
@@ -86,7 +101,7 @@ static enum hwf_calibration_state state_of(const struct hwf_scheduler *scheduler
 
     *reason = (struct hwf_error){0};
     if (has_request(scheduler) ||
-        (scheduler->has_turn && scheduler->started_step && scheduler->queue && scheduler->queue->waits_for_idle))
+        (scheduler->has_turn && scheduler->started_step && scheduler->queue == &scheduler->background.base))
         return HWF_CALIBRATION_RUNNING;
     if (scheduler->request_is_last && run->outcome != HWF_RUN_STOPPED && !follows_background)
         return run->problems.count > 0 ? state_with(HWF_CALIBRATION_BLOCKED, reason, run->problems.items[0])
@@ -105,6 +120,8 @@ static enum hwf_calibration_state state_of(const struct hwf_scheduler *scheduler
         return state_with(HWF_CALIBRATION_BLOCKED, reason, scheduler->idle.wait_reason.message);
     if (*status->blocked.message)
         return state_with(HWF_CALIBRATION_BLOCKED, reason, status->blocked.message);
+    if (status->due > 0 && scheduler->queue == &scheduler->tests.queue.base && scheduler->has_turn)
+        return state_with(HWF_CALIBRATION_WAITING, reason, "a test is running");
     if (status->due > 0)
         return state_with(HWF_CALIBRATION_WAITING, reason, scheduler->idle.wait_reason.message);
     return *status->later.message ? state_with(HWF_CALIBRATION_WAITING, reason, status->later.message)
@@ -127,6 +144,7 @@ static void notify(struct hwf_scheduler *scheduler, struct hwf_now now)
                 "calibration is %s%s%s", hwf_calibration_state_names[state], *reason.message ? ": " : "",
                 reason.message);
     scheduler->logged_state = state;
+    moved |= hwf_tests_take_news(&scheduler->tests, scheduler->queue, scheduler->idle.wait_reason.message);
     if (!moved && !(scheduler->has_news && (state != HWF_CALIBRATION_RUNNING || is_time)))
         return;
 
@@ -145,7 +163,7 @@ static void end_turn(struct hwf_scheduler *scheduler, const char *why, bool for_
     struct hwf_queue *queue = scheduler->queue;
 
     for (struct running *running = scheduler->running, *next; running; running = next) {
-        struct hwf_executor *executor = scheduler->setup.executors[running->base.step.executor];
+        struct hwf_executor *executor = executor_of(scheduler, &running->base.step);
         next = running->next;
         if (HWF_TAKE(running->queue))
             executor->cancel(executor, &running->base);
@@ -202,6 +220,8 @@ static void on_report(struct hwf_running_step *base, struct hwf_step_report *rep
         hwf_error_set(&report->reason, "%s failed: %s", hwf_step_label(&base->step).text, report->reason.message);
     if (queue)
         queue->type->report(queue, &base->step, report, now);
+    else if (running->reports_to)
+        running->reports_to->type->report(running->reports_to, &base->step, report, now);
     HWF_EACH(result, report->results) {
         if (!queue && hwf_result_is_wrong(result))
             hwf_results_put(&scheduler->results, result);
@@ -241,7 +261,7 @@ static bool has_room_for(const struct hwf_scheduler *scheduler, const struct hwf
 /* Takes the content of STEP. */
 static void start_step(struct hwf_scheduler *scheduler, struct hwf_step *step)
 {
-    struct hwf_executor *executor = scheduler->setup.executors[step->executor];
+    struct hwf_executor *executor = executor_of(scheduler, step);
     struct running *running = malloc(sizeof *running);
     struct hwf_step_report failure = {0};
 
@@ -256,7 +276,11 @@ static void start_step(struct hwf_scheduler *scheduler, struct hwf_step *step)
         running->base.step.housekeeping_cpus = hwloc_bitmap_dup(scheduler->setup.settings->housekeeping_cpus);
     scheduler->running = running;
     scheduler->started_step = true;
-    scheduler->request_is_last &= !scheduler->queue->waits_for_idle;
+    scheduler->request_is_last &= scheduler->queue != &scheduler->background.base;
+    if (scheduler->queue->type->started) {
+        running->reports_to = scheduler->queue;
+        scheduler->queue->type->started(scheduler->queue, &running->base.step, read_clock(scheduler));
+    }
 
     int r = executor ? executor->start(executor, &running->base, &failure.reason)
                      : HWF_FAIL(&failure.reason, -ENOTSUP, "vendor libraries are not being asked");
@@ -297,7 +321,9 @@ static void start_steps(struct hwf_scheduler *scheduler, struct hwf_now now)
 
 static void choose_queue(struct hwf_scheduler *scheduler, struct hwf_now now)
 {
-    struct hwf_queue *const queues[] = {&scheduler->request.base, &scheduler->background.base}, *chosen = NULL;
+    struct hwf_queue *const queues[] = {&scheduler->request.base, &scheduler->tests.queue.base,
+                                        &scheduler->background.base, &scheduler->tests.screening.base};
+    struct hwf_queue *chosen = NULL;
 
     for (size_t i = 0; i < HWF_COUNT(queues) && !chosen; i++)
         if (queues[i]->type->has_work(queues[i], now))
@@ -338,6 +364,8 @@ int64_t hwf_scheduler_run(struct hwf_scheduler *scheduler)
     }
     int64_t wake_usec =
         !queue ? HWF_NEVER : HWF_MIN(scheduler->sample_at_usec, queue->wake_usec ? queue->wake_usec : HWF_NEVER);
+    if (!queue && scheduler->tests.screening.base.wake_usec)
+        wake_usec = scheduler->tests.screening.base.wake_usec;
     bool sets_alarm = scheduler->setup.resident && status->changes_at_usec != HWF_NEVER && !has_request(scheduler);
     if (wake_usec != HWF_NEVER)
         hwf_timer_hasten(scheduler->timer, wake_usec - now.usec);
@@ -449,8 +477,30 @@ static void on_results_loaded(void *userdata)
 void hwf_scheduler_refresh(struct hwf_scheduler *scheduler, bool before_work)
 {
     hwf_state_sync(&scheduler->results.file);
+    hwf_state_sync(&scheduler->tests.history.file);
     if (!scheduler->setup.recorded)
         hwf_idle_monitor_sample(&scheduler->idle, before_work ? HWF_SAMPLE_ALL : HWF_SAMPLE_LIMITS);
+}
+
+static void on_history_loaded(void *userdata)
+{
+    struct hwf_scheduler *scheduler = userdata;
+
+    scheduler->tests.queue.has_news = true;
+    hwf_scheduler_wake(scheduler);
+}
+
+static int open_tests(struct hwf_scheduler *scheduler)
+{
+    const struct hwf_scheduler_setup *setup = &scheduler->setup;
+    struct hwf_tests *tests = &scheduler->tests;
+
+    tests->history = (struct hwf_test_history){
+        .facts = &scheduler->results.facts, .loaded = on_history_loaded, .userdata = scheduler};
+    hwf_test_queue_init(&tests->queue, &scheduler->background, &tests->history);
+    hwf_screening_queue_init(&tests->screening, &scheduler->background, &tests->history,
+                             setup->resident && !setup->recorded ? setup->test_settings : NULL);
+    return hwf_test_history_open(&tests->history, setup->sources, setup->store, setup->log);
 }
 
 int hwf_scheduler_new(const struct hwf_scheduler_setup *setup, struct hwf_scheduler **ret)
@@ -477,7 +527,9 @@ int hwf_scheduler_new(const struct hwf_scheduler_setup *setup, struct hwf_schedu
     scheduler->background.has_probes = setup->executors[HWF_ON_ACCELERATOR];
     hwf_request_queue_init(&scheduler->request, &scheduler->background);
 
-    int r = hwf_results_open(&scheduler->results, setup->sources, setup->store, setup->log);
+    int r = open_tests(scheduler);
+    if (r >= 0)
+        r = hwf_results_open(&scheduler->results, setup->sources, setup->store, setup->log);
     if (r >= 0)
         r = hwf_timer_new(setup->event, on_timer, scheduler, &scheduler->timer);
     /* Results that were measured in one go turn stale at one waking, or a few. */
@@ -491,14 +543,21 @@ int hwf_scheduler_new(const struct hwf_scheduler_setup *setup, struct hwf_schedu
     return r;
 }
 
+static void free_executor(struct hwf_executor **place)
+{
+    struct hwf_executor *executor = HWF_TAKE(*place);
+
+    if (executor)
+        executor->free(executor);
+}
+
 void hwf_scheduler_stop(struct hwf_scheduler *scheduler)
 {
     stop_work(scheduler, NULL, read_clock(scheduler));
-    for (size_t i = 0; i < HWF_EXECUTORS; i++) {
-        struct hwf_executor *executor = HWF_TAKE(scheduler->setup.executors[i]);
-        if (executor)
-            executor->free(executor);
-    }
+    for (size_t i = 0; i < HWF_EXECUTORS; i++)
+        free_executor(&scheduler->setup.executors[i]);
+    free_executor(&scheduler->setup.cpu_tests);
+    hwf_tests_stop(&scheduler->tests, read_clock(scheduler));
     hwf_idle_monitor_close(&scheduler->idle);
     scheduler->has_facts = false;
 }
@@ -510,11 +569,24 @@ void hwf_scheduler_free(struct hwf_scheduler *scheduler)
     hwf_scheduler_stop(scheduler);
     sd_event_source_disable_unref(scheduler->timer);
     sd_event_source_disable_unref(scheduler->alarm);
+    hwf_tests_clear(&scheduler->tests);
     hwf_request_queue_clear(&scheduler->request);
     hwf_background_queue_clear(&scheduler->background);
     hwf_results_clear(&scheduler->results);
     json_decref(scheduler->busy_devices);
     free(scheduler);
+}
+
+static int check_unoccupied(const struct hwf_scheduler *scheduler, struct hwf_error *error)
+{
+    if (has_request(scheduler))
+        return HWF_FAIL(error, -EBUSY, "a run that was asked for at %s is still going; wait for it, or cancel it",
+                        hwf_format_time(scheduler->request.run.started_at).text);
+    if (has_test(scheduler))
+        return HWF_FAIL(error, -EBUSY,
+                        "a test that began at %s is still going; wait for it, or run 'hwfacts test --cancel'",
+                        hwf_format_time(scheduler->tests.queue.run.started_at).text);
+    return 0;
 }
 
 int hwf_scheduler_request(struct hwf_scheduler *scheduler, const struct hwf_calibration_request *request,
@@ -528,9 +600,8 @@ int hwf_scheduler_request(struct hwf_scheduler *scheduler, const struct hwf_cali
         stop_work(scheduler, "it was cancelled", now);
     if (request->cancel)
         return 0;
-    if (has_request(scheduler))
-        return HWF_FAIL(error, -EBUSY, "a run that was asked for at %s is still going; wait for it, or cancel it",
-                        hwf_format_time(scheduler->request.run.started_at).text);
+    if (check_unoccupied(scheduler, error) < 0)
+        return -EBUSY;
 
     /* The last run may have ended a moment ago, and its turn must not pass to the new one. */
     if (scheduler->queue == &scheduler->request.base)
@@ -564,7 +635,7 @@ static void follow_settings(struct hwf_scheduler *scheduler, struct hwf_now now)
     scheduler->run_all_next = scheduler->background.enabled && settings->mode == HWF_CALIBRATE_NOW;
     if (scheduler->run_all_next)
         hwf_idle_monitor_sample(idle, HWF_SAMPLE_ALL);
-    if (settings->mode == HWF_CALIBRATE_OFF)
+    if (settings->mode == HWF_CALIBRATE_OFF && !has_test(scheduler))
         stop_work(scheduler, "calibration was switched off", now);
 }
 
@@ -575,6 +646,7 @@ int hwf_scheduler_set_facts(struct hwf_scheduler *scheduler, const struct hwf_fa
     int r = hwf_results_set_facts(&scheduler->results, facts, settled);
     if (r > 0) {
         stop_work(scheduler, "the hardware changed", now);
+        hwf_test_queue_end(&scheduler->tests.queue, "the hardware changed", now);
         hwf_background_queue_reset(&scheduler->background);
         scheduler->request_is_last = false;
     }
@@ -612,7 +684,7 @@ int hwf_scheduler_describe_progress(const struct hwf_scheduler *scheduler, struc
         progress->steps_done = hwf_integer(background->status.done);
         progress->seconds_left = hwf_number((double)background->status.work_left_usec / HWF_SECOND);
     }
-    if (scheduler->running && scheduler->running->queue)
+    if (scheduler->running && scheduler->running->queue && !scheduler->running->reports_to)
         progress->step = hwf_text_fact(hwf_step_label(&scheduler->running->base.step).text);
 
     int r = hwf_background_queue_describe_limits(background, &ret->limits);
@@ -624,4 +696,59 @@ int hwf_scheduler_describe(const struct hwf_scheduler *scheduler, struct hwf_cal
     int r = hwf_scheduler_describe_progress(scheduler, ret);
 
     return r < 0 ? r : hwf_results_describe(&scheduler->results, read_clock(scheduler).time, ret);
+}
+
+int hwf_scheduler_request_test(struct hwf_scheduler *scheduler, const struct hwf_test_request *request, bool automatic,
+                               struct hwf_error *error)
+{
+    struct hwf_test_queue *queue = &scheduler->tests.queue;
+    struct hwf_now now = read_clock(scheduler);
+
+    if (scheduler->setup.recorded)
+        return HWF_FAIL(error, -EINVAL, "a recorded machine cannot be tested; leave out --sysroot");
+    if (request->cancel) {
+        hwf_test_queue_end(queue, "it was cancelled", now);
+        choose_queue(scheduler, now);
+        hwf_scheduler_wake(scheduler);
+        return 0;
+    }
+    if (!automatic && check_unoccupied(scheduler, error) < 0)
+        return -EBUSY;
+
+    /* Neither the turn nor the reports of an automatic run may pass to the one that replaces it. */
+    if (scheduler->queue == &queue->base) {
+        end_turn(scheduler, NULL, false, now);
+        scheduler->queue = NULL;
+    }
+    int r = hwf_test_queue_start(queue, request, scheduler->idle.blockers, automatic, now, error);
+    for (struct running *running = scheduler->running; r >= 0 && running; running = running->next)
+        if (running->reports_to == &queue->base)
+            running->reports_to = NULL;
+    hwf_scheduler_wake(scheduler);
+    return r;
+}
+
+const struct hwf_test_queue *hwf_scheduler_test_queue(const struct hwf_scheduler *scheduler)
+{
+    return &scheduler->tests.queue;
+}
+
+void hwf_scheduler_conclude_test(struct hwf_scheduler *scheduler, const struct hwf_test_results *judged)
+{
+    hwf_test_queue_conclude(&scheduler->tests.queue, judged, read_clock(scheduler));
+}
+
+void hwf_scheduler_set_boot(struct hwf_scheduler *scheduler, const char *boot_id)
+{
+    hwf_text_set(&scheduler->tests.history.boot_id, boot_id);
+}
+
+int hwf_scheduler_describe_tests(const struct hwf_scheduler *scheduler, struct hwf_test *ret)
+{
+    return hwf_tests_describe(&scheduler->tests, read_clock(scheduler), ret);
+}
+
+int hwf_scheduler_describe_test_progress(const struct hwf_scheduler *scheduler, struct hwf_test *ret)
+{
+    return hwf_test_queue_describe(&scheduler->tests.queue, read_clock(scheduler), true, ret);
 }

@@ -1,12 +1,14 @@
 /*
- * Gives the node to one queue at a time, the request before the background, and its steps to the executors. It asks
- * the gate for a queue that waits for idleness, and ends a turn when a blocker appears. For the loop's thread alone.
+ * Gives the node to one queue at a time, in the order request, test, background, screening, and its steps to the
+ * executors. It asks the gate for a queue that waits for idleness, and ends a turn when a blocker appears. For the
+ * loop's thread alone.
  */
 #pragma once
 
 #include "base/clock.h"
 #include "calibrate/exec/executor.h"
 #include "calibrate/settings.h"
+#include "calibrate/test/queue_test.h"
 #include "store/store.h"
 
 /* All that it points to outlives the scheduler. The settings may change in place, at a reload. */
@@ -14,6 +16,7 @@ struct hwf_scheduler_setup {
     sd_event *event;
     struct hwf_sources *sources;
     const struct hwf_calibration_settings *settings;
+    const struct hwf_test_settings *test_settings; /* may be NULL, for no screening */
     const struct hwf_log *log;
     const struct hwf_root *root;            /* may be NULL for a recording */
     bool recorded;                          /* stored results are served, and nothing is measured */
@@ -22,6 +25,7 @@ struct hwf_scheduler_setup {
     const char *const *inhibit_directories; /* HWF_INHIBIT_PLACES of them */
 
     struct hwf_executor *executors[HWF_EXECUTORS]; /* are handed over; that of accelerators may be NULL */
+    struct hwf_executor *cpu_tests;                /* the same, for steps of tests on the CPUs */
     struct hwf_now (*clock)(void *userdata);
 
     /* Called from the loop, never from within a call to the scheduler, when it would describe itself differently. */
@@ -65,3 +69,21 @@ int hwf_scheduler_request(struct hwf_scheduler *scheduler, const struct hwf_cali
 
 /* Asks that a result be measured again when the node is next idle, because it looks wrong. Repeats are harmless. */
 void hwf_scheduler_recheck(struct hwf_scheduler *scheduler, const struct hwf_result *result);
+
+/*
+ * Starts a run of tests, or cancels it. One that is AUTOMATIC waits for an idle node, and gives way to any request.
+ * Fails as hwf_scheduler_request() does.
+ */
+int hwf_scheduler_request_test(struct hwf_scheduler *scheduler, const struct hwf_test_request *request, bool automatic,
+                               struct hwf_error *error);
+
+/* The run that was last started. Once it awaits its conclusion, the owner is to give that. */
+const struct hwf_test_queue *hwf_scheduler_test_queue(const struct hwf_scheduler *scheduler);
+void hwf_scheduler_conclude_test(struct hwf_scheduler *scheduler, const struct hwf_test_results *judged);
+
+/* Says which boot the failures and passes from now on are of. */
+void hwf_scheduler_set_boot(struct hwf_scheduler *scheduler, const char *boot_id);
+
+/* Both fill zeroed RET: with the whole section, and with the run that was last started, in brief. */
+int hwf_scheduler_describe_tests(const struct hwf_scheduler *scheduler, struct hwf_test *ret);
+int hwf_scheduler_describe_test_progress(const struct hwf_scheduler *scheduler, struct hwf_test *ret);

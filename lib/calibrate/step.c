@@ -101,9 +101,7 @@ void hwf_step_report_add(struct hwf_step_report *report, const struct hwf_result
 
 void hwf_step_report_add_test(struct hwf_step_report *report, const struct hwf_test_result *result)
 {
-    struct hwf_test_result *copy = HWF_LIST_ADD(report->tests);
-
-    if (!copy || hwf_record_fill(&hwf_test_result_record, copy, result) < 0) {
+    if (hwf_test_results_add(&report->tests, result) < 0) {
         report->status = HWF_STEP_FAILED;
         hwf_error_set(&report->reason, "out of memory");
     }
@@ -114,8 +112,6 @@ void hwf_step_report_clear(struct hwf_step_report *report)
     HWF_EACH(result, report->results)
         hwf_result_clear(result);
     free(report->results.items);
-    HWF_EACH(result, report->tests)
-        hwf_test_result_clear(result);
-    free(report->tests.items);
+    hwf_test_results_clear(&report->tests);
     *report = (struct hwf_step_report){0};
 }

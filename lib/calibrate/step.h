@@ -53,6 +53,7 @@ struct hwf_step {
     unsigned tests;              /* a bit for each enum hwf_test_id; 0 in a step of benchmarks */
     int64_t seed;                /* below HWF_SEED_LIMIT */
     hwloc_bitmap_t memory_nodes; /* whose memory is tested, by the kernel's numbers */
+    bool whole_memory;           /* it takes that much even where it yields, and so may be slower to give it back */
 };
 
 /* TO must be zeroed, and is to be cleared even after a failure. */

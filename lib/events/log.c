@@ -28,6 +28,7 @@ HWF_DEFINE_RECORD(hwf_log_position, "LogPosition") = {
     HWF_FIELD(hwf_log_position, record_digest, "Of that record, for a recording that does not name its boot."),
     HWF_FIELD(hwf_log_position, last_id, "Of the newest event."),
     HWF_FIELD(hwf_log_position, accepted_at, "Of the last accepted baseline; the start of 1970 for none."),
+    HWF_FIELD(hwf_log_position, tested_at, "When the last test that was logged began."),
     HWF_FIELD(hwf_log_position, gpus_to_reset, "Those that have shown a need for a reset in this boot, and may still."),
     {0},
 };

@@ -33,6 +33,7 @@ struct hwf_log_position {
     struct hwf_integer record_digest;
     struct hwf_integer last_id;
     struct hwf_time accepted_at;
+    struct hwf_time tested_at;
     struct hwf_strings gpus_to_reset;
 };
 HWF_DECLARE_RECORD(hwf_log_position);

@@ -142,6 +142,24 @@ bool hwf_part_find(struct hwf_part part, const struct hwf_facts *facts, struct h
     return part.class->find && part.class->find(facts, part.name, ret);
 }
 
+const char *hwf_part_uuid(const struct hwf_facts *facts, const char *text)
+{
+    struct hwf_part part = hwf_part_of(text);
+    const struct hwf_gpu *gpu = part.type == HWF_PART_GPU ? hwf_gpus_find(&facts->gpus, part.name) : NULL;
+
+    return gpu ? gpu->uuid : NULL;
+}
+
+bool hwf_is_same_part(const char *a, const char *a_id, const char *b, const char *b_id)
+{
+    return a_id && b_id ? strcmp(a_id, b_id) == 0 : a && hwf_text_equal(a, b);
+}
+
+bool hwf_numa_node_has_host_memory(const struct hwf_numa_node *node)
+{
+    return (!node->memory_bytes.known || node->memory_bytes.value > 0) && !hwf_text_equal(node->memory_kind, "gpu");
+}
+
 const struct hwf_core *hwf_part_core(struct hwf_part part, const struct hwf_topology *topology)
 {
     struct hwf_integer id = hwf_part_number(part);
@@ -163,6 +181,24 @@ int hwf_part_check_measured(const char *text, struct hwf_error *error)
             hwf_buffer_add(&forms, hwf_part_named(type, classes[type].name_form).text);
         }
     return HWF_FAIL(error, -EINVAL, "'%.80s' is no device; write %s", text, hwf_buffer_text(&forms));
+}
+
+int hwf_part_check_on_host(const char *device, const struct hwf_topology *topology, struct hwf_error *error)
+{
+    HWF_AUTO_BUFFER struct hwf_buffer nodes = {0};
+
+    if (hwf_part_of(device).type == HWF_PART_CORE && !hwf_part_core(hwf_part_of(device), topology))
+        return HWF_FAIL(error, -EINVAL, "there is no %.80s; the cores are core:0 to core:%d", device,
+                        (int)topology->cores.count - 1);
+    if (hwf_part_of(device).type != HWF_PART_NUMA)
+        return 0;
+    HWF_EACH(node, topology->numa_nodes) {
+        if (hwf_text_equal(hwf_part_numbered(HWF_PART_NUMA, node->id).text, device))
+            return 0;
+        hwf_buffer_separate(&nodes, ", ");
+        hwf_buffer_add(&nodes, hwf_part_numbered(HWF_PART_NUMA, node->id).text);
+    }
+    return HWF_FAIL(error, -EINVAL, "there is no %.80s; the NUMA nodes are %s", device, hwf_buffer_text(&nodes));
 }
 
 struct hwf_part_text hwf_part_named(enum hwf_part_type type, const char *name)

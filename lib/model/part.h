@@ -69,11 +69,23 @@ struct hwf_integer hwf_part_number(struct hwf_part part);
 /* Whether the part is in FACTS. Fills RET either way. */
 bool hwf_part_find(struct hwf_part part, const struct hwf_facts *facts, struct hwf_part_details *ret);
 
+/* That of the GPU that TEXT names; NULL for other parts, and where it is unknown. */
+const char *hwf_part_uuid(const struct hwf_facts *facts, const char *text);
+
+/* By their identities where both have one, and else by their texts. */
+bool hwf_is_same_part(const char *a, const char *a_id, const char *b, const char *b_id);
+
+/* Whether it has memory that the host's programs use, rather than none or a GPU's. */
+bool hwf_numa_node_has_host_memory(const struct hwf_numa_node *node);
+
 /* NULL unless the part is a core of TOPOLOGY. */
 const struct hwf_core *hwf_part_core(struct hwf_part part, const struct hwf_topology *topology);
 
 /* Refuses a text that names no class which is measured, and says how to write one. */
 int hwf_part_check_measured(const char *text, struct hwf_error *error);
+
+/* Refuses a core or a NUMA node that TOPOLOGY lacks, and says which there are. */
+int hwf_part_check_on_host(const char *device, const struct hwf_topology *topology, struct hwf_error *error);
 
 /* One word, so that the configuration can name it. */
 struct hwf_part_text {

@@ -10,6 +10,13 @@ enum hwf_verdict {
 };
 extern const char *const hwf_verdict_names[];
 
+/* Names of results that no test of the table gives. The last two are followed by a benchmark's name. */
+#define HWF_TEST_RUN "run" /* the part's tests could not be carried out */
+#define HWF_TEST_ERRORS "errors"
+#define HWF_TEST_THROTTLING "throttling"
+#define HWF_TEST_SAG "sag_"
+#define HWF_TEST_PEAK "peak_"
+
 struct hwf_test_result {
     char *name;
     char *subject;
@@ -31,6 +38,10 @@ struct hwf_test_results {
     HWF_LIST_MEMBERS(struct hwf_test_result);
 };
 
+/* Appends a copy. */
+int hwf_test_results_add(struct hwf_test_results *results, const struct hwf_test_result *result);
+void hwf_test_results_clear(struct hwf_test_results *results);
+
 struct hwf_tested_part {
     char *subject;
     enum hwf_verdict verdict;
@@ -48,7 +59,11 @@ struct hwf_test_failure {
     char *message;
     struct hwf_integer seed;
     struct hwf_time failed_at;
+    char *boot_id;
     int64_t count;
+    struct hwf_number needs_seconds;
+    struct hwf_number needs_coverage_ratio;
+    bool needs_burn_in;
     struct hwf_time passed_at;
 };
 HWF_DECLARE_RECORD(hwf_test_failure);
@@ -56,10 +71,11 @@ HWF_DECLARE_RECORD(hwf_test_failure);
 struct hwf_test_pass {
     char *subject;
     char *part_id;
-    struct hwf_strings names;
+    hwloc_bitmap_t cpus;
     struct hwf_time started_at;
     struct hwf_number seconds;
     struct hwf_number coverage_ratio;
+    bool automatic;
     char *boot_id;
 };
 HWF_DECLARE_RECORD(hwf_test_pass);
@@ -87,6 +103,8 @@ struct hwf_test {
     HWF_LIST(struct hwf_tested_part) parts;
     enum hwf_run_outcome outcome;
     struct hwf_strings problems;
+    struct hwf_strings only;
+    struct hwf_strings devices;
     bool burn_in;
     bool automatic;
     struct hwf_integer seed;
@@ -101,3 +119,6 @@ struct hwf_test {
     struct hwf_screening screening;
 };
 HWF_DECLARE_RECORD(hwf_test);
+
+/* Exchanges what outlasts a run. */
+void hwf_test_swap_lasting(struct hwf_test *a, struct hwf_test *b);

@@ -1,11 +1,13 @@
 #include "node/changes.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 #include "assess/faults.h"
 #include "assess/inventory.h"
 #include "base/text.h"
 #include "events/parts.h"
+#include "render/test.h"
 
 /* An acceptance that is older was another process's, and does not clear what has happened since. */
 #define OWN_ACCEPTANCE_USEC (10 * HWF_SECOND)
@@ -13,6 +15,7 @@
 #define OLD_ERROR_SECONDS 3600
 /* A node with a thousand slow cores must not fill each line of the file. The worst come first. */
 #define MAX_OPEN_FINDINGS 100
+#define MAX_FAILED_PARTS 16
 
 /* EVENT borrows its texts. */
 static int add(struct hwf_event_log *log, const struct hwf_facts *facts, const struct hwf_event *event)
@@ -281,6 +284,68 @@ int hwf_log_findings(struct hwf_event_log *log, const struct hwf_facts *facts)
         return -ENOMEM;
     HWF_SWAP(log->content.findings, open);
     return r;
+}
+
+/* One event for each part, with the first of its failures. */
+static int log_failures(struct hwf_event_log *log, const struct hwf_facts *facts)
+{
+    HWF_AUTO_STRINGS struct hwf_strings parts = {0};
+    const struct hwf_test *test = &facts->test;
+    int r = 0;
+
+    HWF_EACH(result, test->tests) {
+        if (r < 0 || result->verdict != HWF_VERDICT_FAIL || !result->subject || !result->name ||
+            parts.count >= MAX_FAILED_PARTS || hwf_strings_contain(&parts, result->subject))
+            continue;
+
+        HWF_AUTO_FREE char *message = hwf_text_format("%s failed, with seed %" PRId64 ": %s", result->name,
+                                                      (result->seed.known ? result->seed : test->seed).value,
+                                                      result->message ? result->message : "");
+        const struct hwf_event event = {.kind = HWF_EVENT_TEST,
+                                        .source = "test",
+                                        .code = "failed",
+                                        .subject = result->subject,
+                                        .severity = HWF_EVENT_CRITICAL,
+                                        .remedy = HWF_REMEDY_INSPECT,
+                                        .message = message};
+        r = message && hwf_strings_add(&parts, result->subject) >= 0 ? add(log, facts, &event) : -ENOMEM;
+    }
+    return r;
+}
+
+int hwf_log_test(struct hwf_event_log *log, const struct hwf_facts *facts)
+{
+    const struct hwf_test *test = &facts->test;
+    struct hwf_log_position *position = &log->content.position;
+    HWF_AUTO_BUFFER struct hwf_buffer message = {0};
+    bool passed = test->verdict == HWF_VERDICT_PASS;
+
+    /* One that was not seen to end may still be running in another process, unless the node has booted since. */
+    double uptime_usec = position->boot.uptime_seconds.value * HWF_SECOND;
+    bool has_ended = test->finished_at.known ||
+                     (test->outcome == HWF_RUN_STOPPED && position->time.usec - uptime_usec > test->started_at.usec);
+    if (!has_ended || position->tested_at.usec == test->started_at.usec)
+        return 0;
+    position->tested_at = test->started_at;
+    if (test->verdict == HWF_VERDICT_FAIL)
+        return log_failures(log, facts);
+
+    hwf_buffer_printf(&message, "the %s of ", hwf_test_kind(test));
+    hwf_describe_coverage(test, &message);
+    hwf_buffer_printf(&message, " %s %s, with seed %" PRId64, passed ? "passed in" : "had no verdict after",
+                      hwf_seconds_text(test->elapsed_seconds).text, test->seed.value);
+    if (!passed)
+        hwf_buffer_join(&message, ": ",
+                        test->outcome != HWF_RUN_COMPLETE && test->problems.count > 0
+                            ? test->problems.items[test->problems.count - 1]
+                        : test->tests.count > 0 ? test->tests.items[0].message
+                                                : NULL);
+    return add(log, facts,
+               &(struct hwf_event){.kind = HWF_EVENT_TEST,
+                                   .source = "test",
+                                   .code = passed ? "passed" : "stopped",
+                                   .subject = test->devices.count == 1 ? test->devices.items[0] : "node",
+                                   .message = (char *)hwf_buffer_text(&message)});
 }
 
 int hwf_log_acceptance(struct hwf_event_log *log, const struct hwf_baseline *baseline)

@@ -13,6 +13,9 @@ bool hwf_log_clear_errors(struct hwf_event_log *log, const struct hwf_finding *f
 /* Findings that were raised or have ended. Returns 1 where one was cleared by another process, and so errors too. */
 int hwf_log_findings(struct hwf_event_log *log, const struct hwf_facts *facts);
 
+/* The last test of FACTS, once it has ended, whichever process ran it. */
+int hwf_log_test(struct hwf_event_log *log, const struct hwf_facts *facts);
+
 /* Where an operator has accepted BASELINE, which may be NULL, since the last call, that clears all errors. */
 int hwf_log_acceptance(struct hwf_event_log *log, const struct hwf_baseline *baseline);
 

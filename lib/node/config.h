@@ -4,6 +4,7 @@
 #include "assess/settings.h"
 #include "base/cleanup.h"
 #include "calibrate/settings.h"
+#include "calibrate/test/settings.h"
 #include "events/settings.h"
 #include "probe/backends.h"
 #include "render/export/export.h"
@@ -36,6 +37,7 @@ struct hwf_config {
     struct hwf_server_settings server;
     struct hwf_node_settings node;
     struct hwf_calibration_settings calibration;
+    struct hwf_test_settings test;
     struct hwf_probe_settings probe;
     struct hwf_health_settings health;
     struct hwf_event_settings events;

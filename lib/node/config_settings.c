@@ -66,6 +66,7 @@ const struct hwf_config_section hwf_config_sections[] = {
     {"server", server_table, offsetof(struct hwf_config, server)},
     {"node", node_table, offsetof(struct hwf_config, node)},
     {"calibration", hwf_calibration_settings_table, offsetof(struct hwf_config, calibration)},
+    {"test", hwf_test_settings_table, offsetof(struct hwf_config, test)},
     {"probe", hwf_probe_settings_table, offsetof(struct hwf_config, probe)},
     {"health", hwf_health_settings_table, offsetof(struct hwf_config, health)},
     {"events", hwf_event_settings_table, offsetof(struct hwf_config, events)},

@@ -11,6 +11,7 @@
 #include "node/inhibit.h"
 #include "node/paths.h"
 #include "node/recorder.h"
+#include "node/testing.h"
 #include "probe/prober.h"
 
 /* For the last writes. A service manager waits for the daemon meanwhile. */
@@ -35,6 +36,7 @@ struct hwf_node {
     struct hwf_scheduler *scheduler;
     struct hwf_health_checker *checker;
     struct hwf_recorder *recorder;
+    struct hwf_testing testing;
 
     struct hwf_sources *sources;
     struct hwf_source discovery;
@@ -65,6 +67,12 @@ static void report(const struct hwf_node *node, int r)
         hwf_log(node->setup.log, LOG_ERR, "cannot bring the facts up to date: %s", strerror(-r));
 }
 
+static void start_due_tests(struct hwf_node *node)
+{
+    if (node->setup.resident && !node->setup.sysroot && settled(node))
+        hwf_testing_start_due(&node->testing);
+}
+
 /* The last steps, which alone need doing when a measurement comes in. */
 static void assess(void *userdata)
 {
@@ -73,15 +81,21 @@ static void assess(void *userdata)
     if (!node->running)
         return;
     hwf_calibration_clear(&node->facts.calibration);
+    hwf_test_clear(&node->facts.test);
     hwf_health_clear(&node->facts.health);
 
     int r = hwf_scheduler_describe(node->scheduler, &node->facts.calibration);
+    if (r >= 0)
+        r = hwf_scheduler_describe_tests(node->scheduler, &node->facts.test);
     if (r >= 0)
         r = hwf_recorder_prepare(node->recorder, hwf_health_checker_baseline(node->checker));
     if (r >= 0)
         r = hwf_health_checker_judge(node->checker, &node->facts, &node->discovered.readings, settled(node),
                                      hwf_time_now());
     report(node, r < 0 ? r : hwf_recorder_conclude(node->recorder));
+    if (hwf_testing_wants_look(&node->testing))
+        hwf_node_refresh(node, false);
+    start_due_tests(node);
     if (node->setup.changed)
         node->setup.changed(node->setup.userdata);
 }
@@ -97,6 +111,7 @@ static void assemble(struct hwf_node *node, bool after_scan)
         r = hwf_prober_merge(node->prober, &facts);
     if (!node->config.node.serial_numbers)
         hwf_drop_serial_numbers(&hwf_devices_record, &facts.devices);
+    hwf_scheduler_set_boot(node->scheduler, node->discovered.readings.boot_id);
     hwf_devices_mark_fabric(&facts.devices, &node->config.health.fabric);
     if (r >= 0)
         r = hwf_scheduler_set_facts(node->scheduler, &facts, settled(node));
@@ -181,8 +196,10 @@ static void on_sources(void *userdata)
         assess(node);
     if (!node->running || hwf_sources_busy(node->sources))
         return;
+    if (hwf_testing_conclude(&node->testing))
+        assess(node);
     hwf_scheduler_wake(node->scheduler);
-    if (node->setup.rested)
+    if (node->setup.rested && !hwf_sources_busy(node->sources))
         node->setup.rested(node->setup.userdata);
 }
 
@@ -320,6 +337,7 @@ static int make_parts(struct hwf_node *node)
         .event = setup->event,
         .sources = node->sources,
         .settings = &node->config.calibration,
+        .test_settings = &node->config.test,
         .log = setup->log,
         .root = root,
         .recorded = setup->sysroot != NULL,
@@ -333,6 +351,12 @@ static int make_parts(struct hwf_node *node)
         .userdata = node,
     };
     r = hwf_scheduler_new(&scheduler, &node->scheduler);
+    node->testing = (struct hwf_testing){.scheduler = node->scheduler,
+                                         .config = &node->config,
+                                         .facts = &node->facts,
+                                         .readings = &node->discovered.readings,
+                                         .events = hwf_recorder_events(node->recorder),
+                                         .log = setup->log};
 
     const struct hwf_health_checker_setup checker = {.sources = node->sources,
                                                      .settings = &node->config.health,
@@ -402,6 +426,7 @@ void hwf_node_free(struct hwf_node *node)
     hwf_inhibit_close(&node->inhibit);
     hwf_health_checker_free(node->checker);
     hwf_recorder_free(node->recorder);
+    hwf_testing_clear(&node->testing);
     hwf_scheduler_free(node->scheduler);
     hwf_machine_free(node->machine);
     hwf_store_free(node->store);
@@ -448,6 +473,32 @@ int hwf_node_calibrate(struct hwf_node *node, const struct hwf_calibration_reque
     if (r >= 0)
         assess(node);
     return r;
+}
+
+/* Errors that are counted from here on are the test's. */
+void hwf_node_prepare_test(struct hwf_node *node)
+{
+    hwf_node_refresh(node, false);
+    hwf_scheduler_refresh(node->scheduler, true);
+}
+
+int hwf_node_test(struct hwf_node *node, const struct hwf_test_request *request, struct hwf_error *error)
+{
+    assess(node);
+    return hwf_testing_request(&node->testing, request, error);
+}
+
+void hwf_node_test_for_drain(struct hwf_node *node, const char *drained_for)
+{
+    const struct hwf_resume_input input = hwf_node_resume_input(node);
+
+    report(node, hwf_due_tests_for_drain(&node->testing.asked, &input, drained_for));
+    start_due_tests(node);
+}
+
+int hwf_node_test_progress(const struct hwf_node *node, struct hwf_test *ret)
+{
+    return hwf_scheduler_describe_test_progress(node->scheduler, ret);
 }
 
 /* The operator means the machine as it is now, not as it was at the last refresh. */

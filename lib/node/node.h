@@ -64,9 +64,17 @@ void hwf_node_reconfigure(struct hwf_node *node, struct hwf_config *config);
 
 /* Fills zeroed RET with how far calibration is at this moment, which may be further than the facts say. */
 int hwf_node_progress(const struct hwf_node *node, struct hwf_calibration *ret);
+
+/* Has a daemon test, once in a boot and when it is idle, the parts of a drain's reason that lack evidence. */
+void hwf_node_test_for_drain(struct hwf_node *node, const char *drained_for);
+
+/* Fills zeroed RET with the test that was last started, with its failures alone for its tests. */
+int hwf_node_test_progress(const struct hwf_node *node, struct hwf_test *ret);
 /* The first of each pair starts reading or writing, and the second follows once the sources are no longer busy. */
 void hwf_node_prepare_calibration(struct hwf_node *node);
 int hwf_node_calibrate(struct hwf_node *node, const struct hwf_calibration_request *request, struct hwf_error *error);
+void hwf_node_prepare_test(struct hwf_node *node);
+int hwf_node_test(struct hwf_node *node, const struct hwf_test_request *request, struct hwf_error *error);
 void hwf_node_accept_baseline(struct hwf_node *node);
 int hwf_node_accepted_baseline(struct hwf_node *node, struct hwf_error *error);
 

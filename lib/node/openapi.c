@@ -123,6 +123,7 @@ static const char *const shape_names[] = {
     [HWF_SHAPE_BASELINE] = "baseline", [HWF_SHAPE_READY] = "Ready",
     [HWF_SHAPE_OPENAPI] = "OpenApi",   [HWF_SHAPE_RESUME] = "resume",
     [HWF_SHAPE_EVENTS] = "events",     [HWF_SHAPE_HEALTH] = "health",
+    [HWF_SHAPE_TEST] = "test",
 };
 
 static const struct hwf_setting format_parameter = {"format", HWF_SETTING_CHOICE,

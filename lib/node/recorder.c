@@ -435,6 +435,8 @@ int hwf_recorder_conclude(struct hwf_recorder *recorder)
         r = hwf_log_changes(log, setup->facts, setup->readings);
     recorder->facts_are_new = false;
     if (r >= 0)
+        r = hwf_log_test(log, setup->facts);
+    if (r >= 0)
         r = hwf_log_findings(log, setup->facts);
     if (r > 0)
         hwf_timer_hasten(recorder->verdict_timer, 0);

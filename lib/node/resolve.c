@@ -93,6 +93,7 @@ bool hwf_route_resolve(const struct hwf_request *request, struct hwf_target *ret
                          request->path);
         return false;
     }
+    ret->trusted = request->trusted;
     ret->reusable =
         !changes && !ret->route->is_live && (!ret->route->parameters || json_object_size(request->parameters) == 0);
     return ret->route->usual_format == HWF_FORMAT_OWN || choose_format(request, ret, refusal);

@@ -7,6 +7,7 @@
 #include "match/capabilities.h"
 #include "render/events.h"
 #include "render/page/page.h"
+#include "render/page/test_report.h"
 
 void hwf_answer_clear(struct hwf_answer *answer)
 {
@@ -161,6 +162,47 @@ static void answer_progress(struct hwf_node *node, HWF_UNUSED const struct hwf_t
     answer_json(answer, r < 0 ? NULL : hwf_document(hwf_record_to_json(&hwf_calibration_record, &progress)));
 }
 
+static void answer_test_progress(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target,
+                                 HWF_UNUSED const json_t *parameters, struct hwf_answer *answer)
+{
+    HWF_CLEANUP(hwf_test_clear) struct hwf_test progress = {0};
+
+    int r = hwf_node_test_progress(node, &progress);
+    answer_json(answer, r < 0 ? NULL : hwf_document(hwf_record_to_json(&hwf_test_record, &progress)));
+}
+
+static bool prepare_test(struct hwf_node *node, HWF_UNUSED const json_t *parameters,
+                         HWF_UNUSED struct hwf_answer *answer)
+{
+    hwf_node_prepare_test(node);
+    return true;
+}
+
+static void answer_test(struct hwf_node *node, const struct hwf_target *target, const json_t *parameters,
+                        struct hwf_answer *answer)
+{
+    struct hwf_test_request request = {0};
+    struct hwf_error error = {"out of memory"};
+
+    int r = hwf_settings_init(hwf_test_request_table, &request);
+    if (r >= 0)
+        r = apply_parameters(hwf_test_request_table, &request, parameters, &error);
+    if (r >= 0)
+        r = hwf_node_test(node, &request, &error);
+    if (r < 0)
+        answer_failure(answer, r, &error);
+    else
+        answer_test_progress(node, target, parameters, answer);
+    hwf_settings_clear(hwf_test_request_table, &request);
+}
+
+static void answer_test_report(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target,
+                               HWF_UNUSED const json_t *parameters, struct hwf_answer *answer)
+{
+    answer->content_type = HWF_TYPE_HTML;
+    hwf_write_test_report(hwf_node_facts(node), hwf_node_events(node), &answer->body);
+}
+
 static bool prepare_accept(struct hwf_node *node, HWF_UNUSED const json_t *parameters,
                            HWF_UNUSED struct hwf_answer *answer)
 {
@@ -190,7 +232,7 @@ static const struct hwf_setting resume_parameters[] = {
     {0},
 };
 
-static void answer_resume(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target, const json_t *parameters,
+static void answer_resume(struct hwf_node *node, const struct hwf_target *target, const json_t *parameters,
                           struct hwf_answer *answer)
 {
     const char *reason = json_string_value(json_object_get(parameters, "drained-for"));
@@ -201,6 +243,9 @@ static void answer_resume(struct hwf_node *node, HWF_UNUSED const struct hwf_tar
     int r = json_object_size(parameters) > (reason ? 1 : 0)
                 ? HWF_FAIL(&error, -EINVAL, "/resume takes one parameter, drained-for")
                 : hwf_resume_judge(&input, reason, &resume, &error);
+    /* A node without state learns only here what it was drained for. Nobody on the network may put load on it. */
+    if (r >= 0 && reason && target->trusted)
+        hwf_node_test_for_drain(node, reason);
     if (r < 0)
         answer_failure(answer, r, &error);
     else
@@ -314,6 +359,11 @@ const struct hwf_route hwf_routes[] = {
      .parameters = hwf_calibration_request_table, .status = 202, .prepare = prepare_calibrate},
     {"GET", "/calibration/progress", "How far calibration is, without the results", answer_progress,
      .shape = HWF_SHAPE_CALIBRATION, .is_live = true},
+    {"POST", "/test", "Test the machine at once", answer_test, .shape = HWF_SHAPE_TEST,
+     .parameters = hwf_test_request_table, .status = 202, .prepare = prepare_test, .is_live = true},
+    {"GET", "/test/progress", "How far the test that was last started is, with its failures alone",
+     answer_test_progress, .shape = HWF_SHAPE_TEST, .is_live = true},
+    {"GET", "/test/report", "The last test as a page to send to a vendor", answer_test_report, .is_live = true},
     {"GET", "/", "A page for people", answer_page},
     {"GET", "/-/ready", "Answers once the topology is known", answer_ready, .shape = HWF_SHAPE_READY,
      .usual_format = HWF_FORMAT_JSON},

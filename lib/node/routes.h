@@ -28,6 +28,7 @@ struct hwf_target {
     const struct hwf_export *export;
     enum hwf_format format;
     bool reusable;
+    bool trusted; /* as its request */
 };
 
 enum hwf_route_family {
@@ -47,6 +48,7 @@ enum hwf_route_shape {
     HWF_SHAPE_RESUME,
     HWF_SHAPE_EVENTS,
     HWF_SHAPE_HEALTH,
+    HWF_SHAPE_TEST,
     HWF_SHAPE_READY,
     HWF_SHAPE_OPENAPI,
 };

@@ -17,6 +17,7 @@ const struct hwf_section hwf_sections[] = {
     {OF_THE_FACTS(devices), .summary = "Cards, memory modules and firmware"},
     {OF_THE_FACTS(calibration), .summary = "What was measured, and what calibration is doing", .needs_probes = true},
     {OF_THE_FACTS(health), .summary = "Whether the machine is still what it was", .needs_probes = true},
+    {OF_THE_FACTS(test), .summary = "The last test, and what screening has covered"},
     {
         .name = "capabilities",
         .summary = "What jobs ask for, in one flat document",

@@ -8,7 +8,7 @@ import pytest
 
 from support.programs import Daemon, exchange, free_port
 
-SECTIONS = ["topology", "gpus", "opencl", "pim", "devices", "calibration", "health", "capabilities"]
+SECTIONS = ["topology", "gpus", "opencl", "pim", "devices", "calibration", "health", "test", "capabilities"]
 TEXT = "text/plain; version=0.0.4; charset=utf-8"
 
 

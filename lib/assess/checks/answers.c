@@ -1,5 +1,6 @@
 /* Whether the benchmarks computed rightly. */
 #include "assess/checks/check.h"
+#include "assess/tested.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -101,6 +102,19 @@ static void report_wrong(struct hwf_assessment *assessment, const struct hwf_res
     }
 }
 
+/* The benchmark is run again all the same, and no test overrules it a second time unless an operator asked for that. */
+static bool has_passed_since(const struct hwf_assessment *assessment, const char *subject, hwloc_const_bitmap_t cpus,
+                             struct hwf_time since)
+{
+    const struct hwf_suspect suspect = {
+        .subject = subject,
+        .cpus = cpus,
+        .since = since,
+        .needs_operator = hwf_finding_came_back(assessment->events, hwf_codes[HWF_WRONG_RESULT].name, subject)};
+
+    return since.known && hwf_has_passed(assessment->facts, &suspect);
+}
+
 /* Unless it was cleared, no second measurement is asked for: a chip that errs now and then would pass it, and go back
  * to work. */
 void hwf_check_answers(struct hwf_assessment *assessment)
@@ -115,7 +129,11 @@ void hwf_check_answers(struct hwf_assessment *assessment)
     HWF_EACH(result, assessment->facts->calibration.results) {
         if (result->verified.known && assessment->earlier->count > 0)
             hwf_index_set(&checked, result->device, result->name, 0);
-        if (hwf_result_is_wrong(result) && result->device && result->name)
+        if (!hwf_result_is_wrong(result) || !result->device || !result->name)
+            continue;
+        if (!result->peer && has_passed_since(assessment, result->device, result->cpus, result->measured_at))
+            assessment->failed |= HWF_LIST_APPEND(assessment->rechecks, result) < 0;
+        else
             report_wrong(assessment, result, &wrong);
     }
 
@@ -124,7 +142,8 @@ void hwf_check_answers(struct hwf_assessment *assessment)
         enum hwf_code code = hwf_code_of(finding->code);
 
         if ((code == HWF_WRONG_RESULT || code == HWF_PEER_COPY_FAILED) &&
-            hwf_index_find(&checked, finding->subject, finding->benchmark) < 0)
+            hwf_index_find(&checked, finding->subject, finding->benchmark) < 0 &&
+            !(code == HWF_WRONG_RESULT && has_passed_since(assessment, finding->subject, NULL, finding->since)))
             hwf_keep(assessment, code, finding->subject);
     }
     assessment->failed |= checked.failed || wrong.failed;

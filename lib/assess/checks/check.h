@@ -31,6 +31,7 @@ enum hwf_code {
     HWF_LINK_FLAPPING,
     HWF_ERROR_RATE,
     HWF_THROTTLED,
+    HWF_TEST_FAILED,
     HWF_WRONG_RESULT,
     HWF_PEER_COPY_FAILED,
     HWF_SLOW,
@@ -45,6 +46,9 @@ enum hwf_code {
     HWF_SOURCE_TIMEOUT,
     HWF_CODES,
 };
+
+/* In place of the test's name, in the benchmark of a test_failed that only an operator's burn-in ends. */
+#define HWF_NEEDS_BURN_IN "burn_in"
 
 #define HWF_BASIS_BASELINE "baseline"
 #define HWF_BASIS_REFERENCE "reference"
@@ -187,7 +191,7 @@ hwf_check hwf_compare_cpus, hwf_compare_memory, hwf_compare_gpus, hwf_compare_gp
     hwf_compare_pim, hwf_compare_speed;
 /* These need nothing but the facts. */
 hwf_check hwf_check_cpu_heat, hwf_check_host_ecc, hwf_check_gpus, hwf_check_gpu_links, hwf_check_gpu_errors,
-    hwf_check_link_ends, hwf_check_like_ports, hwf_check_like_parts, hwf_check_answers, hwf_check_age,
+    hwf_check_link_ends, hwf_check_like_ports, hwf_check_like_parts, hwf_check_answers, hwf_check_tests, hwf_check_age,
     hwf_check_libraries, hwf_check_events, hwf_keep_unjudged;
 /* Runs them all. Before that, the other fills PRESENT, FOLLOWED and OF_ABSENT_PARTS. */
 hwf_check hwf_run_checks, hwf_follow_parts;

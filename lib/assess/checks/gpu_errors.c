@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "assess/checks/check.h"
+#include "assess/tested.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -69,6 +70,9 @@ static void await_right_answer(struct hwf_assessment *assessment, const struct h
 
     if (was_waiting && last && !hwf_text_equal(earlier->occurrence, mark))
         return;
+    if (was_waiting && earlier->observed_at.known &&
+        hwf_has_passed(assessment->facts, &(struct hwf_suspect){.subject = subject, .since = earlier->observed_at}))
+        return;
     if (was_waiting) {
         hwf_keep(assessment, HWF_ECC_UNCORRECTED, subject);
     } else {
@@ -77,9 +81,11 @@ static void await_right_answer(struct hwf_assessment *assessment, const struct h
             "%s had an uncorrected memory error, and no benchmark since its reset", hwf_describe_gpu(gpu).text);
         if (finding) {
             finding->occurrence = HWF_TAKE(mark);
+            finding->observed_at = assessment->now;
             finding->remedy = HWF_REMEDY_INSPECT;
-            hwf_text_set(&finding->action, "Let the node idle until the GPU is measured, or run 'hwfacts calibrate'. "
-                                           "If errors come back, replace the GPU.");
+            hwf_text_set(&finding->action,
+                         "Let the node idle until the GPU is measured, or run 'hwfacts test' or 'hwfacts calibrate'. "
+                         "If errors come back, replace the GPU.");
         }
     }
     if (last)

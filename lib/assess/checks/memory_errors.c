@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "assess/checks/check.h"
+#include "assess/tested.h"
 #include "base/text.h"
 #include "events/parts.h"
 
@@ -61,11 +62,26 @@ static void report_errors(struct hwf_assessment *assessment, const struct hwf_me
     if (!finding)
         return;
     finding->remedy = HWF_REMEDY_REPLACE;
-    hwf_text_set(&finding->action, "Replace the module; the BMC's event log gives its slot. A reboot does not end "
-                                   "this finding, and 'hwfacts clear' does.");
+    hwf_text_set(&finding->action,
+                 "Replace the module; the BMC's event log gives its slot. A reboot alone does not end "
+                 "this finding. The first time, a test of the memory after it does; else run "
+                 "'hwfacts clear'.");
     hwf_text_set(&finding->part_id, hwf_buffer_text(&ids));
     finding->occurrence = hwf_text_format("%" PRId64 " in boot %s", errors->uncorrected.value,
                                           assessment->readings->boot_id ? assessment->readings->boot_id : "unknown");
+}
+
+/* One error may have been a cosmic ray. The count, which is at zero again, would show another during the test. */
+static bool has_passed(const struct hwf_assessment *assessment, const struct hwf_finding *earlier)
+{
+    const char *boot_id = assessment->readings->boot_id;
+
+    return assessment->events && assessment->events->events.known && boot_id &&
+           !(earlier->occurrence && strstr(earlier->occurrence, boot_id)) &&
+           !hwf_finding_came_back(assessment->events, earlier->code, earlier->subject) &&
+           hwf_has_passed(
+               assessment->facts,
+               &(struct hwf_suspect){.subject = earlier->subject, .since = earlier->since, .boot_id = boot_id});
 }
 
 void hwf_check_host_ecc(struct hwf_assessment *assessment)
@@ -86,7 +102,8 @@ void hwf_check_host_ecc(struct hwf_assessment *assessment)
         if (hwf_code_of(earlier->code) != HWF_ECC_UNCORRECTED ||
             hwf_part_of(earlier->subject).type != HWF_PART_MEMORY_CONTROLLER)
             continue;
-        list_open_faults(assessment, earlier, &faults);
+        if (hwf_index_find(&counted, earlier->subject, NULL) < 0 || !has_passed(assessment, earlier))
+            list_open_faults(assessment, earlier, &faults);
         /* A cleared finding stays until the count is seen at zero, lest the same errors raise it anew. */
         if (faults.count > 0 || (earlier->cleared_at.known && hwf_index_find(&counted, earlier->subject, NULL) < 0))
             hwf_keep(assessment, HWF_ECC_UNCORRECTED, earlier->subject);

@@ -59,9 +59,12 @@ const struct hwf_code_row hwf_codes[HWF_CODES] = {
     [HWF_THROTTLED] = {"throttled", HWF_REMEDY_INSPECT,
                        "Check the fans or the coolant, the inlet temperature and the power supplies.",
                        .belongs = HWF_TO_PART},
+    [HWF_TEST_FAILED] = {"test_failed", HWF_REMEDY_INSPECT,
+                         "Distrust recent results from this node. Repair the part, and run 'hwfacts test'.",
+                         .belongs = HWF_TO_PART},
     [HWF_WRONG_RESULT] = {"wrong_result", HWF_REMEDY_INSPECT,
                           "Distrust recent results from this node. Run the vendor's diagnostics, repair "
-                          "the part, and run 'hwfacts calibrate'.",
+                          "the part, and run 'hwfacts test' or 'hwfacts calibrate'.",
                           .belongs = HWF_TO_PART},
     [HWF_PEER_COPY_FAILED] = {"peer_copy_failed", HWF_REMEDY_CONFIGURE,
                               "Boot with iommu=pt or without the IOMMU, and turn ACS off on the PCIe switches above "
@@ -124,6 +127,7 @@ static const struct check {
     {hwf_check_like_parts},
     {hwf_keep_unjudged},
     {hwf_check_answers},
+    {hwf_check_tests},
     {hwf_check_age},
     {hwf_check_libraries},
     {hwf_check_events}, /* last, since it leaves out what the others report */

@@ -30,4 +30,3 @@ struct hwf_executor *hwf_probe_executor_new(struct hwf_prober *prober);
 /* The same for steps of tests. */
 struct hwf_executor *hwf_cpu_test_executor_new(sd_event *event, struct hwf_sources *sources,
                                                const struct hwf_root *root);
-struct hwf_executor *hwf_probe_test_executor_new(struct hwf_prober *prober);

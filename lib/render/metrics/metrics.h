@@ -41,6 +41,6 @@ void hwf_metrics_clear(struct hwf_metrics *metrics);
 typedef void hwf_metrics_function(struct hwf_metrics *metrics, const struct hwf_facts *facts);
 
 hwf_metrics_function hwf_metrics_topology, hwf_metrics_gpus, hwf_metrics_opencl, hwf_metrics_pim, hwf_metrics_devices,
-    hwf_metrics_calibration, hwf_metrics_health, hwf_metrics_capabilities;
+    hwf_metrics_calibration, hwf_metrics_health, hwf_metrics_test, hwf_metrics_capabilities;
 /* These are of no section, and in /metrics alone. */
 hwf_metrics_function hwf_metrics_remedies, hwf_metrics_events;
