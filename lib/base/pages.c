@@ -17,6 +17,8 @@
 #define MIN_BYTES_PER_THREAD ((size_t)(128 * HWF_MIB))
 /* More would only queue for the kernel's locks, of which each NUMA node has a few. */
 #define MAX_THREADS 48
+#define HUGE_BYTES_PER_USEC 100000
+#define SMALL_BYTES_PER_USEC 8000
 /* As many as Linux can have. */
 #define MAX_CPUS 8192
 
@@ -43,29 +45,47 @@ static void *release_pieces(void *userdata)
     return NULL;
 }
 
-/* The caller may be pinned, and its threads would inherit that. Returns how many have started. */
-static size_t start_helpers(struct release *release, pthread_t *threads, size_t wanted)
-{
-    cpu_set_t own[MAX_CPUS / CPU_SETSIZE], all[MAX_CPUS / CPU_SETSIZE];
-    size_t count = 0;
+struct cpus {
+    cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
+};
 
-    if (sched_getaffinity(0, sizeof own, own) < 0 || sched_getaffinity(getpid(), sizeof all, all) < 0 ||
-        sched_setaffinity(0, sizeof all, all) < 0)
+/* The caller included. Fills RET with the process's CPUs where that is more than one. */
+static size_t count_threads(size_t bytes, struct cpus *ret)
+{
+    size_t wanted = HWF_MIN(bytes / MIN_BYTES_PER_THREAD, MAX_THREADS);
+
+    if (wanted < 2 || sched_getaffinity(getpid(), sizeof *ret, ret->sets) < 0)
+        return 1;
+    return HWF_MIN(wanted, (size_t)CPU_COUNT_S(sizeof *ret, ret->sets));
+}
+
+/* The caller may be pinned, and its threads would inherit that. Returns how many have started. */
+static size_t start_helpers(struct release *release, pthread_t *threads)
+{
+    struct cpus own, all;
+    size_t wanted = count_threads(release->bytes, &all), count = 0;
+
+    if (wanted < 2 || sched_getaffinity(0, sizeof own, own.sets) < 0 || sched_setaffinity(0, sizeof all, all.sets) < 0)
         return 0;
-    wanted = HWF_MIN(wanted, (size_t)CPU_COUNT_S(sizeof all, all) - 1);
-    while (count < wanted && hwf_thread_start(&threads[count], -1, release_pieces, release) >= 0)
+    while (count + 1 < wanted && hwf_thread_start(&threads[count], -1, release_pieces, release) >= 0)
         count++;
-    sched_setaffinity(0, sizeof own, own);
+    sched_setaffinity(0, sizeof own, own.sets);
     return count;
+}
+
+int64_t hwf_pages_release_usec(size_t bytes, bool small_pages)
+{
+    struct cpus all;
+
+    return (int64_t)(bytes / count_threads(bytes, &all) / (small_pages ? SMALL_BYTES_PER_USEC : HUGE_BYTES_PER_USEC));
 }
 
 void hwf_pages_release(void *data, size_t bytes)
 {
     struct release release = {.data = data, .bytes = bytes};
-    size_t wanted = HWF_MIN(bytes / MIN_BYTES_PER_THREAD, MAX_THREADS);
     pthread_t helpers[MAX_THREADS];
 
-    size_t count = wanted > 1 ? start_helpers(&release, helpers, wanted - 1) : 0;
+    size_t count = start_helpers(&release, helpers);
     atomic_store(&release.started, true);
     release_pieces(&release);
     while (count > 0)

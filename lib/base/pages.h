@@ -1,7 +1,9 @@
 /* Large buffers beside jobs: getting their pages onto a NUMA node, and giving them back in time. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /*
  * Frees the pages of private anonymous memory, and returns when all are free. The addresses stay, and read as zeros.
@@ -10,6 +12,8 @@
  * should therefore not be SCHED_IDLE. Any thread may call.
  */
 void hwf_pages_release(void *data, size_t bytes);
+/* About how long that takes. */
+int64_t hwf_pages_release_usec(size_t bytes, bool small_pages);
 
 /* The most that hwf_pages_move() takes, since a call cannot be cut short. */
 #define HWF_PAGES_MOVE_BYTES ((size_t)8 << 20)

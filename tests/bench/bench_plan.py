@@ -28,7 +28,7 @@ def fitting(size):
 
 def seconds_until_back(holder, size):
     """This process is the job: it sleeps until the buffer is whole, and then spins until it is gone."""
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 300
     while resident_bytes(holder.pid) < 0.99 * size:
         if holder.poll() is not None or time.monotonic() > deadline:
             raise RuntimeError("the buffer was never filled; is the machine idle?")
@@ -64,6 +64,7 @@ def run(pairs, folder):
 
     largest, cpus = max(int(plan[-1]) for plan in plans), len(os.sched_getaffinity(0))
     share = fitting(largest * min(cpus, FREEING_THREADS) // FREEING_THREADS)
-    yield release_row(f"for the plans' {largest / GIB:.0f} GiB", fitting(largest), "huge", pairs, True)
+    # A hypervisor may take half a minute to back so much fresh memory.
+    yield release_row(f"for the plans' {largest / GIB:.0f} GiB", fitting(largest), "huge", min(pairs, 3), True)
     yield release_row("as much for each freeing thread as on those servers", share, "small", pairs, True)
     yield release_row(f"on {cpus} CPUs alone", fitting(largest), "small", 1, False)

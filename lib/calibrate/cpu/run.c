@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/pages.h"
 #include "base/text.h"
 #include "calibrate/cpu/interference.h"
 #include "calibrate/cpu/method.h"
@@ -12,6 +13,8 @@
 #define VERDICT_PERIOD_USEC (20 * HWF_MSEC)
 /* For how long the memory waits for stopped workers, which would otherwise fault some of it in again. */
 #define GRACE_USEC (4 * HWF_MSEC)
+/* From a pause until the memory is back. A job has run for 12 ms by then, and is promised 100. */
+#define MEMORY_BACK_USEC (65 * HWF_MSEC)
 /* Far more than the coordinator takes, which on a slow machine spoils every other cell of a lone worker. */
 #define EVICTING_LOSS 0.2
 /* The share of the neighbours' load that the count of tasks must have seen, for cells that it passed to be clean. */
@@ -67,6 +70,19 @@ static void release_buffer(struct run *run)
         hwf_cpu_buffer_drop(run->setting->buffer);
 }
 
+/* A buffer that takes long to free, as with few CPUs or small pages, goes back before the watch asks for it. */
+static void release_slow_buffer(struct run *run)
+{
+    const struct hwf_cpu_buffer *buffer = run->setting->buffer;
+    int64_t paused_usec = run->interference.looked_at_usec - run->interference.paused_at_usec;
+
+    if (atomic_load(&run->workers.buffer_dropped) ||
+        paused_usec + hwf_pages_release_usec(buffer->data_bytes, buffer->small_pages) < MEMORY_BACK_USEC)
+        return;
+    run->interference.releases_left--;
+    release_buffer(run);
+}
+
 static bool react(struct run *run, enum hwf_other_work seen)
 {
     if (atomic_load(run->setting->cancel))
@@ -80,6 +96,8 @@ static bool react(struct run *run, enum hwf_other_work seen)
 
     if (seen >= HWF_OTHER_WORK_PAUSE && run->workers.count > 0)
         hwf_workers_pause(&run->workers);
+    if (seen == HWF_OTHER_WORK_PAUSE && run->setting->buffer->data)
+        release_slow_buffer(run);
     if (seen == HWF_OTHER_WORK_RELEASE)
         release_buffer(run);
     if (seen == HWF_OTHER_WORK_NONE && atomic_load(&run->workers.paused) && hwf_workers_awake(&run->workers) == 0)

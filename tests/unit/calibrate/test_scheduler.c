@@ -39,6 +39,7 @@ struct world {
     enum hwf_step_status odd_status;
     enum hwf_quality odd_quality;
     bool odd_is_wrong;
+    bool gives_windows; /* as the CPUs' executor does; else each result is a whole measurement */
 
     struct hwf_calibration seen;
 };
@@ -59,6 +60,7 @@ static void end_step(struct world *world, size_t slot, enum hwf_step_status stat
     result.verified = hwf_flag(!is_wrong);
     result.quality = is_odd ? world->odd_quality : HWF_QUALITY_GOOD;
     result.measured_at = world->now.time;
+    result.windows = (struct hwf_integer){world->gives_windows, world->gives_windows};
     for (size_t i = 0;
          (report.status == HWF_STEP_DONE || is_wrong) && i < HWF_MAX(step->accelerator.benchmarks.count, 1); i++) {
         if (step->executor != HWF_ON_CPUS)
@@ -289,6 +291,26 @@ static void an_idle_node_is_measured_once_after_the_wait_and_again_when_that_is_
     assert_int_equal(world->started.count, 2 * world->seen.progress.steps.value);
 }
 
+static void one_turn_lasts_through_all_windows_and_then_it_sleeps(void **state)
+{
+    struct world *world = *state;
+
+    world->gives_windows = true;
+    pass(world, 31 * HWF_SECOND);
+    for (int second = 0; second < 8; second++, pass(world, HWF_SECOND))
+        assert_int_equal(world->seen.state, HWF_CALIBRATION_RUNNING);
+    pass(world, 5 * HWF_SECOND);
+    assert_int_equal(world->seen.state, HWF_CALIBRATION_DONE);
+    assert_int_equal(starts(world, "fp64_simd on node"), 5);
+    assert_true(hwf_calibration_find(&world->seen, "fp64_simd", "node")->sure);
+    assert_true(hwf_scheduler_run(world->scheduler) > 6 * HWF_DAY);
+
+    configure(world, "mode", "now");
+    pass(world, 15 * HWF_SECOND);
+    assert_int_equal(world->seen.state, HWF_CALIBRATION_DONE);
+    assert_int_equal(starts(world, "fp64_simd on node"), 10);
+}
+
 static void a_busy_node_waits_until_it_is_idle(void **state)
 {
     struct world *world = *state;
@@ -494,6 +516,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(an_idle_node_is_measured_once_after_the_wait_and_again_when_that_is_stale,
                                         set_up, tear_down),
+        cmocka_unit_test_setup_teardown(one_turn_lasts_through_all_windows_and_then_it_sleeps, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_busy_node_waits_until_it_is_idle, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_job_ends_the_turn_and_work_resumes_after_it_and_after_a_restart, set_up,
                                         tear_down),
