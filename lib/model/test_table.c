@@ -9,6 +9,7 @@ const struct hwf_test_type hwf_test_types[] = {
     [HWF_TEST_SCALAR] = {"scalar", HWF_TESTS_CORES, "scalar floating-point arithmetic and conversions"},
     [HWF_TEST_INTEGER] = {"integer", HWF_TESTS_CORES, "integer multiplication, division, shifts and bit counts"},
     [HWF_TEST_VECTOR_INTEGER] = {"vector_integer", HWF_TESTS_CORES, "vector integer arithmetic and shuffles"},
+    [HWF_TEST_REGISTERS] = {"registers", HWF_TESTS_CORES, "values that rest in every vector register"},
     [HWF_TEST_CRC] = {"crc", HWF_TESTS_CORES, "CRC instructions"},
     [HWF_TEST_AES] = {"aes", HWF_TESTS_CORES, "AES instructions"},
     [HWF_TEST_SHA] = {"sha", HWF_TESTS_CORES, "SHA instructions"},

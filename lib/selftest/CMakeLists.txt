@@ -1,1 +1,1 @@
-hwf_library(selftest hwf_base Threads::Threads m)
+hwf_library(selftest hwf_model Threads::Threads m)
