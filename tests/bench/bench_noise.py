@@ -51,7 +51,9 @@ def real_row(folder, burst_seconds, quiet_seconds, quiet):
             seconds, noisy = calibrate(folder)
         finally:
             agents.kill()
-    ratios = [value / quiet["summary"][key] for key, value in noisy["summary"].items() if value and quiet["summary"][key]]
+    ratios = [
+        value / quiet["summary"][key] for key, value in noisy["summary"].items() if value and quiet["summary"][key]
+    ]
     return Row(
         f"this machine, beside {NOISE_CORES} cores in bursts of {1000 * burst_seconds:.0f} ms",
         f"{noisy['progress']['steps_done']} of {noisy['progress']['steps']} steps in {seconds:.0f} s",

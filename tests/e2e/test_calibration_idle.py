@@ -19,7 +19,7 @@ from support.standins import h100
 
 EAGER = ("--calibrate", "idle", "--idle-after", "200ms")
 # Polling from Python must not count as a job.
-TOLERANT = "[calibration]\nidle-load = 70%\n"
+TOLERANT = "[calibration]\nidle-load = 70%\nrepeat = no\n"
 QUIET_CORES = 0.05
 
 
@@ -127,7 +127,7 @@ def test_a_core_that_polls_is_named_and_housekeeping_cpus_leaves_it_out(daemon):
         wait_while_idle(node, lambda now: f"CPU {cpu} never rests" in (now["reason"] or ""), "the reason", poller)
         assert "housekeeping-cpus" in progress(node)["reason"]
 
-        node.config.write_text(f"{TOLERANT}housekeeping-cpus = {cpu}\nrepeat = no\n")
+        node.config.write_text(f"{TOLERANT}housekeeping-cpus = {cpu}\n")
         node.reload()
         wait_while_idle(node, lambda now: now["state"] == "done", "the whole suite", poller)
     document = node.json("/calibration")

@@ -4,13 +4,14 @@
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 
+#include "base/clock.h"
 #include "base/thread.h"
 #include "calibrate/cpu/kernels/task.h"
 #include "calibrate/cpu/method.h"
 #include "calibrate/cpu/run.h"
 
 /* Nobody watches for jobs between steps, so this counts towards the time that a job may wait for the memory. */
-#define KEEP_BUFFER_MSEC 50
+#define KEEP_BUFFER_MSEC 40
 
 enum phase {
     PHASE_IDLE,
@@ -47,6 +48,7 @@ static void *coordinate(void *userdata)
             continue;
         coordinator->setting.kernel = hwf_task_kernel(coordinator->step.benchmark->work, coordinator->setting.features);
         hwf_step_run(&coordinator->step, &coordinator->setting, &coordinator->report);
+        coordinator->setting.keeps_buffer_until_usec = hwf_monotonic_usec() + KEEP_BUFFER_MSEC * HWF_MSEC;
         coordinator->phase = PHASE_ENDED;
         eventfd_write(coordinator->ended_fd, 1);
     }

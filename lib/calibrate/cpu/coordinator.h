@@ -2,7 +2,7 @@
  * Runs one step at a time in the background: starts a pinned worker on each CPU, watches for other work, and holds
  * the buffer. The functions are for one thread, the loop's, and only the freeing waits for anything.
  *
- * The buffer goes back at once after a step that is not done, and otherwise where no step follows within 50 ms.
+ * The buffer goes back at once after a step that is not done, and otherwise where no step follows within 40 ms.
  * Consecutive steps share its pages where they name the same memory node, or ask for local memory with the same CPUs
  * and size, so a plan keeps such steps together.
  *

@@ -149,17 +149,20 @@ static bool await_quiet(struct run *run)
     if (hwf_interference_open(&run->interference, run->setting->root, run->step, hwf_monotonic_usec()) < 0)
         return succeeded(run, HWF_NO_MEMORY(&run->report->reason));
 
-    for (;;) {
-        enum hwf_other_work seen =
-            run->step->yield
-                ? hwf_interference_look_before(&run->interference, loop_ran_usec(run) > 0, hwf_monotonic_usec())
-                : HWF_OTHER_WORK_NONE;
+    /* Even a step that does not yield has to learn which tasks are the housekeeping CPUs'. */
+    while (run->step->yield || run->step->housekeeping_cpus) {
+        int64_t now_usec = hwf_monotonic_usec();
+        enum hwf_other_work seen = hwf_interference_look_before(&run->interference, loop_ran_usec(run) > 0, now_usec);
+
+        if (seen == HWF_OTHER_WORK_NONE || (!run->step->yield && seen >= HWF_OTHER_WORK_RELEASE))
+            break;
+        if (run->step->yield && now_usec > run->setting->keeps_buffer_until_usec)
+            release_buffer(run);
         if (!react(run, seen))
             return false;
-        if (seen == HWF_OTHER_WORK_NONE)
-            return true;
         sleep_usec(HWF_TICK_USEC);
     }
+    return react(run, HWF_OTHER_WORK_NONE);
 }
 
 /* For how long a core must work until its governor has raised the clock. Hardware that decides alone takes less. */

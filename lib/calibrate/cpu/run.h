@@ -14,6 +14,7 @@ struct hwf_step_setting {
     struct hwf_sources *sources;
     const atomic_bool *cancel;
     unsigned features;
+    int64_t keeps_buffer_until_usec; /* beside other work, which may have begun before this step */
 };
 
 /* Fills zeroed RET. No worker is left when it returns. */

@@ -107,7 +107,8 @@ static void follow_busy_cpus(struct hwf_idle_monitor *monitor, struct hwf_idle_s
 {
     int64_t elapsed_usec = now_usec - monitor->busy_from_usec;
 
-    if (monitor->gate.verdict != HWF_GATE_BUSY) {
+    /* With a high idle-load the gate opens beside such a CPU, and then every step yields. */
+    if (monitor->gate.verdict != HWF_GATE_BUSY && monitor->gate.yields == 0) {
         hwf_cpu_times_clear(&monitor->busy_from);
         monitor->polling = (struct hwf_error){0};
         return;
@@ -147,7 +148,8 @@ bool hwf_idle_monitor_weigh(struct hwf_idle_monitor *monitor, struct hwf_idle_sa
         hwf_error_set(&monitor->wait_reason, "the node is busy: other work is using its CPUs%s",
                       monitor->polling.message);
     else if (verdict == HWF_GATE_SETTLING && gate->resume_at_usec > now_usec)
-        hwf_error_set(&monitor->wait_reason, "paused, and will retry: %s", monitor->yield_reason.message);
+        hwf_error_set(&monitor->wait_reason, "paused, and will retry: %s%s", monitor->yield_reason.message,
+                      monitor->polling.message);
     else if (verdict == HWF_GATE_SETTLING && quiet_usec >= monitor->rules.idle_after_usec &&
              quiet_usec < monitor->rules.idle_after_usec + monitor->rules.stagger_usec)
         hwf_error_set(&monitor->wait_reason, "the first results are measured at this node's turn in the fleet");

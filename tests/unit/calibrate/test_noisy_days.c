@@ -250,6 +250,12 @@ static void a_core_that_polls_is_named_and_the_setting_fills_the_summary(void **
     assert_contains(world->seen.reason, "CPU 199 never rests");
     assert_contains(world->seen.reason, "housekeeping-cpus");
 
+    world->settings.idle_load = 2;
+    boot(world);
+    pass(world, 3 * HWF_MINUTE);
+    assert_int_equal(world->executor.steps_done, 0);
+    assert_contains(world->seen.reason, "CPU 199 never rests");
+
     world->settings.housekeeping_cpus = hwloc_bitmap_dup(world->node.polling_cpus);
     boot(world);
     assert_in_range(pass_until(world, has_summary, HWF_HOUR), 0, 2 * HWF_MINUTE);
