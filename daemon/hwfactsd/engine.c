@@ -85,6 +85,7 @@ static http_result respond(struct exchange *exchange, const struct exchange_call
         .path = call->path,
         .parameters = parameters,
         .accept = MHD_lookup_connection_value(call->connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_ACCEPT),
+        .prefer = MHD_lookup_connection_value(call->connection, MHD_HEADER_KIND, "Prefer"),
         .trusted = call->trusted,
     };
     if (!hwf_route_resolve(&request, &own.target, &own.answer))

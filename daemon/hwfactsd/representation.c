@@ -30,7 +30,9 @@ static void add_headers(struct MHD_Response *response, const struct representati
 
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, answer->content_type);
     MHD_add_response_header(response, MHD_HTTP_HEADER_SERVER, "hwfactsd");
-    MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, "Accept, Accept-Encoding");
+    MHD_add_response_header(response, MHD_HTTP_HEADER_VARY,
+                            representation->target.brief ? "Accept, Accept-Encoding, Prefer"
+                                                         : "Accept, Accept-Encoding");
     MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     if (hwf_text_equal(answer->content_type, HWF_TYPE_HTML))
@@ -99,7 +101,8 @@ struct representation *representations_get(struct representations *all, struct h
 {
     HWF_EACH(known, *all)
         if (known->target.route == target->route && known->target.section == target->section &&
-            known->target.export == target->export && known->target.format == target->format)
+            known->target.export == target->export && known->target.format == target->format &&
+            known->target.brief == target->brief)
             return known;
 
     struct representation *representation = HWF_LIST_ADD(*all);

@@ -54,9 +54,8 @@ static struct hwf_machine_setting host_setting_of(const struct hwf_field *field)
     return setting;
 }
 
-/* What the facts of the first release tell of the settings. It borrows from them. */
-static struct hwf_host_settings settings_in_older_facts(const struct hwf_topology *topology,
-                                                        const struct hwf_devices *devices)
+struct hwf_host_settings hwf_settings_in_older_facts(const struct hwf_topology *topology,
+                                                     const struct hwf_devices *devices)
 {
     struct hwf_host_settings settings = {.governor = topology->cpu.governor,
                                          .transparent_huge_pages = topology->transparent_huge_pages};
@@ -83,8 +82,8 @@ static bool was_not_tuned_yet(const struct hwf_baseline *expected, const struct 
 void hwf_pair_host_settings(const struct hwf_baseline *expected, const struct hwf_topology *topology,
                             const struct hwf_devices *devices, struct hwf_setting_pairs *ret)
 {
-    struct hwf_host_settings older_was = settings_in_older_facts(&expected->topology, &expected->devices);
-    struct hwf_host_settings older_is = settings_in_older_facts(topology, devices);
+    struct hwf_host_settings older_was = hwf_settings_in_older_facts(&expected->topology, &expected->devices);
+    struct hwf_host_settings older_is = hwf_settings_in_older_facts(topology, devices);
 
     ret->count = 0;
     for (const struct hwf_field *field = hwf_host_settings_record.fields;

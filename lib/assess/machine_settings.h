@@ -34,6 +34,10 @@ struct hwf_setting_pairs {
     size_t count;
 };
 
+/* What the facts of the first release tell of the settings. It borrows from them. */
+struct hwf_host_settings hwf_settings_in_older_facts(const struct hwf_topology *topology,
+                                                     const struct hwf_devices *devices);
+
 /* A pair for every field of hwf_host_settings_record. */
 void hwf_pair_host_settings(const struct hwf_baseline *expected, const struct hwf_topology *topology,
                             const struct hwf_devices *devices, struct hwf_setting_pairs *ret);

@@ -94,6 +94,9 @@ bool hwf_route_resolve(const struct hwf_request *request, struct hwf_target *ret
         return false;
     }
     ret->trusted = request->trusted;
+    /* RFC 7240. A header, unlike a parameter, means nothing to an older daemon or to a copy on a web server. */
+    ret->brief =
+        ret->route->shape == HWF_SHAPE_FACTS && request->prefer && strcasestr(request->prefer, "return=minimal");
     ret->reusable =
         !changes && !ret->route->is_live && (!ret->route->parameters || json_object_size(request->parameters) == 0);
     return ret->route->usual_format == HWF_FORMAT_OWN || choose_format(request, ret, refusal);

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "match/capabilities.h"
+#include "model/brief.h"
 #include "render/events.h"
 #include "render/page/page.h"
 #include "render/page/test_report.h"
@@ -75,11 +76,27 @@ static void answer_metrics(struct hwf_node *node, const struct hwf_target *targe
     hwf_metrics_write_text(&metrics, &answer->body);
 }
 
+/* Without indentation too, since a command reads a thousand of them. */
+static void answer_brief(struct hwf_node *node, struct hwf_answer *answer)
+{
+    HWF_AUTO_FACTS struct hwf_facts facts = {0};
+
+    int r = hwf_record_fill(&hwf_facts_record, &facts, hwf_node_facts(node));
+    hwf_facts_make_brief(&facts);
+    HWF_AUTO_JSON json_t *document = r < 0 ? NULL : hwf_section_document(NULL, &facts);
+    HWF_AUTO_FREE char *text = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    answer->content_type = HWF_TYPE_JSON;
+    answer->body.failed = !text;
+    hwf_buffer_add(&answer->body, text ? text : "");
+}
+
 static void answer_section(struct hwf_node *node, const struct hwf_target *target, const json_t *parameters,
                            struct hwf_answer *answer)
 {
     if (target->format == HWF_FORMAT_PROMETHEUS)
         answer_metrics(node, target, parameters, answer);
+    else if (target->brief)
+        answer_brief(node, answer);
     else
         answer_json(answer, hwf_section_document(target->section, hwf_node_facts(node)));
 }

@@ -10,6 +10,7 @@ struct hwf_request {
     const char *path;
     const json_t *parameters; /* an object of strings, or NULL */
     const char *accept;       /* or NULL */
+    const char *prefer;       /* or NULL */
     bool trusted;             /* it came by a unix socket, or from this process */
 };
 
@@ -27,6 +28,7 @@ struct hwf_target {
     const struct hwf_section *section;
     const struct hwf_export *export;
     enum hwf_format format;
+    bool brief; /* the facts as model/brief.h has them */
     bool reusable;
     bool trusted; /* as its request */
 };
