@@ -346,6 +346,7 @@ static int make_parts(struct hwf_node *node)
         .inhibit_directories = node->inhibit.directories,
         .executors = {[HWF_ON_CPUS] = hwf_cpu_executor_new(setup->event, node->sources, root),
                       [HWF_ON_ACCELERATOR] = node->prober ? hwf_probe_executor_new(node->prober) : NULL},
+        .cpu_tests = hwf_cpu_test_executor_new(setup->event, node->sources, root),
         .clock = read_clock,
         .changed = assess,
         .userdata = node,
