@@ -2,6 +2,7 @@
 
 #include <syslog.h>
 
+#include "assess/advice.h"
 #include "assess/baseline_file.h"
 #include "assess/class.h"
 #include "assess/findings_file.h"
@@ -17,12 +18,12 @@ const struct hwf_setting hwf_health_settings_table[] = {
     {"reference", HWF_SETTING_TEXT, offsetof(struct hwf_health_settings, reference), NULL,
      "A file from 'hwfacts baseline export' on a good node, or a folder of them, to compare this node with too."},
     {"silence", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, silence), NULL,
-     "Findings that do not count, each as CODE or CODE:SUBJECT, where the subject may hold * and ?.",
-     .check = hwf_pattern_check},
+     "Findings and advice that do not count, each as CODE or CODE:SUBJECT, where the subject may hold * and ?.",
+     .check = hwf_silence_check},
     {"warning", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, warning), NULL,
-     "Findings that are only warnings, written as for silence.", .check = hwf_pattern_check},
+     "Findings that are only warnings, written as for silence.", .check = hwf_finding_pattern_check},
     {"critical", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, critical), NULL,
-     "Findings that are critical, written as for silence.", .check = hwf_pattern_check},
+     "Findings that are critical, written as for silence.", .check = hwf_finding_pattern_check},
     {"fabric", HWF_SETTING_WORDS, offsetof(struct hwf_health_settings, fabric), NULL,
      "Ethernet ports that jobs depend on, each by its name, its RDMA device or its PCI address, with * and ?."},
     {"resume", HWF_SETTING_SWITCH, offsetof(struct hwf_health_settings, resume), "yes",
@@ -157,7 +158,9 @@ static int fill_health(struct hwf_assessment *assessment, bool is_unsure, struct
     health->unconfirmed.known = health->remembered.known = true;
     health->booting = assessment->booting;
     health->may_resume = assessment->settings->resume;
-    return health->class ? list_findings(assessment, is_unsure, health) : -ENOMEM;
+    if (!health->class || hwf_advise(assessment->facts, &assessment->settings->silence, health) < 0)
+        return -ENOMEM;
+    return list_findings(assessment, is_unsure, health);
 }
 
 static void report_inputs(const struct hwf_health_checker *checker, struct hwf_assessment *assessment)
@@ -227,7 +230,7 @@ int hwf_health_checker_judge(struct hwf_health_checker *checker, struct hwf_fact
 int hwf_health_checker_clear(struct hwf_health_checker *checker, const char *pattern, struct hwf_time now,
                              struct hwf_error *error)
 {
-    int r = hwf_pattern_check(pattern, error);
+    int r = hwf_finding_pattern_check(pattern, error);
 
     if (r < 0)
         return r;

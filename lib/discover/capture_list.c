@@ -30,7 +30,7 @@ const char *const hwf_capture_patterns[] = {
     SYS_CPU "/@(online|present|possible|isolated|kernel_max|modalias)",
     "sys/kernel/iommu_groups/",
     "sys/kernel/kexec_crash_size",
-    "sys/class/powercap/intel-rapl:+([0-9])/@(name|constraint_0_power_limit_uw)",
+    "sys/class/powercap/intel-rapl:+([0-9])/@(name|constraint_0_@(power_limit|max_power)_uw)",
     SYS_CPU "/smt/@(control|active)",
     SYS_CPU "/vulnerabilities/*",
     SYS_CPU "/intel_pstate/no_turbo",
@@ -45,6 +45,7 @@ const char *const hwf_capture_patterns[] = {
     CPU "cache/index*/@(level|type|size|coherency_line_size|shared_cpu_list|shared_cpu_map)",
     CPU
     "cpufreq/@(cpuinfo_max_freq|related_cpus|scaling_governor|scaling_max_freq|energy_performance_preference|boost)",
+    CPU "cpufreq/@(scaling_driver|cpuinfo_min_freq|base_frequency|scaling_available_frequencies)",
     CPU "cpufreq/stats/time_in_state",
     CPU "regs/identification/midr_el1",
     CPU "microcode/version",
@@ -63,11 +64,11 @@ const char *const hwf_capture_patterns[] = {
     PCI "@(driver|physfn)@",
     PCI "iommu_group/type",
     PCI "aer_@(dev_*|rootport_total_err_*)",
-    PCI "@(product_name|vbios_version|unique_id|mem_info_vram_total|pp_dpm_sclk|gpu_busy_percent)",
+    PCI "@(product_name|vbios_version|unique_id|mem_info_vram_total|pp_dpm_sclk|gpu_busy_percent|gpu_metrics)",
     PCI "current_@(compute|memory)_partition",
     PCI "ras/@(*_err_count|aca_*|gpu_vram_bad_pages)",
     PCI "pcie_replay_count",
-    PCI "hwmon/hwmon*/power1_cap",
+    PCI "hwmon/hwmon*/power1_cap?(_default)",
     PCI "drm/renderD*/",
     PCI "drm/card*/@(gt_RP0_freq_mhz|lmem_total_bytes)",
     PCI "tile*/physical_vram_size_bytes",
@@ -107,8 +108,8 @@ const char *const hwf_capture_serial_patterns[] = {
 
 /* Reading these powers a sleeping device up. */
 #define WAKING_FILES \
-    "@(*_link_*|information|gpu_busy_percent|current_*_partition|*_err_count|aca_*|pcie_replay_count|power1_cap|" \
-    "config|rp0_freq|pp_dpm_sclk|temp1_*)"
+    "@(*_link_*|information|gpu_busy_percent|current_*_partition|*_err_count|aca_*|pcie_replay_count|power1_cap*|" \
+    "gpu_metrics|config|rp0_freq|pp_dpm_sclk|temp1_*)"
 
 static bool keeps_cpuinfo_line(char *line)
 {

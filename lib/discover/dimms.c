@@ -145,6 +145,7 @@ static void read_udev_module(const json_t *socket, struct hwf_dimm *dimm)
         if (!dimm->persistent.value && property(socket, descriptions[i]))
             dimm->persistent = hwf_dimm_is_persistent(property(socket, descriptions[i]));
     dimm->transfers_per_second = hwf_integer_scale(hwf_natural(speed, 10), 1000000);
+    dimm->rated_transfers_per_second = hwf_integer_scale(hwf_natural(property(socket, "SPEED_MTS"), 10), 1000000);
     dimm->manufacturer = hwf_firmware_fact(property(socket, "MANUFACTURER"));
     dimm->part_number = hwf_firmware_fact(property(socket, "PART_NUMBER"));
     dimm->fingerprint = hwf_fingerprint_of(property(socket, "SERIAL_NUMBER"));
@@ -152,7 +153,20 @@ static void read_udev_module(const json_t *socket, struct hwf_dimm *dimm)
     hwf_text_set(&dimm->source, "udev");
 }
 
-static int read_udev_modules(const struct hwf_scan *scan, struct hwf_devices *devices)
+/* Memory on the package or behind CXL may be listed among the modules, but uses no channel. */
+static int add_slot(struct hwf_slots *slots, const json_t *socket, ptrdiff_t module)
+{
+    HWF_AUTO_FREE char *locator = hwf_text_fact(property(socket, "LOCATOR"));
+    HWF_AUTO_FREE char *bank = hwf_firmware_fact(property(socket, "BANK_LOCATOR"));
+
+    if (hwf_text_after(property(socket, "TYPE"), "HBM") ||
+        (locator && (strstr(locator, "HBM") || strstr(locator, "CXL"))))
+        return 0;
+    slots->lists_empty_ones = true;
+    return hwf_slots_add(slots, locator, bank, module);
+}
+
+static int read_udev_modules(struct hwf_scan *scan, struct hwf_devices *devices)
 {
     HWF_AUTO_JSON json_t *sockets = read_udev_sockets(scan->root), *locator_counts = json_object();
     const char *number;
@@ -162,7 +176,12 @@ static int read_udev_modules(const struct hwf_scan *scan, struct hwf_devices *de
         hwf_tally(locator_counts, property(socket, "LOCATOR"));
     json_object_foreach(sockets, number, socket) {
         /* The firmware's flash chip may be listed among the modules. */
-        if (hwf_text_equal(property(socket, "PRESENT"), "0") || hwf_text_equal(property(socket, "TYPE"), "Flash"))
+        if (hwf_text_equal(property(socket, "TYPE"), "Flash"))
+            continue;
+        bool is_empty = hwf_text_equal(property(socket, "PRESENT"), "0");
+        if (add_slot(&scan->slots, socket, is_empty ? -1 : (ptrdiff_t)devices->dimms.count) < 0)
+            return -ENOMEM;
+        if (is_empty)
             continue;
         struct hwf_dimm *dimm = HWF_LIST_ADD(devices->dimms);
         if (!dimm)
@@ -217,6 +236,8 @@ int hwf_scan_dimms(struct hwf_scan *scan)
     /* EDAC names the modules otherwise, so it cannot stand in for a copy of udev's that is unreadable for a while. */
     if (other.dimms.known || hwf_failed_since(before) || scan->modules_unreadable)
         HWF_SWAP(devices->dimms, other.dimms);
+    else if (scan->root)
+        scan->slots = (struct hwf_slots){.items = scan->slots.items, .capacity = scan->slots.capacity};
     drop_shared_fingerprints(devices);
     scan->facts->topology.installed_memory_bytes = installed_bytes(scan->facts);
     return 0;

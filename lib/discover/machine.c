@@ -18,9 +18,10 @@ struct hwf_machine {
 };
 
 static int (*const steps[])(struct hwf_scan *) = {
-    hwf_scan_cpu_states, hwf_scan_cpuinfo,     hwf_scan_system,  hwf_scan_soc,        hwf_scan_numa,  hwf_scan_layout,
-    hwf_scan_clusters,   hwf_scan_frequencies, hwf_scan_designs, hwf_scan_soc_caches, hwf_scan_kinds, hwf_scan_cores,
-    hwf_scan_ecc,        hwf_scan_dimms,       hwf_scan_devices, hwf_scan_settings,
+    hwf_scan_cpu_states, hwf_scan_cpuinfo,  hwf_scan_system,      hwf_scan_soc,     hwf_scan_numa,
+    hwf_scan_layout,     hwf_scan_clusters, hwf_scan_frequencies, hwf_scan_designs, hwf_scan_soc_caches,
+    hwf_scan_kinds,      hwf_scan_cores,    hwf_scan_ecc,         hwf_scan_dimms,   hwf_scan_memory_channels,
+    hwf_scan_devices,    hwf_scan_settings,
 };
 
 static int open_tree(struct hwf_machine *machine, const char *directory, struct hwf_error *error)
@@ -82,6 +83,7 @@ static void scan_clear(struct hwf_scan *scan)
     free(scan->threads);
     free(scan->hardware);
     free(scan->platform);
+    free(scan->slots.items);
 }
 
 int hwf_discover(struct hwf_machine *machine, struct hwf_facts *facts, struct hwf_error *error)

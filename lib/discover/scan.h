@@ -8,6 +8,7 @@
 #include "base/root.h"
 #include "base/text.h"
 #include "discover/cpu/designs.h"
+#include "discover/memory/slots.h"
 #include "discover/text_files.h"
 #include "model/facts.h"
 
@@ -74,6 +75,7 @@ struct hwf_scan {
     char *hardware;                  /* cpuinfo's name for the board or the SoC */
     char *platform;                  /* cpuinfo's, on POWER */
     const struct hwf_soc *soc;
+    struct hwf_slots slots; /* of memory modules; none where they come from EDAC */
 };
 
 /* Whether a read has failed, by other than absence, since hwf_root_failures() had this count. */
@@ -105,6 +107,7 @@ int hwf_scan_kinds(struct hwf_scan *scan);
 int hwf_scan_cores(struct hwf_scan *scan);
 int hwf_scan_ecc(struct hwf_scan *scan);
 int hwf_scan_dimms(struct hwf_scan *scan);
+int hwf_scan_memory_channels(struct hwf_scan *scan);
 int hwf_scan_devices(struct hwf_scan *scan);
 int hwf_scan_settings(struct hwf_scan *scan);
 /* Fills zeroed PIM from sysfs, without opening a rank. ROOT may be NULL. */

@@ -94,7 +94,7 @@ static void read_uncore_limit(const struct hwf_scan *scan, struct hwf_host_setti
 }
 
 /* The zones within a package, like intel-rapl:0:0, and that of the whole platform have limits of other sizes. */
-static void read_power_limit(const struct hwf_scan *scan, struct hwf_host_settings *settings)
+static struct hwf_number lowest_package_watts(const struct hwf_scan *scan, const char *file)
 {
     HWF_AUTO_STRINGS struct hwf_strings zones = hwf_root_list(scan->root, "sys/class/powercap");
     struct hwf_integer microwatts = {0};
@@ -105,12 +105,15 @@ static void read_power_limit(const struct hwf_scan *scan, struct hwf_host_settin
         HWF_AUTO_FREE char *name = hwf_root_text(scan->root, "sys/class/powercap/%s/name", *zone);
         if (name && !hwf_text_after(name, "package"))
             continue;
-        struct hwf_integer limit =
-            hwf_root_integer(scan->root, "sys/class/powercap/%s/constraint_0_power_limit_uw", *zone);
+        struct hwf_integer limit = hwf_root_integer(scan->root, "sys/class/powercap/%s/%s", *zone, file);
         keep_lowest(&microwatts, hwf_integer_scale(limit, 1));
     }
-    if (microwatts.known)
-        settings->power_limit_watts = hwf_number((double)microwatts.value / 1e6);
+    return hwf_number(microwatts.known ? (double)microwatts.value / 1e6 : NAN);
+}
+
+static void read_power_limit(const struct hwf_scan *scan, struct hwf_host_settings *settings)
+{
+    settings->power_limit_watts = lowest_package_watts(scan, "constraint_0_power_limit_uw");
 }
 
 static void read_wake_latency(const struct hwf_scan *scan, struct hwf_host_settings *settings)
@@ -244,6 +247,33 @@ static struct hwf_integer nodes_per_package(const struct hwf_topology *topology)
                                                             : (struct hwf_integer){0};
 }
 
+static struct hwf_integer read_hertz(const struct hwf_root *root, int cpu, const char *file)
+{
+    return hwf_integer_scale(hwf_root_integer(root, SYS_CPU "/cpu%d/cpufreq/%s", cpu, file), 1000);
+}
+
+/* What the settings are to be held against. */
+static void read_ratings(const struct hwf_scan *scan, struct hwf_topology *topology)
+{
+    struct hwf_cpu *ratings = &topology->cpu;
+
+    ratings->rated_power_watts = lowest_package_watts(scan, "constraint_0_max_power_uw");
+    if (topology->core_kinds.count == 0 || !topology->core_kinds.items[0].cpus)
+        return;
+
+    int cpu = hwloc_bitmap_first(topology->core_kinds.items[0].cpus);
+    ratings->frequency_driver = hwf_root_text(scan->root, SYS_CPU "/cpu%d/cpufreq/scaling_driver", cpu);
+    ratings->min_frequency_hz = read_hertz(scan->root, cpu, "cpuinfo_min_freq");
+    ratings->base_frequency_hz = read_hertz(scan->root, cpu, "base_frequency");
+
+    /* This driver lists its steps from the highest down, and leaves turbo out of them. */
+    if (hwf_text_equal(ratings->frequency_driver, "acpi-cpufreq")) {
+        HWF_AUTO_FREE char *steps =
+            hwf_root_text(scan->root, SYS_CPU "/cpu%d/cpufreq/scaling_available_frequencies", cpu);
+        ratings->base_frequency_hz = hwf_integer_scale(hwf_integer(steps ? strtoll(steps, NULL, 10) : 0), 1000);
+    }
+}
+
 int hwf_scan_settings(struct hwf_scan *scan)
 {
     struct hwf_topology *topology = &scan->facts->topology;
@@ -257,6 +287,7 @@ int hwf_scan_settings(struct hwf_scan *scan)
         if (!hwf_failed_since(before) && hwf_record_fill(&hwf_host_settings_record, settings, &found) < 0)
             return -ENOMEM;
     }
+    read_ratings(scan, topology);
     hwf_text_set(&settings->transparent_huge_pages, topology->transparent_huge_pages);
     settings->numa_nodes_per_package = nodes_per_package(topology);
     HWF_EACH(dimm, scan->facts->devices.dimms)

@@ -1,5 +1,9 @@
 #include "model/devices.h"
 
+#include "base/text.h"
+
+#define SLOWEST_DDR4_TRANSFERS 1600e6
+
 HWF_DEFINE_RECORD(hwf_system, "System") = {
     HWF_FIELD(hwf_system, vendor, "Who made the machine."),
     HWF_FIELD(hwf_system, product, "Its model."),
@@ -98,3 +102,13 @@ HWF_DEFINE_RECORD(hwf_devices, "Devices") = {
     HWF_RECORDS(hwf_devices, ecc, hwf_memory_errors, "ECC counters."),
     {0},
 };
+
+bool hwf_dimm_gives_clock(const struct hwf_dimm *dimm, const char *cpu_model)
+{
+    double configured = (double)dimm->transfers_per_second.value,
+           rated = (double)dimm->rated_transfers_per_second.value;
+
+    /* Many boards for the first Threadrippers do so at any speed. */
+    return hwf_text_equal(dimm->type, "DDR4") && fabs(2 * configured - rated) < 0.01 * rated &&
+           (configured < SLOWEST_DDR4_TRANSFERS || (cpu_model && strstr(cpu_model, "Threadripper")));
+}

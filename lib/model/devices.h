@@ -79,6 +79,9 @@ struct hwf_dimm {
 };
 HWF_DECLARE_RECORD(hwf_dimm);
 
+/* Whether the firmware seems to give the clock as the configured speed, which is twice that. CPU_MODEL may be NULL. */
+bool hwf_dimm_gives_clock(const struct hwf_dimm *dimm, const char *cpu_model);
+
 struct hwf_module_errors {
     char *name;
     struct hwf_integer corrected;

@@ -110,7 +110,8 @@ HWF_DEFINE_RECORD(hwf_memory, "Memory") = {
     HWF_FIELD(hwf_memory, peak_bytes_per_second, "Filled channels x configured transfers a second x 8."),
     HWF_FIELD(hwf_memory, slots, "The slots that the firmware lists, filled or not."),
     HWF_FIELD(hwf_memory, slots_of_empty_channels, "One slot of each empty channel that the firmware names."),
-    HWF_FIELD(hwf_memory, max_transfers_per_second, "The highest speed of any CPU of this generation."),
+    HWF_FIELD(hwf_memory, max_transfers_per_second,
+              "A speed that the CPU does not exceed, though it may not reach it."),
     HWF_RECORDS(hwf_memory, packages, hwf_package_memory, "The share of each package, where the slots' names tell."),
     {0},
 };

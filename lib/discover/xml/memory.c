@@ -146,6 +146,10 @@ int hwf_dimms_from_xml(struct hwf_scan *scan)
         dimm->manufacturer = hwf_firmware_fact(hwloc_obj_get_info_by_name(misc, "Vendor"));
         dimm->part_number = hwf_firmware_fact(hwloc_obj_get_info_by_name(misc, "PartNumber"));
         hwf_text_set(&dimm->source, "hwloc_xml");
+        if (!hwf_text_after(dimm->type, "HBM") &&
+            hwf_slots_add(&scan->slots, dimm->locator, hwloc_obj_get_info_by_name(misc, "BankLocation"),
+                          dimm - scan->facts->devices.dimms.items) < 0)
+            return -ENOMEM;
     }
     return 0;
 }

@@ -82,7 +82,7 @@ static int64_t channels_of_node(const struct hwf_topology *topology, const struc
 static bool is_cached(const struct hwf_topology *topology)
 {
     HWF_EACH(node, topology->numa_nodes)
-        if (node->memory_side_cache_bytes.value > 0)
+        if (node->memory_side_cache_bytes.value > HWF_GIB)
             return true;
     return false;
 }

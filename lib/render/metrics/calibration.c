@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "model/benchmark.h"
 #include "model/part.h"
+#include "model/peak.h"
 #include "render/cores.h"
 #include "render/metrics/metrics.h"
 
@@ -112,6 +113,45 @@ static void add_slowest_cores(struct hwf_metrics *metrics, const struct hwf_fact
     }
 }
 
+static void add_summary_details(struct hwf_metrics *metrics, const struct hwf_calibration *calibration)
+{
+    for (const struct hwf_summary_figure *figure = hwf_summary_figures; figure->key; figure++) {
+        const struct hwf_result *result = hwf_calibration_find(calibration, figure->benchmark, "node");
+        const char *const *labels = HWF_LABELS("benchmark", figure->benchmark);
+
+        if (!result || !hwf_result_is_usable(result))
+            continue;
+        /* The memory's peak is among the metrics of the topology. */
+        if (!hwf_text_after(figure->benchmark, "memory_"))
+            hwf_metrics_number(metrics, hwf_format_short("peak_%s", figure->key).text,
+                               "What the cores could do in theory, at their clock under this load.", result->peak,
+                               NULL);
+        hwf_metrics_number(metrics, "peak_ratio", "A figure of the summary over its theoretical peak.",
+                           hwf_peak_ratio(result), labels);
+        hwf_metrics_number(metrics, "calibration_uncertainty_ratio", "How far off a figure of the summary may be.",
+                           result->uncertainty, labels);
+        hwf_metrics_flag(metrics, "calibration_sure", "Whether enough windows agree on a figure of the summary.",
+                         hwf_flag(result->sure), labels);
+    }
+}
+
+/* Each GPU's own peaks stay in JSON. */
+static void add_gpu_peak_ratios(struct hwf_metrics *metrics, const struct hwf_calibration *calibration)
+{
+    static const char *const names[] = {"fp64_simd", "fp32_simd", "fp16_tensor", "memory_triad", "host_to_device"};
+
+    for (size_t i = 0; i < HWF_COUNT(names); i++) {
+        double lowest = NAN;
+        HWF_EACH(result, calibration->results)
+            if (result->peak.known && hwf_text_equal(result->name, names[i]) && hwf_result_is_usable(result) &&
+                hwf_part_of(result->device).type == HWF_PART_GPU)
+                lowest = fmin(lowest, hwf_peak_ratio(result).value);
+        hwf_metrics_number(metrics, "gpu_peak_ratio",
+                           "A figure over its theoretical peak, on the GPU where that is lowest.", hwf_number(lowest),
+                           HWF_LABELS("benchmark", names[i]));
+    }
+}
+
 static void add_state(struct hwf_metrics *metrics, const struct hwf_calibration *calibration)
 {
     int64_t stale = 0;
@@ -147,4 +187,6 @@ void hwf_metrics_calibration(struct hwf_metrics *metrics, const struct hwf_facts
         add_method_and_time(metrics, result);
     }
     add_slowest_cores(metrics, facts);
+    add_summary_details(metrics, calibration);
+    add_gpu_peak_ratios(metrics, calibration);
 }

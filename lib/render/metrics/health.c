@@ -4,11 +4,35 @@
 
 /* A node with a hundred slow cores must not flood Prometheus. The worst come first, and the counts stay whole. */
 #define MAX_FINDINGS 20
+#define MAX_ADVICE 10
 
 static void add_count(struct hwf_metrics *metrics, const char *severity, size_t count)
 {
     hwf_metrics_integer(metrics, "health_findings", "How many findings there are, by severity, or silenced.",
                         hwf_integer(count), HWF_LABELS("severity", severity));
+}
+
+static bool is_first_of_its_code(const struct hwf_advice_list *list, const struct hwf_advice *advice)
+{
+    const struct hwf_advice *first = list->items;
+
+    while (!hwf_text_equal(first->code, advice->code))
+        first++;
+    return first == advice;
+}
+
+/* Each code is published once before any is for a second part. */
+static void add_advice(struct hwf_metrics *metrics, const struct hwf_advice_list *list)
+{
+    size_t count = 0;
+
+    for (int pass = 0; pass < 2; pass++)
+        HWF_EACH(advice, *list)
+            if (count < MAX_ADVICE && is_first_of_its_code(list, advice) == (pass == 0)) {
+                hwf_metrics_info(metrics, "health_advice", "1 for each piece of advice that is not silenced, up to 10.",
+                                 HWF_LABELS("code", advice->code, "subject", advice->subject));
+                count++;
+            }
 }
 
 void hwf_metrics_health(struct hwf_metrics *metrics, const struct hwf_facts *facts)
@@ -37,6 +61,7 @@ void hwf_metrics_health(struct hwf_metrics *metrics, const struct hwf_facts *fac
                          HWF_LABELS("code", finding->code, "severity", hwf_status_names[finding->severity], "subject",
                                     finding->subject));
     }
+    add_advice(metrics, &health->advice);
     HWF_EACH(part, health->unconfirmed)
         if (hwf_part_of(*part).type != HWF_PART_CORE)
             hwf_metrics_info(metrics, "health_unconfirmed",

@@ -29,6 +29,12 @@ static void add_counts(struct hwf_metrics *metrics, const struct hwf_topology *t
     hwf_metrics_integer(metrics, "memory_bytes", "Memory that the kernel can use.", topology->memory_bytes, NULL);
     hwf_metrics_integer(metrics, "memory_installed_bytes", "The sum of the memory modules.",
                         topology->installed_memory_bytes, NULL);
+    hwf_metrics_integer(metrics, "memory_channels", "The CPUs' memory channels, of 64 data bits each.",
+                        topology->memory.channels, NULL);
+    hwf_metrics_integer(metrics, "memory_filled_channels", "Memory channels that have a module.",
+                        topology->memory.filled_channels, NULL);
+    hwf_metrics_integer(metrics, "memory_peak_bytes_per_second", "What the filled channels could carry in theory.",
+                        topology->memory.peak_bytes_per_second, NULL);
 }
 
 static void add_kinds(struct hwf_metrics *metrics, const struct hwf_topology *topology)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "model/benchmark.h"
 #include "model/part.h"
+#include "model/peak.h"
 #include "render/cores.h"
 #include "render/show/show.h"
 
@@ -30,9 +31,18 @@ static struct hwf_short_text result_text(const struct hwf_result *result)
     return flaw && !hwf_result_is_usable(result) ? hwf_format_short("%s (%s)", figure.text, flaw) : figure;
 }
 
+/* Like "96%". RESULT may be NULL. */
+static struct hwf_short_text share_of_peak(const struct hwf_result *result)
+{
+    struct hwf_number ratio = result ? hwf_peak_ratio(result) : (struct hwf_number){0};
+
+    return ratio.known ? hwf_format_short("%.0f%%", 100 * ratio.value) : (struct hwf_short_text){""};
+}
+
 static void show_cores(struct hwf_screen *screen, const struct hwf_facts *facts)
 {
-    struct hwf_table table = HWF_TABLE("benchmark", ">kind", ">cores", ">median", ">highest", ">lowest", "on");
+    struct hwf_table table =
+        HWF_TABLE("benchmark", ">kind", ">cores", ">median", ">highest", ">lowest", ">of peak", "on");
     size_t kinds = HWF_MAX(facts->topology.core_kinds.count, 1);
 
     HWF_EACH_BENCHMARK(benchmark)
@@ -40,12 +50,14 @@ static void show_cores(struct hwf_screen *screen, const struct hwf_facts *facts)
             struct hwf_core_summary cores = hwf_summarize_cores(facts, benchmark->name, (int64_t)kind);
             if (cores.count == 0)
                 continue;
+            struct hwf_part_text lowest = hwf_part_numbered(HWF_PART_CORE, cores.min_core);
             HWF_CELLS(&table, benchmark->name, hwf_integer_text((struct hwf_integer){kinds > 1, (int64_t)kind}).text,
                       hwf_format_short("%zu", cores.count).text,
                       hwf_format_figure(hwf_number(cores.median), benchmark->unit).text,
                       hwf_format_figure((struct hwf_number){cores.count > 1, cores.max}, benchmark->unit).text,
                       hwf_format_figure((struct hwf_number){cores.count > 1, cores.min}, benchmark->unit).text,
-                      hwf_part_numbered(HWF_PART_CORE, cores.min_core).text);
+                      share_of_peak(hwf_calibration_find(&facts->calibration, benchmark->name, lowest.text)).text,
+                      lowest.text);
         }
     hwf_screen_table(screen, "Each core, with all at work", &table);
 
@@ -77,16 +89,18 @@ static void show_caches(struct hwf_screen *screen, const struct hwf_facts *facts
 static void show_numa_nodes(struct hwf_screen *screen, const struct hwf_facts *facts)
 {
     static const char *const names[] = {"memory_read", "memory_write", "memory_copy", "memory_triad", "memory_latency"};
-    struct hwf_table table = HWF_TABLE("node", ">read", ">write", ">copy", ">triad", ">latency");
+    struct hwf_table table = HWF_TABLE("node", ">read", ">write", ">copy", ">triad", ">latency", ">peak");
 
     HWF_EACH(node, facts->topology.numa_nodes) {
         const struct hwf_result *results[HWF_COUNT(names)];
+        struct hwf_number peak = {0};
         bool differs = false;
         struct hwf_part_text device = hwf_part_numbered(HWF_PART_NUMA, node->id);
 
         for (size_t i = 0; i < HWF_COUNT(names); i++) {
             const struct hwf_result *whole = hwf_calibration_find(&facts->calibration, names[i], "node");
             results[i] = hwf_calibration_find(&facts->calibration, names[i], device.text);
+            peak = results[i] && results[i]->peak.known ? results[i]->peak : peak;
             /* The only node's figures are the whole machine's, which stand above. */
             differs |= results[i] && (!whole || whole->value.value != results[i]->value.value);
         }
@@ -95,6 +109,7 @@ static void show_numa_nodes(struct hwf_screen *screen, const struct hwf_facts *f
         HWF_CELLS(&table, device.text);
         for (size_t i = 0; i < HWF_COUNT(names); i++)
             HWF_CELLS(&table, result_text(results[i]).text);
+        HWF_CELLS(&table, hwf_si_text(peak, "B/s").text);
     }
     hwf_screen_table(screen, "Each NUMA node, with its own memory", &table);
 }
@@ -312,10 +327,24 @@ static struct hwf_short_text age_of(const struct hwf_screen *screen, struct hwf_
     return hwf_format_duration(age - age % (age >= HWF_HOUR ? unit : HWF_MINUTE));
 }
 
+/* Only the node's watched figures are built from several windows. */
+static struct hwf_short_text certainty_of(const struct hwf_result *result)
+{
+    const struct hwf_benchmark *benchmark = hwf_benchmark_find(result->name);
+
+    if (!benchmark || !benchmark->watched || !result->value.known || hwf_part_of(result->device).type != HWF_PART_NODE)
+        return (struct hwf_short_text){""};
+    if (result->sure)
+        return hwf_format_short("±%.1f%%", 100 * result->uncertainty.value);
+    return hwf_format_short("%s", result->windows.value > 1 ? "unsure" : "one look");
+}
+
 static void add_row(const struct hwf_screen *screen, struct hwf_table *table, const struct hwf_result *result)
 {
     HWF_CELLS(table, result->name, hwf_integer_text(result->kind).text, result->peer,
-              hwf_format_figure(result->value, result->unit).text,
+              hwf_format_figure(result->value, result->unit).text, certainty_of(result).text,
+              result->peak.known ? hwf_format_figure(result->peak, result->unit).text : NULL,
+              share_of_peak(result).text,
               result->spread.known ? hwf_format_short("%.1f%%", 100 * result->spread.value).text : NULL, result->method,
               age_of(screen, result->measured_at).text, flaw_of(result));
 }
@@ -323,7 +352,8 @@ static void add_row(const struct hwf_screen *screen, struct hwf_table *table, co
 static void show_device(struct hwf_screen *screen, const struct hwf_calibration *calibration,
                         const struct hwf_measured_device *device)
 {
-    struct hwf_table table = HWF_TABLE("benchmark", ">kind", "to", ">result", ">spread", "method", ">age", "note");
+    struct hwf_table table = HWF_TABLE("benchmark", ">kind", "to", ">result", ">sure to", ">peak", ">share", ">spread",
+                                       "method", ">age", "note");
 
     HWF_EACH(result, calibration->results)
         if (hwf_text_equal(result->device, device->device))
@@ -380,26 +410,35 @@ static void add_brief(struct hwf_buffer *line, const char *label, struct hwf_num
         hwf_buffer_joinf(line, ", ", "%s %s", hwf_format_figure(value, unit).text, label);
 }
 
+/* Goes on with the figure that add_brief() has just added. */
+static void add_share(struct hwf_buffer *line, const struct hwf_result *result)
+{
+    if (result && hwf_result_is_usable(result) && result->peak.known)
+        hwf_buffer_printf(line, " (%s of peak)", share_of_peak(result).text);
+}
+
 void hwf_brief_calibration(struct hwf_screen *screen, const struct hwf_facts *facts)
 {
     const struct hwf_calibration *calibration = &facts->calibration;
     const struct hwf_summary *summary = &calibration->summary;
-    const struct hwf_result *peak = hwf_calibration_find(calibration, "fp64_simd", "node");
+    const struct hwf_result *fp64 = hwf_calibration_find(calibration, "fp64_simd", "node");
     HWF_AUTO_BUFFER struct hwf_buffer arithmetic = {0}, memory = {0};
 
     add_brief(&arithmetic, "FP64", summary->fp64_simd_flops_per_second, "flops_per_second");
+    add_share(&arithmetic, fp64);
     add_brief(&arithmetic, "FP32", summary->fp32_simd_flops_per_second, "flops_per_second");
     add_brief(&arithmetic, "scalar", summary->fp64_scalar_flops_per_second, "flops_per_second");
     add_brief(&memory, "read", summary->memory_read_bytes_per_second, "bytes_per_second");
     add_brief(&memory, "triad", summary->memory_triad_bytes_per_second, "bytes_per_second");
+    add_share(&memory, hwf_calibration_find(calibration, "memory_triad", "node"));
     add_brief(&memory, "latency", summary->memory_latency_seconds, "seconds");
     hwf_screen_text(screen, "Measured", arithmetic.data);
     hwf_screen_text(screen, arithmetic.length > 0 ? "" : "Measured", memory.data);
 
     bool has_figures = arithmetic.length + memory.length > 0;
-    if (peak && has_figures && *age_of(screen, peak->measured_at).text)
-        hwf_screen_toned_field(screen, HWF_TONE_FAINT, "", "%s ago%s", age_of(screen, peak->measured_at).text,
-                               peak->quality == HWF_QUALITY_STALE ? ", stale" : "");
+    if (fp64 && has_figures && *age_of(screen, fp64->measured_at).text)
+        hwf_screen_toned_field(screen, HWF_TONE_FAINT, "", "%s ago%s", age_of(screen, fp64->measured_at).text,
+                               fp64->quality == HWF_QUALITY_STALE ? ", stale" : "");
     if (!has_figures && calibration->state == HWF_CALIBRATION_OFF && !calibration->progress.steps.known)
         return;
     if (!has_figures && calibration->state == HWF_CALIBRATION_OFF)

@@ -109,14 +109,16 @@ static void show_cards(struct hwf_screen *screen, const struct hwf_devices *devi
 
 static void show_dimms(struct hwf_screen *screen, const struct hwf_devices *devices)
 {
-    struct hwf_table table = HWF_TABLE("Socket", ">Size", "Type", ">MT/s", "Maker", "Part", "Serial number");
+    struct hwf_table table = HWF_TABLE("Socket", ">Size", "Type", ">MT/s", ">Rated", "Maker", "Part", "Serial number");
 
     HWF_EACH(dimm, devices->dimms) {
-        struct hwf_integer speed = dimm->transfers_per_second;
+        struct hwf_integer speed = dimm->transfers_per_second, rated = dimm->rated_transfers_per_second;
 
         speed.value /= 1000000;
+        rated.value /= 1000000;
         HWF_CELLS(&table, dimm->locator, hwf_bytes_text(dimm->size_bytes).text, dimm->type,
-                  hwf_integer_text(speed).text, dimm->manufacturer, dimm->part_number, dimm->serial_number);
+                  hwf_integer_text(speed).text, hwf_integer_text(rated).text, dimm->manufacturer, dimm->part_number,
+                  dimm->serial_number);
     }
     hwf_screen_table(screen, "Memory modules", &table);
 }

@@ -36,6 +36,14 @@ static void show_finding(struct hwf_screen *screen, const struct hwf_finding *fi
     hwf_screen_text(screen, "What to do", finding->action);
 }
 
+static void show_advice(struct hwf_screen *screen, const struct hwf_advice *advice, bool silenced)
+{
+    hwf_screen_line(screen, HWF_TONE_PLAIN, "%s", "");
+    hwf_screen_toned_field(screen, silenced ? HWF_TONE_FAINT : HWF_TONE_STRONG, silenced ? "silenced" : "advice",
+                           "%s:%s", or_empty(advice->code), or_empty(advice->subject));
+    hwf_screen_text(screen, "", advice->message);
+}
+
 static const char *describe_silenced(const struct hwf_findings *silenced)
 {
     size_t cleared = 0;
@@ -63,8 +71,12 @@ void hwf_show_health(struct hwf_screen *screen, const struct hwf_facts *facts)
                          health->unconfirmed.items[0], health->unconfirmed.count > 1 ? ", among others," : "");
     HWF_EACH(finding, health->findings)
         show_finding(screen, finding, false);
+    HWF_EACH(advice, health->advice)
+        show_advice(screen, advice, false);
     HWF_EACH(finding, health->silenced)
         show_finding(screen, finding, true);
+    HWF_EACH(advice, health->silenced_advice)
+        show_advice(screen, advice, true);
 }
 
 void hwf_brief_health(struct hwf_screen *screen, const struct hwf_facts *facts)
@@ -81,4 +93,9 @@ void hwf_brief_health(struct hwf_screen *screen, const struct hwf_facts *facts)
     if (health->findings.count > MAX_BRIEF_FINDINGS)
         hwf_screen_field(screen, "", "and %zu more: see 'hwfacts show health'",
                          health->findings.count - MAX_BRIEF_FINDINGS);
+    for (size_t i = 0; i < health->advice.count && i < MAX_BRIEF_FINDINGS; i++)
+        hwf_screen_text(screen, "Advice", health->advice.items[i].message);
+    if (health->advice.count > MAX_BRIEF_FINDINGS)
+        hwf_screen_field(screen, "", "and %zu more: see 'hwfacts show health'",
+                         health->advice.count - MAX_BRIEF_FINDINGS);
 }

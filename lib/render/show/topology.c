@@ -3,11 +3,11 @@
 #include "base/cleanup.h"
 #include "base/cpus.h"
 #include "base/text.h"
+#include "render/cpu_text.h"
 #include "render/show/show.h"
 
 /* A wider table of distances fits no terminal. */
 #define MAX_DISTANCES_SHOWN 16
-#define MIN_CPUS_OF_A_STRIDE 5
 
 /* Caches of one level, type and size. */
 struct cache_group {
@@ -67,25 +67,11 @@ static struct hwf_short_text cache_name(const struct hwf_cache *cache)
     return hwf_format_short("L%" PRId64 "%s", cache->level, hwf_text_equal(cache->type, "data") ? "d" : letter);
 }
 
-/* As taskset takes it. Many servers deal their CPUs out to the sockets in turn, which reads like "0-78:2". */
 static void add_cpus(struct hwf_buffer *line, const char *separator, const char *prefix, hwloc_const_bitmap_t cpus)
 {
     HWF_AUTO_BUFFER struct hwf_buffer list = {0};
 
-    HWF_EACH_CPU(cpu, cpus) {
-        int step = hwloc_bitmap_next(cpus, cpu) - cpu, last = cpu;
-        while (step > 0 && hwloc_bitmap_next(cpus, last) == last + step)
-            last += step;
-
-        hwf_buffer_joinf(&list, ",", "%d", cpu);
-        if (step == 1)
-            hwf_buffer_printf(&list, "-%d", last);
-        else if (step > 1 && (last - cpu) / step + 1 >= MIN_CPUS_OF_A_STRIDE)
-            hwf_buffer_printf(&list, "-%d:%d", last, step);
-        else
-            last = cpu;
-        cpu = last;
-    }
+    hwf_describe_cpus(cpus, &list);
     if (list.data)
         hwf_buffer_joinf(line, separator, "%s%s", prefix, list.data);
 }
@@ -110,21 +96,10 @@ static void show_machine(struct hwf_screen *screen, const struct hwf_facts *fact
 
 static void show_cpu(struct hwf_screen *screen, const struct hwf_topology *topology)
 {
-    const struct hwf_cpu *cpu = &topology->cpu;
-    const char *name = cpu->soc ? cpu->soc : cpu->model;
     HWF_AUTO_BUFFER struct hwf_buffer line = {0};
-    HWF_AUTO_STRINGS struct hwf_strings words = {0};
 
-    /* An x86 CPU's name has its maker's in it, and so has a device tree's "amlogic,sm1". */
-    bool is_x86 = hwf_text_equal(topology->architecture, "x86_64") || hwf_text_equal(topology->architecture, "i686");
-    if (!name || !(is_x86 || strchr(name, ',')))
-        hwf_buffer_join(&line, " ", hwf_text_after(cpu->vendor, "IBM") ? "IBM" : cpu->vendor);
-    /* Old CPUs pad their names with runs of spaces. */
-    if (name)
-        hwf_strings_split(&words, name, " ");
-    HWF_EACH(word, words)
-        hwf_buffer_join(&line, " ", *word);
-    hwf_buffer_join(&line, ", ", cpu->x86_64_level);
+    hwf_describe_cpu(topology, &line);
+    hwf_buffer_join(&line, ", ", topology->cpu.x86_64_level);
     hwf_screen_flush(screen, HWF_TONE_STRONG, "CPU", &line);
 }
 
@@ -230,6 +205,21 @@ static void show_memory(struct hwf_screen *screen, const struct hwf_topology *to
     hwf_screen_flush(screen, HWF_TONE_PLAIN, "Memory", &line);
 }
 
+static void show_channels(struct hwf_screen *screen, const struct hwf_memory *memory)
+{
+    HWF_AUTO_BUFFER struct hwf_buffer line = {0};
+
+    if (memory->filled_channels.known)
+        hwf_buffer_printf(&line, "%" PRId64 " of %" PRId64 " channels filled", memory->filled_channels.value,
+                          memory->channels.value);
+    else
+        add_count(&line, memory->channels, "channel");
+    if (memory->peak_bytes_per_second.known)
+        hwf_buffer_joinf(&line, ", ", "peak %s",
+                         hwf_format_si((double)memory->peak_bytes_per_second.value, "B/s").text);
+    hwf_screen_flush(screen, HWF_TONE_PLAIN, "", &line);
+}
+
 void hwf_brief_topology(struct hwf_screen *screen, const struct hwf_facts *facts)
 {
     show_machine(screen, facts);
@@ -238,6 +228,7 @@ void hwf_brief_topology(struct hwf_screen *screen, const struct hwf_facts *facts
     show_kinds(screen, &facts->topology);
     show_brief_caches(screen, &facts->topology);
     show_memory(screen, &facts->topology);
+    show_channels(screen, &facts->topology.memory);
 }
 
 static void add_sharers(struct hwf_buffer *cell, const struct hwf_topology *topology, const struct cache_group *group)

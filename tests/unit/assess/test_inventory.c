@@ -20,6 +20,10 @@ static const char *const left_out[] = {
     "*.pcie.path_*", "*.pcie.port", "crash_kernel_bytes", "memory_limits", "*.upstream_hops.upstream",
     "*.upstream_hops.downstream", "gpus.gpus.nearest_network_card", "gpus.gpus.peers.*", "gpus.gpus.xgmi_hive",
     "gpus.gpus.partitions.memory_bytes", "gpus.gpus.partitions.compute_units",
+    /* They follow from the CPU's model and the modules. */
+    "topology.memory.*", "topology.cpu.*_frequency_hz", "topology.cpu.rated_power_watts",
+    "topology.cpu.frequency_driver", "devices.dimms.rated_transfers_per_second", "devices.dimms.package",
+    "devices.dimms.channel",
     /* They follow from the PCI id. */
     "gpus.gpus.vendor", "gpus.gpus.compute_capability", "gpus.gpus.architecture", "gpus.gpus.warp_size",
     "gpus.gpus.max_threads_per_block", "gpus.gpus.max_grid_size_x", "gpus.gpus.shared_memory_per_block_bytes",
