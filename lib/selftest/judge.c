@@ -84,6 +84,15 @@ static void add_ruling(struct hwf_judge *judge, const struct hwf_witness *culpri
     judge->incomplete |= HWF_LIST_APPEND(judge->rulings, new) < 0;
 }
 
+/* A core that is known to be bad explains a dispute, even where it has not answered. */
+static bool is_explained(const struct hwf_judge *judge)
+{
+    HWF_EACH(ruling, judge->rulings)
+        if (ruling->test == judge->dispute.round.operation->test && has_witness_on(&judge->dispute, ruling->core))
+            return true;
+    return false;
+}
+
 static void rule(struct hwf_judge *judge)
 {
     struct hwf_dispute *dispute = &judge->dispute;
@@ -102,7 +111,7 @@ static void rule(struct hwf_judge *judge)
         add_ruling(judge, witness);
         blamed = true;
     }
-    if (!blamed)
+    if (!blamed && !is_explained(judge))
         add_ruling(judge, NULL);
     dispute->count = 0;
 }

@@ -10,7 +10,7 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 #include "base/pages.h"
-#include "selftest/operations/random.h"
+#include "selftest/bus_error.h"
 
 /* So that the bus keeps turning between reads and writes, while most data rests. */
 #define REWRITTEN_ONE_IN 8
@@ -91,18 +91,44 @@ static char *block_data(const struct hwf_memory_region *region, size_t index)
     return region->pool->data + (region->first + index) * HWF_BLOCK_BYTES;
 }
 
-static void visit(struct hwf_memory_region *region, size_t index, bool check, bool write)
+struct visit {
+    struct hwf_memory_region *region;
+    char *data;
+    const struct hwf_pattern *checked;
+    const struct hwf_pattern *written;
+    bool whole;
+};
+
+static void apply(void *userdata)
+{
+    struct visit *visit = userdata;
+
+    visit->whole =
+        hwf_pattern_apply(visit->data, visit->checked, visit->written, &visit->region->state, &visit->region->errors);
+}
+
+static void visit_block(struct hwf_memory_region *region, size_t index, bool check, bool write)
 {
     struct hwf_memory_block *block = &region->blocks[index];
-    struct hwf_pattern old = {.seed = hwf_random_of(region->seed, region->first + index), .number = block->pattern};
-    struct hwf_pattern new = {.seed = old.seed, .number = old.number + check};
+    struct hwf_pattern old = {.seed = region->seed, .block = region->first + index, .number = block->pattern};
+    struct hwf_pattern new = {.seed = old.seed, .block = old.block, .number = old.number + (check && write)};
+    struct visit visit = {.region = region,
+                          .data = block_data(region, index),
+                          .checked = check ? &old : NULL,
+                          .written = write ? &new : NULL};
 
-    bool whole = hwf_pattern_apply(block_data(region, index), check ? &old : NULL, write ? &new : NULL, &region->state,
-                                   &region->errors);
+    const void *poisoned = hwf_catch_bus_error(visit.data, HWF_BLOCK_BYTES, apply, &visit);
     locate(region);
-    if (write)
-        block->pattern = new.number;
-    if (!whole || !check)
+    block->pattern = new.number;
+    if (poisoned) {
+        /* The kernel has retired the page. The block gets new ones, and the test goes on. */
+        hwf_wrong_values_add(&region->uncorrectable, (struct hwf_wrong_value){.address = poisoned});
+        madvise(visit.data, HWF_BLOCK_BYTES, MADV_DONTNEED);
+        visit.checked = NULL;
+        visit.written = &new;
+        hwf_catch_bus_error(visit.data, HWF_BLOCK_BYTES, apply, &visit);
+    }
+    if (poisoned || !visit.whole || !check)
         return;
     hwf_count_up(&region->checked_bytes, HWF_BLOCK_BYTES);
     hwf_count_up(&region->covered_bytes, block->covered ? 0 : HWF_BLOCK_BYTES);
@@ -130,7 +156,7 @@ bool hwf_memory_region_grow(struct hwf_memory_region *region, uint32_t period)
         return false;
     pool->held_bytes += HWF_BLOCK_BYTES;
     region->blocks[region->held].period = period;
-    visit(region, region->held++, false, true);
+    visit_block(region, region->held++, false, true);
 
     /* Pages on another node would be credited to this one. One that is full stays so, so there is no trying again. */
     int r = hwf_pages_move(block_data(region, region->held - 1), HWF_BLOCK_BYTES, pool->node);
@@ -146,7 +172,7 @@ void hwf_memory_region_check(struct hwf_memory_region *region, uint32_t period)
     size_t index = region->next < region->held ? region->next : 0;
     bool rewrite = region->blocks[index].period != period || (index + period) % REWRITTEN_ONE_IN == 0;
 
-    visit(region, index, true, rewrite);
+    visit_block(region, index, true, rewrite);
     region->blocks[index].period = period;
     region->next = index + 1;
 }
@@ -155,7 +181,7 @@ void hwf_memory_region_shrink(struct hwf_memory_region *region, bool check)
 {
     region->held--;
     if (check)
-        visit(region, region->held, true, false);
+        visit_block(region, region->held, true, false);
     madvise(block_data(region, region->held), HWF_BLOCK_BYTES, MADV_DONTNEED);
     region->pool->held_bytes -= HWF_BLOCK_BYTES;
 }

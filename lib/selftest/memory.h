@@ -49,6 +49,7 @@ struct hwf_memory_region {
     _Atomic int64_t checked_bytes;
     _Atomic int64_t covered_bytes;
     struct hwf_pattern_errors errors;
+    struct hwf_wrong_values uncorrectable; /* of which only the address is known */
     /* Where the first wrong word lay, once LOCATED. Only root is told the physical address; else it is 0. */
     atomic_bool located;
     int wrong_node;

@@ -30,6 +30,7 @@ struct page_loops {
         } \
         for (size_t i = 0; i < (width); i++) \
             any |= difference[i]; \
+        HWF_LEAVE_VECTORS(width); \
         return any != 0; \
     } \
     attributes __attribute__((no_sanitize("address", "thread", "undefined"))) static void name##_write( \
@@ -37,6 +38,7 @@ struct page_loops {
     { \
         for (size_t i = 0; i < PAGE_WORDS; i += (width)) \
             *(hwf_words##width *)(page + i) = *(const hwf_words##width *)(words + i) ^ key; \
+        HWF_LEAVE_VECTORS(width); \
         __asm__ volatile("" : : : "memory"); \
     } \
     static const struct page_loops name = {.differs = name##_differs, .write = name##_write};
@@ -61,7 +63,8 @@ struct cursor {
 static void open_cursor(struct cursor *cursor, const struct hwf_pattern *pattern)
 {
     /* Volatile, or the compiler might make two cursors of one pattern in one go. */
-    struct hwf_random random = hwf_random_new(*(const volatile uint64_t *)&pattern->seed, pattern->number / 2);
+    struct hwf_random random = hwf_random_new(*(const volatile uint64_t *)&pattern->seed,
+                                              (uint64_t)pattern->block << 32 | pattern->number / 2);
 
     for (size_t i = 0; i < PAGE_WORDS; i++)
         cursor->words[i] = hwf_random_next(&random);
@@ -105,12 +108,12 @@ static size_t mend(uint64_t *page, size_t index, const struct hwf_pattern *patte
 }
 
 static void check_page(uint64_t *page, size_t index, struct cursor *cursor, const atomic_int *dropped,
-                       struct hwf_wrong_values *wrong, struct hwf_pattern_errors *errors)
+                       struct hwf_wrong_values *wrong, struct hwf_wrong_values *slips)
 {
     next_page(cursor);
     if (BEST_LOOPS->differs(page, cursor->words, cursor->key) &&
         mend(page, index, cursor->pattern, dropped, wrong) == 0 && !*dropped)
-        hwf_wrong_values_add(&errors->in_core, (struct hwf_wrong_value){.address = page});
+        hwf_wrong_values_add(slips, (struct hwf_wrong_value){.address = page});
 }
 
 bool hwf_pattern_apply(void *block, const struct hwf_pattern *checked, const struct hwf_pattern *written,
@@ -118,6 +121,7 @@ bool hwf_pattern_apply(void *block, const struct hwf_pattern *checked, const str
 {
     /* What is written is read back against a copy of its own, or a slip in making it would pass for bad memory. */
     struct cursor old, new, again;
+    struct hwf_wrong_values slips = {0};
     uint64_t *page = block;
 
     if (checked)
@@ -128,12 +132,15 @@ bool hwf_pattern_apply(void *block, const struct hwf_pattern *checked, const str
     }
     for (size_t i = 0; i < HWF_BLOCK_BYTES / sizeof old.words && !*dropped; i++, page += PAGE_WORDS) {
         if (checked)
-            check_page(page, i, &old, dropped, &errors->in_memory, errors);
+            check_page(page, i, &old, dropped, &errors->in_memory, &slips);
         if (!written)
             continue;
         next_page(&new);
         BEST_LOOPS->write(page, new.words, new.key);
-        check_page(page, i, &again, dropped, &errors->in_core, errors);
+        check_page(page, i, &again, dropped, &slips, &slips);
     }
+    /* One slip in making a pattern spoils every page. */
+    if (slips.count > 0)
+        hwf_wrong_values_add(&errors->in_core, slips.first);
     return !*dropped;
 }

@@ -12,13 +12,14 @@
 #define HWF_BLOCK_BYTES ((size_t)2 * 1024 * 1024)
 
 struct hwf_pattern {
-    uint64_t seed; /* the block's own */
+    uint64_t seed;
+    uint32_t block;
     uint32_t number;
 };
 
 struct hwf_pattern_errors {
     struct hwf_wrong_values in_memory; /* words that were right once written, and are wrong now */
-    struct hwf_wrong_values in_core;   /* words wrong straight after the write, or pages whose comparison was wrong */
+    struct hwf_wrong_values in_core;   /* blocks wrong straight after the write, or compared wrongly */
 };
 
 /*

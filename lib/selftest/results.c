@@ -102,6 +102,15 @@ static void add_memory_row(struct builder *builder, const struct hwf_memory_pool
                     pool->blocks == 0 ? "too little memory is free, or allowed" : "no memory has been checked");
 }
 
+/* Where nothing that was asked for can run, the report says so rather than nothing. */
+static void add_impossible_rows(struct builder *builder)
+{
+    for (enum hwf_test_id id = 0; id < HWF_TESTS; id++)
+        if (builder->test->tests & hwf_tests_of(HWF_TESTS_CORES) & 1U << id)
+            set_verdict(add_row(builder, id, hwf_part_named(HWF_PART_NODE, NULL)), HWF_VERDICT_UNKNOWN,
+                        id == HWF_TEST_COHERENCE ? "it takes two CPUs" : "this CPU lacks the instructions");
+}
+
 static void fail(struct builder *builder, enum hwf_test_id id, struct hwf_part_text subject, int64_t errors,
                  const char *message)
 {
@@ -206,12 +215,28 @@ static void add_wrong_memory(struct builder *builder, const struct hwf_test_work
          region->errors.in_memory.count, text.message);
 }
 
+static void add_uncorrectable(struct builder *builder, const struct hwf_memory_region *region)
+{
+    int64_t count = region->uncorrectable.count;
+    struct hwf_error text;
+
+    if (count == 0)
+        return;
+    hwf_error_set(
+        &text,
+        "memory had an uncorrectable error at address %p on NUMA node %d; the kernel's log has the physical address",
+        region->uncorrectable.first.address, region->pool->node);
+    fail(builder, HWF_TEST_MEMORY, hwf_part_numbered(HWF_PART_NUMA, region->pool->node), count, text.message);
+}
+
 int hwf_selftest_results(const struct hwf_selftest *test, struct hwf_test_results *results)
 {
     struct builder builder = {.test = test, .results = results, .incomplete = test->judge.incomplete};
 
     for (size_t i = 0; i < test->core_test_count; i++)
         add_core_rows(&builder, test->core_tests[i]);
+    if (test->core_test_count == 0 && test->pools.count == 0)
+        add_impossible_rows(&builder);
     HWF_EACH(pool, test->pools)
         add_memory_row(&builder, pool);
     HWF_EACH(ruling, test->judge.rulings)
@@ -220,6 +245,7 @@ int hwf_selftest_results(const struct hwf_selftest *test, struct hwf_test_result
     {
         add_shared_failures(&builder, worker);
         HWF_EACH(region, worker->regions) {
+            add_uncorrectable(&builder, region);
             add_slips(&builder, worker, region);
             add_wrong_memory(&builder, worker, region);
         }
@@ -237,7 +263,7 @@ size_t hwf_selftest_failures(const struct hwf_selftest *test)
         for (enum hwf_test_id id = 0; id < HWF_TESTS; id++)
             count += worker->shared_wrong[id].count > 0;
         HWF_EACH(region, worker->regions)
-            count += region->located + (region->errors.in_core.count > 0);
+            count += region->located + (region->errors.in_core.count > 0) + (region->uncorrectable.count > 0);
     }
     return count;
 }

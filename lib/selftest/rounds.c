@@ -48,13 +48,16 @@ static uint64_t check_of(struct hwf_round round, uint64_t hash)
     return ~(hash ^ round.seed ^ (uintptr_t)round.operation ^ round.rows);
 }
 
+/* The seed gives each CPU the same rounds in the same order, whatever the timing. */
 static struct hwf_round new_round(struct hwf_test_worker *worker, enum hwf_test_id test, bool long_one)
 {
     const struct hwf_test_operations *operations = &worker->all->operations[test];
-    size_t index = (hwf_random_next(&worker->random) >> 32) * operations->count >> 32;
+    struct hwf_random *random = &worker->random[test][long_one];
+    /* Without a division, which may be what is broken. */
+    size_t index = (hwf_random_next(random) >> 32) * operations->count >> 32;
 
     return (struct hwf_round){.operation = operations->items[HWF_MIN(index, operations->count - 1)],
-                              .seed = hwf_random_next(&worker->random),
+                              .seed = hwf_random_next(random),
                               .rows = long_one && test != HWF_TEST_REGISTERS ? HWF_MAX_ROWS : 1};
 }
 
@@ -117,9 +120,9 @@ bool hwf_test_worker_compute(struct hwf_test_worker *worker, enum hwf_test_id te
     struct hwf_sharer *sharer = &worker->sharers[turn / 2 % HWF_GROUPINGS];
 
     if (test == HWF_TEST_COHERENCE)
-        hwf_sharer_write(sharer, &worker->random, &worker->shared_wrong[test]);
+        hwf_sharer_write(sharer, &worker->shared_random, &worker->shared_wrong[test]);
     else if (test == HWF_TEST_ATOMIC && turn % 2 == 1)
-        hwf_sharer_contend(sharer, &worker->random, &worker->shared_wrong[test]);
+        hwf_sharer_contend(sharer, &worker->shared_random, &worker->shared_wrong[test]);
     else if ((turn % REFERENCE_ONE_IN == 0) != worker->all->one_core)
         run_against_reference(worker, new_round(worker, test, false));
     else if (!check_peer(worker, test))

@@ -7,6 +7,8 @@
 
 /* Workers that other work holds up get so much longer for their last check. */
 #define OVERTIME_NSEC (2 * INT64_C(1000000000))
+#define LAST_POLL_NSEC 500000
+#define LAST_POLLS 2000
 
 void hwf_selftest_plan_clear(struct hwf_selftest_plan *plan)
 {
@@ -53,7 +55,9 @@ static int make_workers(struct hwf_selftest *test, const struct hwf_selftest_pla
         worker->core = plan->cpus.items[i].core;
         worker->peer = i;
         worker->asleep = true;
-        worker->random = hwf_random_new(plan->seed, worker->cpu);
+        worker->shared_random = hwf_random_new(plan->seed, worker->cpu);
+        for (unsigned j = 0; j < 2 * HWF_TESTS; j++)
+            worker->random[j / 2][j % 2] = hwf_random_new(plan->seed, (uint64_t)(j + 1) << 32 | worker->cpu);
         worker->sharers[0] =
             (struct hwf_sharer){.lines = &test->lines[i / HWF_MAX_SHARERS], .index = i % HWF_MAX_SHARERS};
         worker->sharers[1] = (struct hwf_sharer){.lines = &test->lines[groups + i % groups], .index = i / groups};
@@ -131,6 +135,7 @@ int hwf_selftest_start(struct hwf_selftest *test, const struct hwf_selftest_plan
 {
     if (plan->cpus.count == 0)
         return HWF_FAIL(error, -EINVAL, "no usable CPU");
+    test->tests = plan->tests;
     test->seed = plan->seed;
     test->start_nsec = hwf_selftest_clock_nsec();
     test->end_nsec = test->start_nsec + HWF_MIN(plan->duration_usec, INT64_MAX / 4000) * 1000;
@@ -148,15 +153,21 @@ int hwf_selftest_start(struct hwf_selftest *test, const struct hwf_selftest_plan
     return 0;
 }
 
-bool hwf_selftest_tend(struct hwf_selftest *test)
+/* Returns whether a worker works, or a dispute is open. */
+static bool judge(struct hwf_selftest *test, int64_t now_nsec)
 {
-    int64_t now_nsec = hwf_selftest_clock_nsec();
     bool working = false;
 
     /* In this order, since a worker may open a dispute just before it finishes. */
     for (size_t i = 0; i < test->worker_count; i++)
         working |= test->workers[i].started && !test->workers[i].finished;
-    working |= hwf_judge_work(&test->judge, test->workers, test->worker_count, now_nsec, false);
+    return hwf_judge_work(&test->judge, test->workers, test->worker_count, now_nsec, false) || working;
+}
+
+bool hwf_selftest_tend(struct hwf_selftest *test)
+{
+    int64_t now_nsec = hwf_selftest_clock_nsec();
+    bool working = judge(test, now_nsec);
 
     /* Counted in calls, so that a process which was stopped past the end still checks what it holds. */
     if (now_nsec > test->end_nsec)
@@ -189,11 +200,15 @@ void hwf_selftest_release(struct hwf_selftest *test)
 
 void hwf_selftest_stop(struct hwf_selftest *test)
 {
-    test->stop = true;
+    /* A job may be waiting for the memory, so that goes first, whether or not the workers get a turn to end. */
+    test->ending = true;
+    hwf_selftest_release(test);
     hwf_selftest_pause(test, false);
 
-    /* A job may be waiting for the memory, so that goes first, whether or not the workers get a turn to end. */
-    hwf_selftest_release(test);
+    /* A dispute is not decided without its witnesses, if they can be had. */
+    for (int i = 0; i < LAST_POLLS && judge(test, hwf_selftest_clock_nsec()); i++)
+        nanosleep(&(struct timespec){.tv_nsec = LAST_POLL_NSEC}, NULL);
+    test->stop = true;
     for (size_t i = 0; i < test->worker_count; i++)
         if (test->workers[i].started)
             pthread_join(test->workers[i].thread, NULL);

@@ -37,6 +37,7 @@ struct hwf_test_operations {
 
 struct hwf_selftest {
     /* Constant while workers run. */
+    unsigned tests;
     int64_t seed;
     struct hwf_test_operations operations[HWF_TESTS];
     enum hwf_test_id core_tests[HWF_TESTS]; /* those that were asked for and can run */
@@ -50,6 +51,7 @@ struct hwf_selftest {
     struct hwf_shared_lines *lines;
 
     atomic_uint paused;
+    atomic_bool ending; /* the workers only replay */
     atomic_bool stop;
     struct hwf_judge judge;
     int64_t tended_nsec;
@@ -69,7 +71,7 @@ bool hwf_selftest_tend(struct hwf_selftest *test);
 void hwf_selftest_pause(struct hwf_selftest *test, bool paused);
 /* Gives the memory back unchecked. The workers take it anew when they go on. */
 void hwf_selftest_release(struct hwf_selftest *test);
-/* Once: gives the memory back, waits for the workers, and judges what is left. */
+/* Once: gives the memory back, judges what is left, and waits for the workers. */
 void hwf_selftest_stop(struct hwf_selftest *test);
 void hwf_selftest_clear(struct hwf_selftest *test);
 

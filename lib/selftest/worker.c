@@ -144,6 +144,11 @@ static enum hwf_test_id work(struct hwf_test_worker *worker, int64_t now_nsec, s
     uint64_t turn = hwf_random_of(now_nsec >> TURN_BITS, all->seed);
     bool begun = *first_rounds > all->core_test_count;
 
+    if (all->ending || worker->finished) {
+        set_flag(&worker->finished, true);
+        nap(worker);
+        return HWF_TESTS;
+    }
     /* However late it starts, each test gets one round. */
     if (*first_rounds < all->core_test_count) {
         enum hwf_test_id test = all->core_tests[(*first_rounds)++];
@@ -172,7 +177,7 @@ void *hwf_test_worker_run(void *userdata)
     int64_t now_nsec = 0, cpu_read_at_nsec = 0;
     size_t first_rounds = 0;
 
-    prctl(PR_SET_NAME, "hwfacts-test");
+    prctl(PR_SET_NAME, "hwfacts-worker");
     while (!all->stop) {
         if (all->paused || now_nsec == 0) {
             set_flag(&worker->asleep, true);

@@ -57,7 +57,8 @@ struct hwf_test_worker {
 
     /* Its own. */
     struct hwf_sharer sharers[HWF_GROUPINGS];
-    struct hwf_random random;
+    struct hwf_random random[HWF_TESTS][2]; /* for short rounds, and for long ones */
+    struct hwf_random shared_random;
     unsigned turns[HWF_TESTS];
     size_t peer;
     bool lost_memory;

@@ -17,7 +17,8 @@
 /* One look at the whole machine. */
 struct machine {
     const struct hwf_root *root;
-    double cache_share;     /* of the clean, inactive page cache, which may be pushed out */
+    double cache_share; /* of the clean page cache, which may be pushed out */
+    bool has_swap;
     double watermark_share; /* of all memory; with less free than that, the kernel reclaims */
     int64_t room_bytes;     /* negative where the reserve has been broken into */
 };
@@ -48,6 +49,11 @@ static struct hwf_integer room_in(const struct machine *machine, const char *mem
     double total = (double)meminfo_bytes(meminfo, prefix, "MemTotal").value;
     int64_t cache =
         meminfo_bytes(meminfo, prefix, "Inactive(file)").value - meminfo_bytes(meminfo, prefix, "Dirty").value;
+    int64_t unmapped =
+        meminfo_bytes(meminfo, prefix, "Active(file)").value - meminfo_bytes(meminfo, prefix, "Mapped").value;
+
+    /* What the last job read twice is active. Before the kernel drops that, it would swap. */
+    cache += machine->has_swap ? 0 : HWF_MAX(unmapped, 0);
     int64_t bytes =
         free_bytes.value + (int64_t)(machine->cache_share * HWF_MAX(cache, 0) - machine->watermark_share * total);
 
@@ -59,12 +65,10 @@ static struct hwf_integer room_in(const struct machine *machine, const char *mem
 }
 
 /* While much of the cache is inactive the kernel reclaims that alone. Should it swap even so, the cache is left be. */
-static double cache_share(const char *meminfo, struct hwf_swap_watch *swap)
+static double cache_share_beside_swap(const char *meminfo, struct hwf_swap_watch *swap)
 {
     struct hwf_integer free_bytes = meminfo_bytes(meminfo, "", "SwapFree");
 
-    if (meminfo_bytes(meminfo, "", "SwapTotal").value == 0)
-        return 1;
     swap->most_free_bytes = hwf_integer(HWF_MAX(swap->most_free_bytes.value, free_bytes.value));
     swap->swapping |= swap->most_free_bytes.value - free_bytes.value > SWAPPING_BYTES;
     return swap->swapping ? 0 : 0.5;
@@ -74,10 +78,11 @@ static struct machine look(const struct hwf_root *root, struct hwf_swap_watch *s
 {
     HWF_AUTO_FREE char *meminfo = hwf_root_text(root, "proc/meminfo");
     struct hwf_cgroup_memory cgroup = hwf_cgroup_memory(root);
-    struct machine machine = {.root = root, .cache_share = cache_share(meminfo, swap)};
+    struct machine machine = {.root = root, .has_swap = meminfo_bytes(meminfo, "", "SwapTotal").value > 0};
     double lowest = (double)hwf_root_integer(root, "proc/sys/vm/min_free_kbytes").value * HWF_KIB;
     double total = (double)meminfo_bytes(meminfo, "", "MemTotal").value;
 
+    machine.cache_share = machine.has_swap ? cache_share_beside_swap(meminfo, swap) : 1;
     machine.watermark_share = lowest > 0 && total > lowest ? 1.5 * lowest / total : 0;
     machine.room_bytes = room_in(&machine, meminfo, "").value;
     if (cgroup.room_bytes.known) {

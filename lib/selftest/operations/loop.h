@@ -20,6 +20,18 @@ typedef uint64_t hwf_words8 __attribute__((vector_size(64), may_alias));
         opaque_; \
     })
 
+#if defined(__x86_64__)
+#define HWF_XMM_REGISTERS \
+    "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", \
+        "xmm13", "xmm14", "xmm15"
+/* Switches the upper halves off, which gcc does only from -O2 on. Else what follows may be 50 times slower. */
+#define HWF_LEAVE_VECTORS(words) \
+    if ((words) > 2) \
+    __asm__ volatile("vzeroupper" : : : "memory", HWF_XMM_REGISTERS)
+#else
+#define HWF_LEAVE_VECTORS(words)
+#endif
+
 /* The last arguments are an expression of the vectors x, y and z. */
 #define HWF_DEFINE_LOOP(function, attributes, words, ...) \
     attributes static void function(const struct hwf_operands *operands, uint64_t *sums) \
@@ -36,6 +48,7 @@ typedef uint64_t hwf_words8 __attribute__((vector_size(64), may_alias));
             } \
         } \
         memcpy(sums, &sum, sizeof sum); \
+        HWF_LEAVE_VECTORS(words); \
     }
 
 #define HWF_OPERATION_ROW(function, text, test_name, features, type, word_count, reference_name) \
@@ -62,6 +75,7 @@ typedef uint64_t hwf_words8 __attribute__((vector_size(64), may_alias));
             __asm__("" : constraint(vector)); \
             memcpy((char *)to + offset, &vector, sizeof vector); \
         } \
+        HWF_LEAVE_VECTORS(words); \
     }
 
 /* A value stays in its register for so many turns of an empty loop. */

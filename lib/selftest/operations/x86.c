@@ -24,6 +24,7 @@ enum feature {
     AVX512 = 1 << 13,
     AVX512BW = 1 << 14,
     VNNI = 1 << 15,
+    AVX_ALONE = 1 << 16, /* without AVX2, folding a result takes twice as long */
 };
 
 enum cpuid_register {
@@ -66,7 +67,7 @@ static unsigned ask_cpu(void)
         if ((answer[cpuid_bits[i].in] & cpuid_bits[i].bits) == cpuid_bits[i].bits)
             features |= cpuid_bits[i].feature;
     }
-    return features;
+    return features | ((features & (AVX | AVX2)) == AVX ? AVX_ALONE : 0);
 }
 
 /* Asked once, since CPUID traps in a guest. */
@@ -95,7 +96,7 @@ unsigned hwf_operation_features(void)
 #define NEEDS_gpr SSE2
 #define NEEDS_xmm SSE2
 #define NEEDS_fma (AVX | FMA)
-#define NEEDS_avx AVX
+#define NEEDS_avx AVX_ALONE
 #define NEEDS_ymm AVX2
 #define NEEDS_zmm AVX512
 #define NAME_gpr(instruction) instruction
@@ -120,6 +121,7 @@ unsigned hwf_operation_features(void)
 #define TWO_zmm TWO_avx
 #define ONE_xmm(instruction, a) ASSEMBLY(instruction " %0, %0", "x", a, a, a)
 #define ONE_avx(instruction, a) ASSEMBLY("v" instruction " %0, %0", "x", a, a, a)
+#define ONE_ymm ONE_avx
 #define ONE_zmm ONE_avx
 
 /* Rows have the form, the reference, the instruction, the test, further features, the operands and the expression. */
@@ -175,12 +177,9 @@ unsigned hwf_operation_features(void)
 /* The numbers of the registers after the first, each of which starts as the one before plus y. */
 #define UP_TO_15 "1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"
 #define UP_TO_31 UP_TO_15 ",16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31"
-#define CLOBBER_16 \
-    "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", \
-        "xmm13", "xmm14", "xmm15"
-#define CLOBBER_32 \
-    CLOBBER_16, "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23", "xmm24", "xmm25", "xmm26", \
-        "xmm27", "xmm28", "xmm29", "xmm30", "xmm31"
+#define ZMM_REGISTERS \
+    HWF_XMM_REGISTERS, "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23", "xmm24", "xmm25", \
+        "xmm26", "xmm27", "xmm28", "xmm29", "xmm30", "xmm31"
 
 /* Fills every vector register, waits, and reads them all. */
 #define HOLD(move, name, numbers, add, xor, ...) \
@@ -200,6 +199,7 @@ unsigned hwf_operation_features(void)
 #define OPERATIONS(X) \
     BOTH_PRECISIONS(X, xmm) \
     BOTH_PRECISIONS(X, avx) \
+    BOTH_PRECISIONS(X, ymm) \
     BOTH_PRECISIONS(X, zmm) \
     X(fma, fused_fp64, "fmaddsd", SCALAR, 0, FP64, HWF_FUSED(HWF_FP64, __builtin_fma)) \
     X(fma, fused_fp32, "fmaddss", SCALAR, 0, FP32, HWF_FUSED(HWF_FP32, __builtin_fmaf)) \
@@ -223,11 +223,13 @@ unsigned hwf_operation_features(void)
     BINARY(X, xmm, sha256msg1, "sha256msg1", SHA, SHA, BITS) \
     BINARY(X, xmm, sha256msg2, "sha256msg2", SHA, SHA, BITS) \
     X(xmm, hold_16, "movdqa", REGISTERS, 0, BITS, \
-      HOLD("movdqa", "xmm", UP_TO_15, "paddq %2, %%xmm0", "pxor %%xmm\\i, %%xmm0", CLOBBER_16)) \
+      HOLD("movdqa", "xmm", UP_TO_15, "paddq %2, %%xmm0", "pxor %%xmm\\i, %%xmm0", HWF_XMM_REGISTERS)) \
     X(ymm, hold_16, "movdqu", REGISTERS, 0, BITS, \
-      HOLD("vmovdqu", "ymm", UP_TO_15, "vpaddq %2, %%ymm0, %%ymm0", "vpxor %%ymm\\i, %%ymm0, %%ymm0", CLOBBER_16)) \
+      HOLD("vmovdqu", "ymm", UP_TO_15, "vpaddq %2, %%ymm0, %%ymm0", "vpxor %%ymm\\i, %%ymm0, %%ymm0", \
+           HWF_XMM_REGISTERS)) \
     X(zmm, hold_32, "movdqu64", REGISTERS, 0, BITS, \
-      HOLD("vmovdqu64", "zmm", UP_TO_31, "vpaddq %2, %%zmm0, %%zmm0", "vpxorq %%zmm\\i, %%zmm0, %%zmm0", CLOBBER_32))
+      HOLD("vmovdqu64", "zmm", UP_TO_31, "vpaddq %2, %%zmm0, %%zmm0", "vpxorq %%zmm\\i, %%zmm0, %%zmm0", \
+           ZMM_REGISTERS))
 
 #define LOOP_OF(function, attributes, words, ...) HWF_DEFINE_LOOP(function, attributes, words, __VA_ARGS__)
 #define LOOP(form, reference, instruction, test, needs, operands, ...) \

@@ -215,7 +215,9 @@ static void the_tightest_limit_says_how_much_memory_is_taken(void **state)
     assert_int_equal(planned_mib(bench, (struct hwf_step){.yield = true}, nodes), 256);
     assert_int_equal(planned_mib(bench, (struct hwf_step){.yield = true, .whole_memory = true}, nodes), 9000);
 
-    set_memory(bench, 1088 + 6000, 4000, "SwapTotal: 999999 kB\nSwapFree: 999999 kB\n");
+    set_memory(bench, 1088 + 6000, 4000, "Dirty: 1024000 kB\nActive(file): 716800 kB\nMapped: 204800 kB\n");
+    assert_int_equal(planned_mib(bench, plain, nodes), 6000 + 3000 + 500);
+    set_memory(bench, 1088 + 6000, 4000, "Active(file): 716800 kB\nSwapTotal: 999999 kB\nSwapFree: 999999 kB\n");
     assert_int_equal(planned_mib(bench, plain, nodes), 6000 + 2000);
 
     set_node_memory(bench, 0, 576 + 3000);
