@@ -21,7 +21,8 @@ WATCHED_SECONDS = 20
 class Trials:
     """Each trial has a daemon of its own with an empty cache, so that the same steps are due."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, mode: str = "idle", config: str | None = None) -> None:
+        self.arguments, self.config = ("--calibrate", mode, "--idle-after", "500ms"), config
         self.folders = (folder / str(number) for number in itertools.count())
         self.delays = random.Random(1)
 
@@ -29,7 +30,7 @@ class Trials:
         command = [sys.executable, str(JOB), mode, ",".join(map(str, cpus)), str(self.delays.uniform(0, 0.3))]
         if not with_daemon:
             return self._run(command)
-        with Daemon(next(self.folders), "--calibrate", "idle", "--idle-after", "500ms") as daemon:
+        with Daemon(next(self.folders), *self.arguments, config=self.config) as daemon:
             return self._run([*command, str(daemon.process.pid)])
 
     @staticmethod

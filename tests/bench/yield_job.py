@@ -8,6 +8,7 @@ CPU and times the daemon's retreat. With "work" it computes for one second on ea
 
 import json
 import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -23,7 +24,7 @@ def holds_buffer(pid: int) -> bool:
 def has_workers(pid: int) -> bool:
     for task in Path(f"/proc/{pid}/task").iterdir():
         try:
-            if "(hwfacts-worker) R" in (task / "stat").read_text():
+            if re.search(r"\(hwfacts-(worker|test)\) R", (task / "stat").read_text()):
                 return True
         except OSError:
             continue
