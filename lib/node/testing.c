@@ -10,10 +10,19 @@ void hwf_testing_clear(struct hwf_testing *testing)
     hwf_strings_clear(&testing->tried);
 }
 
+static void note_tried(struct hwf_testing *testing, const struct hwf_strings *devices)
+{
+    HWF_EACH(device, *devices)
+        hwf_strings_add_unique(&testing->tried, *device);
+}
+
 static int start(struct hwf_testing *testing, struct hwf_test_request request, bool automatic, struct hwf_error *error)
 {
+    const struct hwf_test *last = &hwf_scheduler_test_queue(testing->scheduler)->run;
     const struct hwf_config *config = testing->config;
 
+    if (request.cancel && last->automatic)
+        note_tried(testing, &last->devices);
     if (request.max_memory_bytes == 0)
         request.max_memory_bytes =
             config->test.max_memory_bytes > 0 ? config->test.max_memory_bytes : config->calibration.max_memory_bytes;
@@ -29,7 +38,7 @@ int hwf_testing_request(struct hwf_testing *testing, const struct hwf_test_reque
     return start(testing, *request, false, error);
 }
 
-/* A GPU whose library is still to come up gets a run of its own later. */
+/* A GPU that is in use, or whose library is still to come up, gets a run of its own later. */
 static bool is_ready(const struct hwf_testing *testing, const char *device)
 {
     HWF_CLEANUP(hwf_accelerator_clear) struct hwf_accelerator accelerator = {0};
@@ -40,13 +49,7 @@ static bool is_ready(const struct hwf_testing *testing, const char *device)
     return hwf_part_of(device).class->on_host ||
            (testing->config->calibration.accelerators &&
             hwf_accelerator_find(testing->facts, device, &accelerator, NULL) >= 0 &&
-            hwf_accelerator_can_test(&accelerator));
-}
-
-static void note_tried(struct hwf_testing *testing, const struct hwf_strings *devices)
-{
-    HWF_EACH(device, *devices)
-        hwf_strings_add_unique(&testing->tried, *device);
+            hwf_accelerator_can_test(&accelerator) && !accelerator.busy.value);
 }
 
 void hwf_testing_start_due(struct hwf_testing *testing)
@@ -107,7 +110,7 @@ bool hwf_testing_conclude(struct hwf_testing *testing)
     testing->is_looking = false;
     if (hwf_scheduler_describe_test_progress(testing->scheduler, &run) < 0 || hwf_judge_run(&input, &judged) < 0)
         hwf_log(testing->log, LOG_ERR, "cannot judge the errors and figures of a test: out of memory");
-    if (run.automatic)
+    if (run.automatic && queue->ending == HWF_RUN_COMPLETE)
         note_tried(testing, &run.devices);
     hwf_scheduler_conclude_test(testing->scheduler, &judged);
     return true;

@@ -21,7 +21,7 @@ struct hwf_testing {
     struct hwf_run_start start;
     bool is_looking;
     struct hwf_due_tests asked; /* for the reason of a drain */
-    struct hwf_strings tried;   /* the devices of automatic runs that have ended */
+    struct hwf_strings tried;   /* the devices of automatic runs that were completed or cancelled */
 };
 
 void hwf_testing_clear(struct hwf_testing *testing);

@@ -10,7 +10,8 @@ PROMISED = {
     "counts.threads counts.numa_nodes memory_bytes installed_memory_bytes offline_cpus packages.id packages.cpus "
     "numa_nodes.id numa_nodes.cpus numa_nodes.memory_bytes numa_nodes.distances cores.id cores.package cores.numa_node "
     "cores.kind cores.cpus caches.level caches.type caches.size_bytes caches.cpus caches.source "
-    "core_kinds.microarchitecture core_kinds.max_frequency_hz core_kinds.cpus",
+    "core_kinds.microarchitecture core_kinds.max_frequency_hz core_kinds.cpus memory.channels "
+    "memory.filled_channels memory.peak_bytes_per_second",
     "gpus": "gpus.pci_address gpus.vendor gpus.model gpus.uuid gpus.device_file gpus.numa_node gpus.cpus "
     "gpus.driver_version gpus.memory_bytes gpus.max_clock_hz gpus.compute_capability gpus.architecture "
     "gpus.compute_units gpus.warp_size gpus.max_threads_per_block gpus.max_grid_size_x "
@@ -24,9 +25,10 @@ PROMISED = {
     "calibration": "state reason summary.fp64_scalar_flops_per_second summary.fp64_simd_flops_per_second "
     "summary.fp32_simd_flops_per_second summary.memory_read_bytes_per_second summary.memory_triad_bytes_per_second "
     "summary.memory_latency_seconds results.name results.device results.cpus results.value results.unit results.spread "
-    "results.samples results.quality results.measured_at",
+    "results.samples results.quality results.measured_at results.peak",
     "health": "status class findings.code findings.severity findings.subject findings.message findings.expected "
-    "findings.actual findings.remedy",
+    "findings.actual findings.remedy advice.code advice.subject advice.message",
+    "test": "verdict tests.name tests.subject tests.verdict tests.message",
     "events": "events.time events.kind events.source events.code events.subject events.severity events.remedy "
     "events.count events.message",
 }
@@ -72,6 +74,11 @@ def test_every_answer_of_this_machine_fits_its_description(daemon):
         validate(api, api["paths"][path]["post"], response)
         validate(api, api["paths"][path]["post"], node.request(path, "POST"))
     wait_for(lambda: node.json("/calibration")["results"], "a result")
+    wait_for(lambda: node.json("/calibration")["run"]["outcome"] != "running", "the end of the run")
+    response = node.post("/test?duration=200ms&max-memory=16MiB")
+    assert response.status == 202
+    validate(api, api["paths"]["/test"]["post"], response)
+    wait_for(lambda: node.json("/test")["finished_at"], "the test")
     validate_every_get(node)
 
 

@@ -41,6 +41,21 @@ static void a_failure_lasts_until_the_daemon_has_tested_the_part_after_a_reboot(
         assert_string_equal(*label, "the test of node");
 }
 
+static void the_automatic_test_waits_for_hours_if_it_must(void **state)
+{
+    struct tested_node *node = *state;
+    HWF_AUTO_FREE char *inhibit = hwf_text_format("%s/inhibit", node->folder);
+
+    fail_once(node, "core:2", "");
+    scratch_write(node->folder, "", "inhibit");
+    node_reboot(node);
+    node_pass(node, 70 * HWF_MINUTE);
+    assert_findings(node, BAD_CORE "inspect");
+    assert_int_equal(unlink(inhibit), 0);
+    node_pass(node, 5 * HWF_MINUTE);
+    assert_findings(node, "");
+}
+
 static void a_part_that_is_still_bad_gets_one_try_in_a_boot(void **state)
 {
     struct tested_node *node = *state;
@@ -249,6 +264,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         NODE_TEST(a_failure_lasts_until_the_daemon_has_tested_the_part_after_a_reboot),
+        NODE_TEST(the_automatic_test_waits_for_hours_if_it_must),
         NODE_TEST(a_part_that_is_still_bad_gets_one_try_in_a_boot),
         NODE_TEST(a_part_that_fails_again_after_a_pass_does_not_flap),
         NODE_TEST(a_pass_counts_only_where_it_would_have_found_the_fault),
