@@ -16,6 +16,6 @@ function(hwf_embed target symbol file)
   target_sources(${target} PRIVATE ${source})
 endfunction()
 
-foreach(folder base model discover store events probe backends selftest calibrate match assess render node)
+foreach(folder base model discover store events probe backends selftest calibrate match assess fleet render node)
   add_subdirectory(${folder})
 endforeach()

@@ -42,8 +42,8 @@ struct command {
 
 /* command_NAME.c defines each. */
 extern const struct command show_command, calibrate_command, test_command, reduce_command, export_command,
-    match_command, check_command, clear_command, baseline_command, fleet_command, capture_command, bind_command,
-    events_command;
+    match_command, check_command, clear_command, baseline_command, fleet_command, diff_command, capture_command,
+    bind_command, events_command;
 
 /* NULL where it was not given. */
 const char *cli_option(const struct cli *cli, const char *name);
@@ -60,6 +60,8 @@ struct hwf_screen cli_screen(void);
 /* Prints the screen and releases it. */
 int cli_print_screen(struct hwf_screen *screen);
 int cli_print_json(const json_t *document);
+/* Writes a file that the user has named. A plain file is replaced in one step, so a failure leaves the old one. */
+int cli_write_file(const char *path, const struct hwf_buffer *content);
 
 /*
  * Answers come from a running daemon, or from a node in this process where there is none or --local says so.

@@ -75,6 +75,12 @@ static void print_report(const struct hwf_health *health)
         print_finding(finding);
         fputs("\n", stdout);
     }
+    HWF_EACH(advice, health->advice) {
+        fputs("advice ", stdout);
+        print_finding(
+            &(struct hwf_finding){.code = advice->code, .subject = advice->subject, .message = advice->message});
+        fputs("\n", stdout);
+    }
 }
 
 static bool exists(const char *directory, const char *name, struct stat *ret)

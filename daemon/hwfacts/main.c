@@ -2,13 +2,9 @@
 #include "source.h"
 
 const struct command *const commands[] = {
-    &show_command,     &calibrate_command,
-    &test_command,     &check_command,
-    &clear_command,    &events_command,
-    &baseline_command, &match_command,
-    &export_command,   &fleet_command,
-    &bind_command,     &reduce_command,
-    &capture_command,  NULL,
+    &show_command,   &calibrate_command, &test_command,   &check_command,   &clear_command,
+    &events_command, &baseline_command,  &match_command,  &export_command,  &fleet_command,
+    &diff_command,   &bind_command,      &reduce_command, &capture_command, NULL,
 };
 
 int main(int argc, char **argv)

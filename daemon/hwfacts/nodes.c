@@ -173,6 +173,28 @@ int cli_each_node(struct cli *cli, cli_node_visitor *visit, void *userdata)
     return status;
 }
 
+static int compare_node(const struct cli_node *node, void *userdata)
+{
+    return hwf_comparison_add(userdata, &(struct hwf_node_report){.index = node->index,
+                                                                  .name = node->name,
+                                                                  .address = node->address,
+                                                                  .facts = node->facts,
+                                                                  .reason = node->reason});
+}
+
+int cli_compare_nodes(struct cli *cli, struct hwf_comparison **ret)
+{
+    HWF_CLEANUP(hwf_comparison_freep) struct hwf_comparison *comparison = hwf_comparison_new();
+
+    int status = comparison ? cli_each_node(cli, compare_node, comparison) : EXIT_OK;
+    if (status != EXIT_OK)
+        return status;
+    if (!comparison || hwf_comparison_finish(comparison) < 0)
+        return CLI_FAIL(EXIT_UNKNOWN, "out of memory");
+    *ret = HWF_TAKE(comparison);
+    return EXIT_OK;
+}
+
 int cli_timeout(const struct cli *cli, int64_t *ret_usec)
 {
     const char *text = cli_option(cli, "timeout");

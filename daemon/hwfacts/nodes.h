@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli.h"
+#include "fleet/comparison.h"
 
 struct cli_node {
     size_t index;        /* in the order of the list, or of the files' names; nodes do not come in that order */
@@ -23,6 +24,9 @@ bool cli_has_many_nodes(const struct cli *cli);
  * Standard error is told of hostnames that several nodes have, and of files in the folder that are not NAME.json.
  */
 int cli_each_node(struct cli *cli, cli_node_visitor *visit, void *userdata);
+
+/* Compares all nodes, and gives the finished comparison to the caller, who frees it. */
+int cli_compare_nodes(struct cli *cli, struct hwf_comparison **ret);
 
 /* The value of --timeout, or its default. */
 int cli_timeout(const struct cli *cli, int64_t *ret_usec);

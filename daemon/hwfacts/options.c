@@ -223,6 +223,8 @@ static int refuse_option(const struct parser *parser, const char *argument)
     HWF_AUTO_FREE char *word = strndup(argument, strcspn(argument, "="));
     struct hwf_suggestion suggestion = {.word = word ? word + strspn(word, "-") : ""};
 
+    /* Its value may be a password. */
+    argument = word ? word : "";
     HWF_EACH(option, parser->known)
         hwf_suggestion_offer(&suggestion, option->name);
     if (suggestion.best)
@@ -292,9 +294,10 @@ static int finish(const struct parser *parser)
         return CLI_FAIL(EXIT_USAGE, "--url asks a daemon, so it cannot go with --local, --sysroot or --state-dir");
     if (cli->arguments.count < command->least_arguments)
         return CLI_FAIL(EXIT_USAGE, "an argument is missing; write hwfacts %s %s", command->name, command->usage);
-    if (cli->arguments.count > command->most_arguments)
-        return CLI_FAIL(EXIT_USAGE, "unexpected argument '%s'; see hwfacts %s --help",
-                        cli->arguments.items[command->most_arguments], command->name);
+    if (cli->arguments.count > command->most_arguments) {
+        HWF_AUTO_FREE char *word = remote_hide_password(cli->arguments.items[command->most_arguments]);
+        return CLI_FAIL(EXIT_USAGE, "unexpected argument '%s'; see hwfacts %s --help", word ? word : "", command->name);
+    }
     if (command->many_nodes && check_many_nodes(cli) != EXIT_OK)
         return EXIT_USAGE;
     cli->command = command;

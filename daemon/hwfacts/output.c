@@ -1,8 +1,10 @@
 /* The functions of cli.h that print. */
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "base/text.h"
 #include "cli.h"
@@ -57,4 +59,24 @@ int cli_print_json(const json_t *document)
 
     hwf_json_write(&screen.text, document);
     return cli_print_screen(&screen);
+}
+
+static int write_through(const char *path, const struct hwf_buffer *content)
+{
+    HWF_AUTO_FILE FILE *file = fopen(path, "we");
+
+    return file && fputs(hwf_buffer_text(content), file) >= 0 && fflush(file) == 0 ? 0 : -errno;
+}
+
+int cli_write_file(const char *path, const struct hwf_buffer *content)
+{
+    struct stat status;
+
+    if (content->failed)
+        return CLI_FAIL(EXIT_UNKNOWN, "out of memory");
+    /* A link, a pipe or /dev/stdout must stay what it is. */
+    int r = lstat(path, &status) == 0 && !S_ISREG(status.st_mode)
+                ? write_through(path, content)
+                : hwf_file_replace(AT_FDCWD, path, hwf_buffer_text(content), content->length);
+    return r < 0 ? CLI_FAIL(EXIT_UNKNOWN, "cannot write %s: %s", path, strerror(-r)) : EXIT_OK;
 }

@@ -6,7 +6,8 @@
 
 struct remote {
     CURL *curl;
-    char *name; /* as the user wrote it */
+    struct curl_slist *headers;
+    char *name; /* as the user wrote it, less the password */
     char *base;
     const char *who;
 };
@@ -23,6 +24,29 @@ void remote_configure(CURL *curl)
     curl_easy_setopt(curl, CURLOPT_SSLKEY, getenv("HWFACTS_TLS_KEY"));
 }
 
+/* Up to the last "@", since people type passwords without escaping them. */
+char *remote_hide_password(const char *text)
+{
+    const char *end = strrchr(text, '@'), *scheme_end = strstr(text, "://");
+    int kept = scheme_end && scheme_end < end ? (int)(scheme_end + strlen("://") - text) : 0;
+
+    return end ? hwf_text_format("%.*s***%s", kept, text, end) : strdup(text);
+}
+
+void remote_set_timeout(struct remote *remote, int64_t usec)
+{
+    curl_easy_setopt(remote->curl, CURLOPT_TIMEOUT_MS, (long)(usec / HWF_MSEC));
+}
+
+int remote_set_token(struct remote *remote, const char *token)
+{
+    HWF_AUTO_FREE char *header = hwf_text_format("Authorization: Bearer %s", token);
+
+    remote->headers = header ? curl_slist_append(NULL, header) : NULL;
+    curl_easy_setopt(remote->curl, CURLOPT_HTTPHEADER, remote->headers);
+    return remote->headers ? 0 : -ENOMEM;
+}
+
 struct remote *remote_new(const char *url, const char *who)
 {
     HWF_CLEANUP(remote_freep) struct remote *remote = calloc(1, sizeof *remote);
@@ -33,13 +57,15 @@ struct remote *remote_new(const char *url, const char *who)
         return NULL;
     while (length > 0 && url[length - 1] == '/')
         length--;
-    *remote = (struct remote){curl_easy_init(), strdup(url),
-                              socket_path ? strdup("http://localhost") : strndup(url, length), who};
+    *remote = (struct remote){.curl = curl_easy_init(),
+                              .name = socket_path ? strdup(url) : remote_hide_password(url),
+                              .base = socket_path ? strdup("http://localhost") : strndup(url, length),
+                              .who = who};
     if (!remote->curl || !remote->name || !remote->base)
         return NULL;
 
     curl_easy_setopt(remote->curl, CURLOPT_UNIX_SOCKET_PATH, socket_path);
-    curl_easy_setopt(remote->curl, CURLOPT_TIMEOUT_MS, (long)(REMOTE_TIMEOUT_USEC / HWF_MSEC));
+    remote_set_timeout(remote, REMOTE_TIMEOUT_USEC);
     remote_configure(remote->curl);
     return HWF_TAKE(remote);
 }
@@ -49,6 +75,7 @@ void remote_free(struct remote *remote)
     if (!remote)
         return;
     curl_easy_cleanup(remote->curl);
+    curl_slist_free_all(remote->headers);
     free(remote->name);
     free(remote->base);
     free(remote);
@@ -112,13 +139,16 @@ int remote_ask(struct remote *remote, const struct hwf_request *request, struct 
     curl_easy_getinfo(remote->curl, CURLINFO_OS_ERRNO, &system_error);
     ret->status = status;
 
+    /* libcurl's words may quote what it took for the host, which is part of a password that has a "@" or a "/". */
+    if (strchr(remote->base, '@'))
+        *detail = '\0';
     if (code == CURLE_URL_MALFORMAT || (code == CURLE_UNSUPPORTED_PROTOCOL && status == 0) ||
         (code == CURLE_OK && status == 0))
         return HWF_FAIL(error, -EINVAL, "'%s' is not the URL of %s; write http://HOST:PORT or unix:PATH", remote->name,
                         remote->who);
     if (code == CURLE_COULDNT_CONNECT)
         return HWF_FAIL(error, -ECONNREFUSED, "cannot reach %s at %s: %s", remote->who, remote->name,
-                        system_error ? strerror(system_error) : detail);
+                        system_error ? strerror(system_error) : curl_easy_strerror(code));
     if (code != CURLE_OK)
         return HWF_FAIL(error, code == CURLE_OPERATION_TIMEDOUT ? -ETIMEDOUT : -EIO, "no answer from %s at %s: %s",
                         remote->who, remote->name, *detail ? detail : curl_easy_strerror(code));

@@ -14,6 +14,13 @@ struct remote *remote_new(const char *url, const char *who);
 void remote_free(struct remote *remote);
 HWF_DEFINE_CLEANUP(struct remote *, remote_free)
 
+/* For all later requests. */
+void remote_set_timeout(struct remote *remote, int64_t usec);
+int remote_set_token(struct remote *remote, const char *token);
+
+/* A new copy of TEXT for a message, without the user and the password that it has if it is a URL. */
+char *remote_hide_password(const char *text);
+
 /*
  * Fills zeroed RET, whatever its status. Returns -ECONNREFUSED where nobody can be reached there, -ETIMEDOUT where no
  * answer came, -EINVAL for a wrong URL, and -EIO otherwise.

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "model/facts.h"
-#include "model/fleet.h"
 #include "model/reduction.h"
 #include "render/show/screen.h"
 
@@ -24,6 +23,5 @@ void hwf_show_trace(struct hwf_screen *screen, const struct hwf_run *run);
 /* For `hwfacts test`: one run, with its verdict last. */
 void hwf_show_test_run(struct hwf_screen *screen, const struct hwf_test *test);
 
-void hwf_show_fleet(struct hwf_screen *screen, const struct hwf_fleet *fleet);
 /* Of a reduction that hwf_reduction_derive() has completed. */
 void hwf_show_reduction(struct hwf_screen *screen, const struct hwf_reduction *reduction);

@@ -1,0 +1,1 @@
+hwf_library(fleet hwf_assess)

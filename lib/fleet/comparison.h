@@ -1,0 +1,31 @@
+/* Compares nodes with the others of their class. It keeps little of each, so that thousands fit. */
+#pragma once
+
+#include "base/cleanup.h"
+#include "model/facts.h"
+#include "model/fleet.h"
+
+struct hwf_node_report {
+    size_t index; /* the caller's number for it; each node has another, and they are dense */
+    const char *name;
+    const char *address;
+    const struct hwf_facts *facts; /* NULL where it did not answer */
+    const char *reason;            /* why not */
+};
+
+struct hwf_comparison;
+
+/* NULL without memory. */
+struct hwf_comparison *hwf_comparison_new(void);
+void hwf_comparison_free(struct hwf_comparison *comparison);
+HWF_DEFINE_CLEANUP(struct hwf_comparison *, hwf_comparison_free)
+
+/* Copies what it needs. The order of the nodes makes no difference. */
+int hwf_comparison_add(struct hwf_comparison *comparison, const struct hwf_node_report *report);
+/* Once, after the last node. */
+int hwf_comparison_finish(struct hwf_comparison *comparison);
+
+/* What these two return belongs to the finished COMPARISON. */
+const struct hwf_fleet *hwf_comparison_fleet(const struct hwf_comparison *comparison);
+/* Like "it has 64 threads where its class has 128"; NULL where the node lacks no CPUs, memory or GPUs. */
+const char *hwf_comparison_shortfall(const struct hwf_comparison *comparison, size_t index);
