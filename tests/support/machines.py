@@ -191,6 +191,15 @@ class Machine(Tree):
             self._dimms.append("\n".join(f"E:MEMORY_DEVICE_{number}_{key}={value}" for key, value in fields.items()))
         self.write("run/udev/data/+dmi:id", "\n".join(self._dimms))
 
+    def set_slots(self, sizes, speed=4800, rated=4800):
+        """All memory slots, by their names, each with the size of its module or 0. It replaces add_dimms()."""
+        lines = []
+        for number, (name, size) in enumerate(sizes.items()):
+            module = {"SIZE": size, "TYPE": "DDR5", "CONFIGURED_SPEED_MTS": speed, "SPEED_MTS": rated}
+            fields = {"LOCATOR": name} | (module if size else {"PRESENT": 0})
+            lines += [f"E:MEMORY_DEVICE_{number}_{key}={value}" for key, value in fields.items()]
+        self.write("run/udev/data/+dmi:id", "\n".join(lines))
+
     def set_ecc(self, corrected=0, uncorrected=0, controller=0, module=None):
         """The counters of a memory controller. With a label for module, all its errors are that one module's."""
         self.write_all(f"{EDAC}/mc{controller}", ce_count=corrected, ue_count=uncorrected)
