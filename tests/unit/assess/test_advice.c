@@ -1,5 +1,6 @@
 /* What gets advice, and what looks like it but is in order. */
 #include "assess/advice.h"
+#include "base/buffer.h"
 #include "base/text.h"
 #include "model/peak.h"
 #include "support/testing.h"
