@@ -9,6 +9,8 @@
 #include "render/show/show.h"
 
 #define MAX_MATRIX_COLUMNS 16
+/* A narrower terminal has room for the peaks or for the methods. */
+#define MIN_COLUMNS_FOR_ALL 110
 
 /* NULL for a good result. */
 static const char *flaw_of(const struct hwf_result *result)
@@ -339,14 +341,15 @@ static struct hwf_short_text certainty_of(const struct hwf_result *result)
     return hwf_format_short("%s", result->windows.value > 1 ? "unsure" : "one look");
 }
 
-static void add_row(const struct hwf_screen *screen, struct hwf_table *table, const struct hwf_result *result)
+static void add_row(const struct hwf_screen *screen, struct hwf_table *table, const struct hwf_result *result,
+                    bool with_method)
 {
     HWF_CELLS(table, result->name, hwf_integer_text(result->kind).text, result->peer,
               hwf_format_figure(result->value, result->unit).text, certainty_of(result).text,
               result->peak.known ? hwf_format_figure(result->peak, result->unit).text : NULL,
               share_of_peak(result).text,
-              result->spread.known ? hwf_format_short("%.1f%%", 100 * result->spread.value).text : NULL, result->method,
-              age_of(screen, result->measured_at).text, flaw_of(result));
+              result->spread.known ? hwf_format_short("%.1f%%", 100 * result->spread.value).text : NULL,
+              with_method ? result->method : NULL, age_of(screen, result->measured_at).text, flaw_of(result));
 }
 
 static void show_device(struct hwf_screen *screen, const struct hwf_calibration *calibration,
@@ -354,10 +357,13 @@ static void show_device(struct hwf_screen *screen, const struct hwf_calibration 
 {
     struct hwf_table table = HWF_TABLE("benchmark", ">kind", "to", ">result", ">sure to", ">peak", ">share", ">spread",
                                        "method", ">age", "note");
+    bool has_peaks = false;
 
     HWF_EACH(result, calibration->results)
+        has_peaks |= result->peak.known && hwf_text_equal(result->device, device->device);
+    HWF_EACH(result, calibration->results)
         if (hwf_text_equal(result->device, device->device))
-            add_row(screen, &table, result);
+            add_row(screen, &table, result, !has_peaks || screen->columns >= MIN_COLUMNS_FOR_ALL);
     if (table.cells.count > 0)
         hwf_screen_heading(screen, "%s%s%s", hwf_text_equal(device->device, "node") ? "Node" : device->device,
                            device->model ? ": " : "", device->model ? device->model : "");

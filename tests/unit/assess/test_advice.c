@@ -10,7 +10,8 @@
 #define CARD(link, more) \
     "'devices': {'devices': [{'pci_address': '0000:3b:00.0', 'pcie': {'max_generation': 4, 'max_width': 16, " link \
     "}, " more "}]}"
-#define PORT(gigabits) "'kind': 'infiniband', 'infiniband_ports': [{'port': 1, 'rate_bits_per_second': " gigabits "000000000}]"
+#define PORT(gigabits) \
+    "'kind': 'infiniband', 'infiniband_ports': [{'port': 1, 'rate_bits_per_second': " gigabits "000000000}]"
 #define MODULE(gib, more) "{'size_bytes': " #gib "000000000, " more "}"
 #define SPEEDS(rated, configured) \
     "'type': 'DDR4', 'rated_transfers_per_second': " #rated "000000, 'transfers_per_second': " #configured "000000"
@@ -49,8 +50,9 @@ static void memory(void **state)
         {"'topology': {'memory': {'packages': [{'id': 0, 'size_bytes': 1024}, {'id': 1, 'size_bytes': 0}]}}",
          "memory_unbalanced:memory=2", "another none"},
         /* Mixed sizes and Optane alone are no imbalance. */
-        {"'devices': {'dimms': [" MODULE(32, "'channel': 0") "," MODULE(16, "'channel': 1") "," MODULE(16, "'channel': 1") ","
-         MODULE(128, "'channel': 1, 'persistent': true") "]}", ""},
+        {"'devices': {'dimms': [" MODULE(32, "'channel': 0") "," MODULE(16, "'channel': 1") "," MODULE(
+             16, "'channel': 1") "," MODULE(128, "'channel': 1, 'persistent': true") "]}",
+         ""},
         {"'devices': {'dimms': [" MODULE(48, "'channel': 0") "," MODULE(16, "'channel': 1") "]}",
          "memory_unbalanced:memory=1.5"},
         {"'topology': {'memory': {'channels': 2, 'filled_channels': 2}}, "
@@ -60,13 +62,16 @@ static void memory(void **state)
          "{'id': 0, 'cpus': [0], 'memory_bytes': 96000000000}, {'id': 1, 'cpus': [1], 'memory_bytes': 64000000000}]}",
          "memory_unbalanced:memory=1.2"},
         {"'topology': {'packages': [{'id': 0, 'cpus': [0]}, {'id': 1, 'cpus': [1]}], 'numa_nodes': ["
-         "{'id': 0, 'cpus': [0], 'memory_bytes': 13000000000}, {'id': 1, 'cpus': [1], 'memory_bytes': 16000000000}]}", ""},
+         "{'id': 0, 'cpus': [0], 'memory_bytes': 13000000000}, {'id': 1, 'cpus': [1], 'memory_bytes': 16000000000}]}",
+         ""},
         {"'devices': {'dimms': [{" SPEEDS(2667, 2666) "}]}", ""},
         {"'devices': {'dimms': [{" SPEEDS(2666, 1333) "}]}", ""},
-        {"'devices': {'dimms': [{" SPEEDS(3200, 1600) "}]}", "memory_below_rated_speed:memory=2", "setting of the firmware"},
+        {"'devices': {'dimms': [{" SPEEDS(3200, 1600) "}]}", "memory_below_rated_speed:memory=2",
+         "setting of the firmware"},
         {"'devices': {'dimms': [{" SPEEDS(3200, 2400) "}, {'locator': 'B1', " SPEEDS(2400, 2400) "}]}",
          "memory_below_rated_speed:memory=1.33", "the one in B1"},
-        {"'topology': {'memory': {'max_transfers_per_second': 2400000000}}, 'devices': {'dimms': [{" SPEEDS(3200, 2400) "}]}",
+        {"'topology': {'memory': {'max_transfers_per_second': 2400000000}}, 'devices': {'dimms': [{" SPEEDS(3200,
+                                                                                                            2400) "}]}",
          "memory_below_rated_speed:memory=0", "nothing is to be gained"},
         {"'topology': {'hypervisor': 'kvm'}, 'devices': {'dimms': [{" SPEEDS(3200, 2400) "}]}", ""},
     };
@@ -101,21 +106,25 @@ static void clocks_and_power(void **state)
 {
     static const struct story stories[] = {
         {"'topology': {" KIND ", 'settings': {'governor': 'performance,powersave'}, "
-         "'cpu': {'frequency_driver': 'acpi-cpufreq', 'min_frequency_hz': 1200000000}}", "slow_governor:cpus=3"},
+         "'cpu': {'frequency_driver': 'acpi-cpufreq', 'min_frequency_hz': 1200000000}}",
+         "slow_governor:cpus=3"},
         {"'topology': {'settings': {'governor': 'powersave'}, 'cpu': {'frequency_driver': 'intel_pstate'}}", ""},
         {"'topology': {'settings': {'governor': 'powersave', 'energy_performance_preference': 'balance_power'}}", ""},
         {"'topology': {'settings': {'governor': 'powersave', 'energy_performance_preference': 'power'}}",
          "slow_governor:cpus=0", "energy preference"},
         {"'topology': {" KIND ", 'settings': {'frequency_limit_hz': 1800000000}}", "clock_capped:cpus=2", "twice"},
         {"'topology': {" KIND ", 'settings': {'frequency_limit_hz': 2400000000, 'turbo': true}, "
-         "'cpu': {'frequency_driver': 'acpi-cpufreq', 'base_frequency_hz': 2400000000}}", ""},
+         "'cpu': {'frequency_driver': 'acpi-cpufreq', 'base_frequency_hz': 2400000000}}",
+         ""},
         {"'topology': {" X86 "," KIND ", 'settings': {'frequency_limit_hz': 2400000000, 'turbo': false}, "
-         "'cpu': {'base_frequency_hz': 2400000000}}", "turbo_off:cpus=1.5"},
+         "'cpu': {'base_frequency_hz': 2400000000}}",
+         "turbo_off:cpus=1.5"},
         {"'topology': {'architecture': 'aarch64', 'settings': {'turbo': false}}", ""},
         {"'topology': {'settings': {'power_limit_watts': 200}, 'cpu': {'rated_power_watts': 350}}",
          "power_capped:cpus=1.21", "200 W"},
         {"'topology': {'settings': {'power_limit_watts': 200}}", ""},
-        {"'gpus': {'gpus': [{'pci_address': '0000:3b:00.0', 'power_limit_watts': 350, 'default_power_limit_watts': 700}]}",
+        {"'gpus': {'gpus': [{'pci_address': '0000:3b:00.0', 'power_limit_watts': 350, 'default_power_limit_watts': "
+         "700}]}",
          "power_capped:gpu:0000:3b:00.0=1.26"},
     };
 
@@ -129,7 +138,8 @@ static void slots(void **state)
          "its slot only Gen4 x8"},
         {CARD("'slot_max_generation': 3, 'slot_max_width': 16", PORT("100")), ""},
         {CARD("'generation': 1, 'width': 8, 'slot_max_generation': 5, 'slot_max_width': 16", PORT("200")), ""},
-        {CARD("'upstream_hops': [{'downstream': '0000:39:00.0', 'max_generation': 3, 'max_width': 16}]", "'kind': 'nvme'"),
+        {CARD("'upstream_hops': [{'downstream': '0000:39:00.0', 'max_generation': 3, 'max_width': 16}]",
+              "'kind': 'nvme'"),
          "slot_limits_card:pci:0000:3b:00.0=2", "switch 0000:39:00.0"},
         {CARD("'slot_max_generation': 2, 'slot_max_width': 16", "'kind': 'network'"), ""},
         {CARD("'slot_max_width': 1", "'kind': 'display'"), ""},

@@ -68,15 +68,22 @@ static void each_way_of_naming_slots_is_read(void **state)
         {{BROADWELL}, 2, 3, "+DIMM000,+DIMM001,+DIMM010,DIMM020,+DIMM100 J4"},
         {{GENOA}, 2, 3, "+DIMM 0|P0 CHANNEL A,+DIMM 1|P0 CHANNEL A,+DIMM 0|P0 CHANNEL L,+DIMM 0|P1 CHANNEL A"},
         /* The letter is the socket here, and the channels' numbers start again in each controller. */
-        {{CASCADE_LAKE}, 1, 2, "+A0|_Node0_Channel0_Dimm0,+A1|_Node0_Channel0_Dimm1,A2|_Node0_Channel1_Dimm0,"
-                               "+A3|_Node0_Channel1_Dimm1,A4|_Node0_Channel2_Dimm0"},
+        {{CASCADE_LAKE},
+         1,
+         2,
+         "+A0|_Node0_Channel0_Dimm0,+A1|_Node0_Channel0_Dimm1,A2|_Node0_Channel1_Dimm0,"
+         "+A3|_Node0_Channel1_Dimm1,A4|_Node0_Channel2_Dimm0"},
         {{CASCADE_LAKE}, 1, 2, "+X|P0_Node0_Channel0_Dimm0,+X|P0_Node1_Channel0_Dimm0"},
         /* The order of filling: A5 joins A1. The second socket has no CPU. */
         {{BROADWELL}, 1, 2, "+A1,+A2,A3,A4,+A5,A6,A7,A8,B1,B2,B3,B4", "PowerEdge R630"},
         {{BROADWELL}, 2, 4, "+DIMM_A1,+DIMM_A2,+DIMM_A3,DIMM_A4,+DIMM_B1,DIMM_B2,DIMM_B3,DIMM_B4", "Appliance"},
         /* Numbers tell only on some boards, or where too few are empty to leave a channel so. */
-        {{BROADWELL}, 1, 2, "+PROC 1 DIMM 1,+PROC 1 DIMM 2,PROC 1 DIMM 3,PROC 1 DIMM 4,PROC 1 DIMM 5,PROC 1 DIMM 6,"
-                            "PROC 1 DIMM 7,+PROC 1 DIMM 8", "ProLiant DL160 Gen9"},
+        {{BROADWELL},
+         1,
+         2,
+         "+PROC 1 DIMM 1,+PROC 1 DIMM 2,PROC 1 DIMM 3,PROC 1 DIMM 4,PROC 1 DIMM 5,PROC 1 DIMM 6,"
+         "PROC 1 DIMM 7,+PROC 1 DIMM 8",
+         "ProLiant DL160 Gen9"},
         {{BROADWELL}, 1, UNKNOWN, "+1|CPU 1,+2|CPU 1,3|CPU 1,4|CPU 1,5|CPU 1,6|CPU 1,7|CPU 1,+8|CPU 1"},
         {{BROADWELL}, 1, 4, "+1|CPU 1,+2|CPU 1,3|CPU 1,+4|CPU 1,+5|CPU 1,+6|CPU 1,+7|CPU 1,+8|CPU 1"},
         {{BROADWELL}, 1, 4, "+DIMM1,+DIMM2,+DIMM3,+DIMM4,+DIMM5,+DIMM6,+DIMM7,+DIMM8"},

@@ -10,8 +10,8 @@
 
 static struct hwf_peak peak_of(const struct hwf_facts *facts, const char *name, const char *device, double value)
 {
-    return hwf_peak_of(facts,
-                       &(struct hwf_result){.name = (char *)name, .device = (char *)device, .value = {value > 0, value}});
+    return hwf_peak_of(
+        facts, &(struct hwf_result){.name = (char *)name, .device = (char *)device, .value = {value > 0, value}});
 }
 
 /* 0 stands for unknown. */
@@ -153,11 +153,13 @@ static void gpus_have_the_peaks_of_their_data_sheets(void **state)
         {"'vendor': 'nvidia', 'compute_capability': '8.0', 'compute_units': 108, 'max_clock_hz': 1410000000", 9.75e12,
          19.5e12, 312e12},
         {"'vendor': 'nvidia', 'model': 'NVIDIA GeForce RTX 4090', 'compute_capability': '8.9', 'compute_units': 128, "
-         "'max_clock_hz': 2520000000", 1.29e12, 82.6e12, 165.2e12},
+         "'max_clock_hz': 2520000000",
+         1.29e12, 82.6e12, 165.2e12},
         {"'vendor': 'nvidia', 'model': 'NVIDIA H20', 'compute_capability': '9.0', 'compute_units': 78, "
-         "'max_clock_hz': 1980000000", 0, 39.5e12, 0},
-        {"'vendor': 'amd', 'architecture': 'gfx90a', 'compute_units': 104, 'max_clock_hz': 1700000000", 22.6e12, 45.3e12,
-         181e12},
+         "'max_clock_hz': 1980000000",
+         0, 39.5e12, 0},
+        {"'vendor': 'amd', 'architecture': 'gfx90a', 'compute_units': 104, 'max_clock_hz': 1700000000", 22.6e12,
+         45.3e12, 181e12},
         {"'vendor': 'amd', 'architecture': 'gfx942', 'compute_units': 304, 'max_clock_hz': 2100000000", 81.7e12,
          163.4e12, 1307e12},
         {"'vendor': 'nvidia', 'compute_capability': '99.0', 'compute_units': 1, 'max_clock_hz': 1000000000"},
@@ -188,8 +190,9 @@ static void a_copy_has_the_peak_of_the_narrowest_link_awake(void **state)
     assert_false(hwf_peak_is_missed(&peak, 24e9));
     assert_true(hwf_peak_is_missed(&peak, 13e9));
     assert_peak(peak_of(&facts, "memory_triad", GPU, 0), 3.35e12);
-    assert_peak(hwf_peak_of(&facts, &(struct hwf_result){.name = "peer_copy", .device = GPU, .peer = "gpu:0000:4b:00.0"}),
-                450e9);
+    assert_peak(
+        hwf_peak_of(&facts, &(struct hwf_result){.name = "peer_copy", .device = GPU, .peer = "gpu:0000:4b:00.0"}),
+        450e9);
 }
 
 int main(void)
