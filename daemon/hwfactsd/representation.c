@@ -4,11 +4,9 @@
 #include <zlib.h>
 
 #include "base/text.h"
+#include "render/page/page.h"
 
 #define GZIP_WINDOW_BITS (15 + 16) /* the 16 asks zlib for a gzip header */
-
-/* Labels come from firmware and users. Should one ever slip past the escaping, it still cannot run or fetch. */
-#define PAGE_POLICY "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'"
 
 static struct MHD_Response *compressed_response(const struct hwf_buffer *body)
 {
@@ -36,7 +34,7 @@ static void add_headers(struct MHD_Response *response, const struct representati
     MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     if (hwf_text_equal(answer->content_type, HWF_TYPE_HTML))
-        MHD_add_response_header(response, "Content-Security-Policy", PAGE_POLICY);
+        MHD_add_response_header(response, "Content-Security-Policy", hwf_page_policy);
     if (answer->allow)
         MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, answer->allow);
     if (representation->last_on_connection)

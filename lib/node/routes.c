@@ -330,8 +330,13 @@ static void answer_events(struct hwf_node *node, HWF_UNUSED const struct hwf_tar
 static void answer_page(struct hwf_node *node, HWF_UNUSED const struct hwf_target *target,
                         HWF_UNUSED const json_t *parameters, struct hwf_answer *answer)
 {
+    const struct hwf_page_input input = {.facts = hwf_node_facts(node),
+                                         .baseline = hwf_node_baseline(node),
+                                         .reference = hwf_node_resume_input(node).reference,
+                                         .events = hwf_node_events(node)};
+
     answer->content_type = HWF_TYPE_HTML;
-    hwf_render_page(hwf_node_facts(node), &answer->body);
+    hwf_render_page(&input, &answer->body);
 }
 
 /* No request is read before the topology is known. */

@@ -69,7 +69,7 @@ static void render(struct hwf_export_input input)
     hwf_json_write(&out, document);
     hwf_section_metrics(NULL, input.facts, &metrics);
     hwf_metrics_write_text(&metrics, &out);
-    hwf_render_page(input.facts, &out);
+    hwf_render_page(&(struct hwf_page_input){.facts = input.facts}, &out);
     render_exports(input, &out);
     REQUIRE(!out.failed && !u8_check((const uint8_t *)out.data, out.length));
 }

@@ -5,6 +5,8 @@
 #include "render/cores.h"
 #include "render/page/parts.h"
 
+#define HEAT_LEVELS 5
+
 static const struct level {
     const char *label;
     const char *read;
@@ -32,9 +34,10 @@ static double highest(const struct hwf_facts *facts, const char *benchmark)
 
 static void write_bar(struct hwf_buffer *out, struct hwf_number read, struct hwf_number latency, double max)
 {
-    hwf_html(out, "</th><td class='bar'><span style='width:%.1f%%'></span></td><td>%s</td><td>%s</td></tr>\n",
-             100 * read.value / max, hwf_format_figure(read, "bytes_per_second").text,
-             hwf_format_figure(latency, "seconds").text);
+    hwf_html(out, "</th><td class='chart'>");
+    hwf_html_bar(out, read.value / max);
+    hwf_html(out, "</td><td class='number'>%s</td><td class='number'>%s</td></tr>\n",
+             hwf_format_figure(read, "bytes_per_second").text, hwf_format_figure(latency, "seconds").text);
 }
 
 static void write_level(struct hwf_buffer *out, const struct hwf_facts *facts, const struct level *level, double max)
@@ -50,8 +53,9 @@ static void write_level(struct hwf_buffer *out, const struct hwf_facts *facts, c
     }
 }
 
-void hwf_page_caches(struct hwf_buffer *out, const struct hwf_facts *facts)
+void hwf_page_caches(struct hwf_buffer *out, const struct hwf_page_input *input)
 {
+    const struct hwf_facts *facts = input->facts;
     struct hwf_number memory = hwf_page_value(facts, "memory_read", "node");
     double max = memory.value;
 
@@ -60,8 +64,9 @@ void hwf_page_caches(struct hwf_buffer *out, const struct hwf_facts *facts)
     if (max <= 0)
         return;
 
-    hwf_html(out, "<section id='caches'><h2>Caches and memory</h2><table>\n"
-                  "<tr class='faint'><td></td><td></td><td>read</td><td>latency</td></tr>\n");
+    hwf_html(out,
+             "<section id='caches'><h2>Caches and memory</h2><table>\n"
+             "<tr class='faint'><td></td><td></td><td class='number'>read</td><td class='number'>latency</td></tr>\n");
     for (size_t i = 0; i < HWF_COUNT(levels); i++)
         write_level(out, facts, &levels[i], max);
     hwf_html(out, "<tr><th>Memory, all cores");
@@ -86,7 +91,7 @@ static void write_cell(struct hwf_buffer *out, const struct hwf_facts *facts, in
     struct hwf_number read = between(facts, "numa_bandwidth", "memory_read", from, to);
     struct hwf_number latency = between(facts, "numa_latency", "memory_latency", from, to);
 
-    hwf_html(out, "<td style='--heat:%.2f'>", fmin(read.value / max, 1));
+    hwf_html(out, "<td class='heat%.0f'>", HEAT_LEVELS * fmax(0, fmin(read.value / max, 1)));
     if (read.known)
         hwf_html(out, "%.0f", read.value / 1e9);
     if (latency.known)
@@ -94,8 +99,9 @@ static void write_cell(struct hwf_buffer *out, const struct hwf_facts *facts, in
     hwf_html(out, "</td>");
 }
 
-void hwf_page_numa(struct hwf_buffer *out, const struct hwf_facts *facts)
+void hwf_page_numa(struct hwf_buffer *out, const struct hwf_page_input *input)
 {
+    const struct hwf_facts *facts = input->facts;
     double max = highest(facts, "numa_bandwidth");
 
     if (max <= 0 || facts->topology.numa_nodes.count < 2)

@@ -1,4 +1,5 @@
 /* A small chart of each figure of the summary over time, and of each part that is slow. */
+#include "base/clock.h"
 #include "base/text.h"
 #include "render/page/parts.h"
 
@@ -35,7 +36,7 @@ static void draw_chart(struct hwf_buffer *out, const struct hwf_series *series)
 
         hwf_html(&line, "%.1f,%.1f ", x, y);
         hwf_html(&dots, "<circle cx='%.1f' cy='%.1f' r='2.5'><title>%s, %s</title></circle>", x, y,
-                 hwf_format_figure(sample->value, series->unit).text, hwf_page_time(sample->measured_at).text);
+                 hwf_format_figure(sample->value, series->unit).text, hwf_format_time(sample->measured_at).text);
     }
     hwf_html(out, "<svg class='series0' viewBox='0 0 %.0f %.0f'><polyline class='line' points='%s'/>", WIDTH, HEIGHT,
              hwf_buffer_text(&line));
@@ -48,13 +49,14 @@ static void write_row(struct hwf_buffer *out, const struct hwf_series *series)
 
     hwf_html(out, "<tr><th>%s %s<small>since %s</small></th><td class='chart'>",
              hwf_summary_figure_of(series->name)->label, hwf_text_equal(series->device, "node") ? "" : series->device,
-             hwf_page_time(first->measured_at).text);
+             hwf_format_short("%.10s", hwf_format_time(first->measured_at).text).text);
     draw_chart(out, series);
-    hwf_html(out, "</td><td>%s</td></tr>\n", hwf_format_figure(last->value, series->unit).text);
+    hwf_html(out, "</td><td class='number'>%s</td></tr>\n", hwf_format_figure(last->value, series->unit).text);
 }
 
-void hwf_page_history(struct hwf_buffer *out, const struct hwf_facts *facts)
+void hwf_page_history(struct hwf_buffer *out, const struct hwf_page_input *input)
 {
+    const struct hwf_facts *facts = input->facts;
     HWF_AUTO_BUFFER struct hwf_buffer rows = {0};
 
     HWF_EACH(series, facts->calibration.history)

@@ -1,200 +1,254 @@
-/* Packages hold NUMA nodes, and those hold their cores and the devices that are nearest to them. */
+/* Packages hold NUMA nodes and memory modules. The nodes hold their cores, and the devices that are nearest to them. */
+#include "render/page/map.h"
+
 #include "base/cleanup.h"
-#include "base/cpus.h"
-#include "base/json.h"
 #include "base/text.h"
-#include "model/part.h"
-#include "render/page/parts.h"
 
 #define KIND_COLORS 4
 
-struct map {
-    struct hwf_buffer *out;
-    const struct hwf_facts *facts;
-    struct hwf_index *findings; /* by subject */
-    hwloc_bitmap_t drawn;       /* indexes of the NUMA nodes that have had their box */
-};
+static const struct hwf_integer nowhere;
 
 static bool same(struct hwf_integer a, struct hwf_integer b)
 {
     return a.known == b.known && (!a.known || a.value == b.value);
 }
 
-/* The class of a part's box: the severity of its worst finding. */
-static const char *severity_of(const struct map *map, struct hwf_part_text part)
+static bool is_core_of(const struct hwf_tile *tile, struct hwf_integer package)
 {
-    ssize_t position = hwf_index_find(map->findings, part.text, NULL);
-
-    return position < 0 ? "" : hwf_status_names[map->facts->health.findings.items[position].severity];
+    return tile->type == HWF_PART_CORE && same(tile->package, package);
 }
 
-static void draw_core(const struct map *map, const struct hwf_core *core)
+static bool is_device_of(const struct hwf_tile *tile, struct hwf_integer node)
 {
-    HWF_AUTO_FREE char *cpus = hwf_cpus_format(core->cpus), *id = hwf_text_format("%d", (int)core->id);
-    struct hwf_part_text part = hwf_part_numbered(HWF_PART_CORE, core->id);
-    struct hwf_number rate = hwf_page_value(map->facts, "fp64_simd", part.text);
-
-    hwf_html(map->out, "<span class='core kind%d %s' title='core %s, CPUs %s%s%s'>%s</span>",
-             (int)(core->kind.value % KIND_COLORS), severity_of(map, part), id, cpus, rate.known ? ", FP64 " : "",
-             rate.known ? hwf_format_si(rate.value, "flop/s").text : "", id);
+    return (tile->type == HWF_PART_GPU || tile->type == HWF_PART_PCI) && same(tile->numa_node, node);
 }
 
-static void draw_location(const struct map *map, const char *address, const char *slot,
-                          const struct hwf_pcie_link *link)
+/* NULL where the node has no core. */
+static const struct hwf_tile *first_core_of(const struct hwf_map *map, int64_t node)
 {
-    hwf_html(map->out, "<small>%s%s%s", address, slot ? " · slot " : "", slot);
-    if (link->width.known)
-        hwf_html(map->out, " · x%d", (int)link->width.value);
-    hwf_html(map->out, "</small></div>\n");
-}
-
-static void draw_gpu(const struct map *map, const struct hwf_gpu *gpu)
-{
-    hwf_html(map->out, "<div class='device gpu %s'><b>GPU</b> %s %s",
-             severity_of(map, hwf_part_named(HWF_PART_GPU, gpu->pci_address)), gpu->model ? gpu->model : gpu->pci_id,
-             gpu->memory_bytes.known ? hwf_format_bytes(gpu->memory_bytes.value).text : "");
-    draw_location(map, gpu->pci_address, gpu->slot, &gpu->pcie);
-}
-
-static void draw_card(const struct map *map, const struct hwf_device *card)
-{
-    hwf_html(map->out, "<div class='device %s'><b>", severity_of(map, hwf_part_named(HWF_PART_PCI, card->pci_address)));
-    HWF_EACH(name, card->names)
-        hwf_html(map->out, "%s ", *name);
-    hwf_html(map->out, "%s</b> %s", card->names.count > 0 ? "" : card->kind, card->model ? card->model : card->pci_id);
-    draw_location(map, card->pci_address, card->slot, &card->pcie);
-}
-
-static const struct hwf_numa_node *numa_node_of(const struct map *map, struct hwf_integer id)
-{
-    HWF_EACH(node, map->facts->topology.numa_nodes)
-        if (same(id, hwf_integer(node->id)))
-            return node;
+    HWF_EACH(tile, map->tiles)
+        if (tile->type == HWF_PART_CORE && same(tile->numa_node, hwf_integer(node)))
+            return tile;
     return NULL;
 }
 
-/* NODE is NULL for the devices whose place is unknown. */
-static void draw_devices(const struct map *map, const struct hwf_numa_node *node)
+static bool has_cores(const struct hwf_map *map, struct hwf_integer package, const struct hwf_integer *node)
 {
-    HWF_EACH(gpu, map->facts->gpus.gpus)
-        if (numa_node_of(map, gpu->numa_node) == node)
-            draw_gpu(map, gpu);
-    HWF_EACH(card, map->facts->devices.devices)
-        if (numa_node_of(map, card->numa_node) == node)
-            draw_card(map, card);
+    HWF_EACH(tile, map->tiles)
+        if (is_core_of(tile, package) && (!node || same(tile->numa_node, *node)))
+            return true;
+    return false;
 }
 
-static bool belongs(const struct map *map, const struct hwf_core *core, struct hwf_integer package,
-                    const struct hwf_numa_node *node)
+static void write_kind(const struct hwf_map *map, const struct hwf_core_kind *kind)
 {
-    return same(core->package, package) && numa_node_of(map, core->numa_node) == node;
+    hwf_html(map->out, "%s", kind->microarchitecture ? kind->microarchitecture : "unnamed core");
+    if (kind->core_type)
+        hwf_html(map->out, " (%s)", kind->core_type);
+    if (kind->max_frequency_hz.known)
+        hwf_html(map->out, ", up to %s", hwf_format_si(kind->max_frequency_hz.value, "Hz").text);
 }
 
-static size_t count_cores(const struct map *map, struct hwf_integer package, const struct hwf_numa_node *node)
+/* Each kind has a row with its name, so that colour alone does not tell them apart. */
+static void open_kind(const struct hwf_map *map, struct hwf_integer kind)
 {
-    size_t count = 0;
+    const struct hwf_topology *topology = &map->facts->topology;
 
-    HWF_EACH(core, map->facts->topology.cores)
-        count += belongs(map, core, package, node);
-    return count;
-}
-
-/* A node that spans packages has a box in each, and its memory and devices in the first. */
-static void draw_node(const struct map *map, struct hwf_integer package, const struct hwf_numa_node *node)
-{
-    unsigned index = node ? node - map->facts->topology.numa_nodes.items : 0;
-    bool first = node && !hwloc_bitmap_isset(map->drawn, index);
-    HWF_AUTO_FREE char *id = node ? hwf_text_format("%d", (int)node->id) : NULL;
-
-    hwf_html(map->out, "<div class='numa %s'>", severity_of(map, hwf_part_named(HWF_PART_NUMA, id)));
-    if (node)
-        hwf_html(map->out, "<h4>NUMA %s <span class='faint'>%s %s</span></h4>", id,
-                 first && node->memory_bytes.known ? hwf_format_bytes(node->memory_bytes.value).text : "",
-                 first && !hwf_text_equal(node->memory_kind, "dram") ? node->memory_kind : "");
-    hwf_html(map->out, "<div class='cores'>");
-    HWF_EACH(core, map->facts->topology.cores)
-        if (belongs(map, core, package, node))
-            draw_core(map, core);
-    hwf_html(map->out, "</div>\n");
-    if (first) {
-        draw_devices(map, node);
-        hwloc_bitmap_set(map->drawn, index);
+    hwf_html(map->out, "<div class='cores kind%d'>", (int)((uint64_t)kind.value % KIND_COLORS));
+    if (topology->core_kinds.count > 1 && kind.known && (uint64_t)kind.value < topology->core_kinds.count) {
+        hwf_html(map->out, "<small class='kind'>");
+        write_kind(map, &topology->core_kinds.items[kind.value]);
+        hwf_html(map->out, "</small>");
     }
+}
+
+static void draw_cores(const struct hwf_map *map, struct hwf_integer package, struct hwf_integer node)
+{
+    const struct hwf_core *last = NULL;
+
+    HWF_EACH(tile, map->tiles) {
+        const struct hwf_core *core = tile->entry;
+
+        if (!is_core_of(tile, package) || !same(tile->numa_node, node))
+            continue;
+        if (!last || last->kind.value != core->kind.value) {
+            hwf_buffer_add(map->out, last ? "</div>" : "");
+            open_kind(map, core->kind);
+        }
+        hwf_map_draw_tile(map, tile);
+        last = core;
+    }
+    hwf_buffer_add(map->out, last ? "</div>\n" : "");
+}
+
+static void draw_devices(const struct hwf_map *map, struct hwf_integer node)
+{
+    hwf_html(map->out, "<div class='devices'>");
+    HWF_EACH(tile, map->tiles)
+        if (is_device_of(tile, node))
+            hwf_map_draw_tile(map, tile);
+    hwf_html(map->out, "</div>");
+}
+
+/* A node that spans packages has a box in each, and its memory, marks and devices in that of its first core. */
+static void draw_node(const struct hwf_map *map, struct hwf_integer package, const struct hwf_numa_node *node)
+{
+    const struct hwf_tile *first = first_core_of(map, node->id);
+    bool is_home = !first || same(first->package, package);
+    struct hwf_part_text part = hwf_part_numbered(HWF_PART_NUMA, node->id);
+
+    hwf_map_open(map, "numa", part.text, is_home ? node : NULL);
+    hwf_html(map->out, "><h4>NUMA %s <span class='faint'>%s %s</span>", hwf_part_of(part.text).name,
+             is_home && node->memory_bytes.known ? hwf_format_bytes(node->memory_bytes.value).text : "",
+             is_home && !hwf_text_equal(node->memory_kind, "dram") ? node->memory_kind : "");
+    hwf_map_codes(map, is_home ? node : NULL);
+    hwf_html(map->out, "</h4>");
+    draw_cores(map, package, hwf_integer(node->id));
+    if (is_home)
+        draw_devices(map, hwf_integer(node->id));
     hwf_html(map->out, "</div>\n");
 }
 
-static void draw_package(const struct map *map, struct hwf_integer package)
+/* An unknown PACKAGE stands for all that have no box. */
+static bool is_module_of(const struct hwf_map *map, const struct hwf_tile *tile, struct hwf_integer package)
 {
-    size_t cores = 0;
+    if (tile->type != HWF_PART_DIMM)
+        return false;
+    return package.known ? same(tile->package, package) : !tile->package.known || !has_cores(map, tile->package, NULL);
+}
 
-    HWF_EACH(core, map->facts->topology.cores)
-        cores += same(core->package, package);
-    if (cores == 0)
-        return;
+static void draw_modules(const struct hwf_map *map, struct hwf_integer package)
+{
+    bool any = false;
 
-    hwf_html(map->out, "<div class='package'>");
-    if (package.known)
-        hwf_html(map->out, "<h3>Package %d</h3>\n", (int)package.value);
+    HWF_EACH(tile, map->tiles) {
+        if (!is_module_of(map, tile, package))
+            continue;
+        hwf_buffer_add(map->out, any ? "" : "<div class='modules'>");
+        hwf_map_draw_tile(map, tile);
+        any = true;
+    }
+    hwf_buffer_add(map->out, any ? "</div>\n" : "");
+}
+
+static void draw_package(const struct hwf_map *map, struct hwf_integer id)
+{
+    const struct hwf_cpu_group *package = NULL;
+
+    HWF_EACH(other, map->facts->topology.packages)
+        package = same(id, hwf_integer(other->id)) ? other : package;
+    hwf_map_open(map, "package", id.known ? hwf_part_numbered(HWF_PART_PACKAGE, id.value).text : "cpus", package);
+    hwf_html(map->out, "><h3>%s", id.known ? hwf_format_short("Package %lld", (long long)id.value).text : "CPUs");
+    hwf_map_codes(map, package);
+    hwf_html(map->out, "</h3>\n");
     HWF_EACH(node, map->facts->topology.numa_nodes)
-        if (count_cores(map, package, node) > 0)
-            draw_node(map, package, node);
-    if (count_cores(map, package, NULL) > 0)
-        draw_node(map, package, NULL);
+        if (has_cores(map, id, &(struct hwf_integer){true, node->id}))
+            draw_node(map, id, node);
+    draw_cores(map, id, nowhere);
+    if (id.known)
+        draw_modules(map, id);
     hwf_html(map->out, "</div>\n");
 }
 
-static void draw_the_rest(const struct map *map)
+static int64_t place_of(struct hwf_integer package)
 {
-    const struct hwf_topology *topology = &map->facts->topology;
-    HWF_AUTO_BUFFER struct hwf_buffer nodes = {0}, devices = {0};
-
-    for (size_t i = 0; i < topology->numa_nodes.count; i++)
-        if (!hwloc_bitmap_isset(map->drawn, i))
-            draw_node(&(struct map){&nodes, map->facts, map->findings, map->drawn}, (struct hwf_integer){0},
-                      &topology->numa_nodes.items[i]);
-    draw_devices(&(struct map){&devices, map->facts, map->findings, map->drawn}, NULL);
-
-    if (nodes.length > 0)
-        hwf_buffer_printf(map->out, "<div class='package rest'><h3>Memory without CPUs</h3>%s</div>\n", nodes.data);
-    if (devices.length > 0)
-        hwf_buffer_printf(map->out, "<div class='package rest'><h3>On no NUMA node</h3>%s</div>\n", devices.data);
+    return package.known ? package.value : INT64_MAX;
 }
 
-static void write_legend(const struct map *map)
+/* By their cores, since the facts do not list a package that has lost them all. */
+static void draw_packages(const struct hwf_map *map)
 {
-    const struct hwf_topology *topology = &map->facts->topology;
-    HWF_AUTO_FREE char *offline = hwf_cpus_format(topology->offline_cpus);
+    const struct hwf_tile *last = NULL, *next;
 
-    hwf_html(map->out, "<ul class='inline faint'>");
-    for (size_t i = 0; i < topology->core_kinds.count; i++) {
-        const struct hwf_core_kind *kind = &topology->core_kinds.items[i];
-        hwf_html(map->out, "<li><span class='key kind%zu'></span>%s%s%s</li>", i % KIND_COLORS,
-                 kind->microarchitecture ? kind->microarchitecture : "core", kind->max_frequency_hz.known ? ", " : "",
-                 kind->max_frequency_hz.known ? hwf_format_si(kind->max_frequency_hz.value, "Hz").text : "");
-    }
-    if (offline && *offline)
-        hwf_html(map->out, "<li>offline CPUs: %s</li>", offline);
-    hwf_html(map->out, "</ul>");
+    do {
+        next = NULL;
+        HWF_EACH(tile, map->tiles)
+            if (tile->type == HWF_PART_CORE && (!last || place_of(tile->package) > place_of(last->package)) &&
+                (!next || place_of(tile->package) < place_of(next->package)))
+                next = tile;
+        if (next)
+            draw_package(map, next->package);
+    } while ((last = next));
 }
 
-void hwf_page_map(struct hwf_buffer *out, const struct hwf_facts *facts)
+static void draw_whole_node(const struct hwf_map *map)
 {
-    HWF_AUTO_BITMAP hwloc_bitmap_t drawn = hwloc_bitmap_alloc();
-    HWF_AUTO_INDEX struct hwf_index findings = {0};
-    const struct map map = {.out = out, .facts = facts, .findings = &findings, .drawn = drawn};
+    hwf_map_draw_inside(map, &map->facts->health, "device");
+}
 
-    if (!drawn) {
-        out->failed = true;
+static void draw_other_nodes(const struct hwf_map *map)
+{
+    HWF_EACH(node, map->facts->topology.numa_nodes)
+        if (!first_core_of(map, node->id))
+            draw_node(map, nowhere, node);
+}
+
+static void draw_other_memory(const struct hwf_map *map)
+{
+    const struct hwf_pim *pim = &map->facts->pim;
+
+    hwf_map_draw_inside(map, &map->facts->devices.dimms, "device");
+    draw_modules(map, nowhere);
+    if (pim->ranks.count == 0)
         return;
+    hwf_map_open(map, "device", "pim", pim);
+    hwf_html(map->out, "><b>UPMEM</b> %zu rank%s", pim->ranks.count, hwf_page_plural((int64_t)pim->ranks.count));
+    hwf_map_codes(map, pim);
+    hwf_html(map->out, "</div>\n");
+}
+
+static void draw_other_devices(const struct hwf_map *map)
+{
+    HWF_EACH(tile, map->tiles)
+        if (is_device_of(tile, nowhere))
+            hwf_map_draw_tile(map, tile);
+}
+
+/* Draws no box where DRAW has nothing for it. */
+static void draw_box(const struct hwf_map *map, const char *id, const char *title,
+                     void (*draw)(const struct hwf_map *map))
+{
+    HWF_AUTO_BUFFER struct hwf_buffer content = {0};
+    struct hwf_map inner = *map;
+
+    inner.out = &content;
+    draw(&inner);
+    if (content.length == 0 && !content.failed)
+        return;
+    hwf_html(map->out, "<div class='rest' id='%s'><h3>%s</h3>", id, title);
+    hwf_html_append(map->out, &content);
+    hwf_html(map->out, "</div>\n");
+}
+
+static void write_legend(const struct hwf_map *map)
+{
+    const struct hwf_topology *topology = &map->facts->topology;
+
+    hwf_html(map->out, "<p class='faint'>Each tile is a core, with the numbers of its CPUs");
+    if (topology->core_kinds.count == 1 && topology->core_kinds.items[0].microarchitecture) {
+        hwf_html(map->out, ": ");
+        write_kind(map, topology->core_kinds.items);
     }
-    for (size_t i = facts->health.findings.count; i-- > 0;)
-        hwf_index_set(&findings, facts->health.findings.items[i].subject, NULL, i);
-    hwf_html(out, "<section id='map' class='wide'><h2>Map</h2><div class='packages'>\n");
-    HWF_EACH(package, facts->topology.packages)
-        draw_package(&map, hwf_integer(package->id));
-    draw_package(&map, (struct hwf_integer){0});
-    draw_the_rest(&map);
-    hwf_html(out, "</div>");
+    hwf_page_cpus(map->out, ". Offline CPUs: ", topology->offline_cpus);
+    hwf_page_cpus(map->out, ". Isolated CPUs: ", topology->isolated_cpus);
+    hwf_html(map->out, ".</p>");
+}
+
+void hwf_page_map(struct hwf_buffer *out, const struct hwf_page_input *input)
+{
+    struct hwf_map map = {.out = out, .facts = input->facts};
+
+    out->failed |= hwf_marks_make(input, &map.marks) < 0 || hwf_map_list_tiles(&map, input) < 0;
+    hwf_html(out, "<section id='map' class='wide'><h2>Map</h2>\n");
+    draw_box(&map, "whole-node", "The node as a whole", draw_whole_node);
+    hwf_html(out, "<div class='packages' id='packages'>\n");
+    draw_packages(&map);
+    hwf_html(out, "</div>\n");
+    draw_box(&map, "other-nodes", "Memory without CPUs", draw_other_nodes);
+    draw_box(&map, "other-memory", "Memory modules", draw_other_memory);
+    draw_box(&map, "other-devices", "On no NUMA node", draw_other_devices);
     write_legend(&map);
     hwf_html(out, "</section>\n");
+    hwf_marks_clear(&map.marks);
+    free(map.tiles.items);
 }

@@ -17,5 +17,4 @@ struct hwf_page_input {
 extern const char hwf_page_policy[];
 
 /* Appends one HTML page that needs nothing from elsewhere. */
-void hwf_write_page(const struct hwf_page_input *input, struct hwf_buffer *out);
-void hwf_render_page(const struct hwf_facts *facts, struct hwf_buffer *out);
+void hwf_render_page(const struct hwf_page_input *input, struct hwf_buffer *out);

@@ -4,11 +4,7 @@
 #include "model/part.h"
 #include "render/page/parts.h"
 
-/* The plot's box within the drawing, and the intensities that it spans, as powers of two. */
-#define LEFT 78.0
-#define RIGHT 510.0
-#define TOP 10.0
-#define BOTTOM 240.0
+/* The intensities that the plot spans, as powers of two. */
 #define MIN_EXPONENT (-4)
 #define MAX_EXPONENT 8
 
@@ -24,14 +20,15 @@ struct range {
     double high;
 };
 
+/* In percent of the plot, which stretches while its text keeps its size. */
 static double x_of(double intensity)
 {
-    return LEFT + (RIGHT - LEFT) * (log2(intensity) - MIN_EXPONENT) / (MAX_EXPONENT - MIN_EXPONENT);
+    return 100 * (log2(intensity) - MIN_EXPONENT) / (MAX_EXPONENT - MIN_EXPONENT);
 }
 
 static double y_of(struct range range, double flops)
 {
-    return BOTTOM - (BOTTOM - TOP) * (log10(flops) - range.low) / (range.high - range.low);
+    return 100 - 100 * (log10(flops) - range.low) / (range.high - range.low);
 }
 
 static double height_at(const struct roof *roof, double intensity)
@@ -39,32 +36,43 @@ static double height_at(const struct roof *roof, double intensity)
     return fmin(roof->flops.value, roof->bytes.value * intensity);
 }
 
+static void draw_line(struct hwf_buffer *out, double x1, double y1, double x2, double y2)
+{
+    hwf_html(out, "<line x1='%.1f%%' y1='%.1f%%' x2='%.1f%%' y2='%.1f%%'/>", x1, y1, x2, y2);
+}
+
 static void draw_axes(struct hwf_buffer *out, struct range range)
 {
     int step = 1 + (int)(range.high - range.low) / 10;
 
+    hwf_html(out, "<g class='grid'>");
     for (int exponent = MIN_EXPONENT; exponent <= MAX_EXPONENT; exponent += 2) {
         double x = x_of(exp2(exponent));
-        hwf_html(out,
-                 "<path class='grid' d='M%.1f %.0fV%.0f'/><text x='%.1f' y='%.0f' text-anchor='middle'>%s%d</text>\n",
-                 x, TOP, BOTTOM, x, BOTTOM + 16, exponent < 0 ? "1/" : "", 1 << abs(exponent));
+
+        draw_line(out, x, 0, x, 100);
+        hwf_html(out, "<text x='%.1f%%' y='100%%' dy='16' text-anchor='middle'>%s%d</text>\n", x,
+                 exponent < 0 ? "1/" : "", 1 << abs(exponent));
     }
     for (int decade = range.low; decade <= range.high; decade += step) {
         double y = y_of(range, exp10(decade));
-        hwf_html(out, "<path class='grid' d='M%.0f %.1fH%.0f'/><text x='%.0f' y='%.1f' text-anchor='end'>%s</text>\n",
-                 LEFT, y, RIGHT, LEFT - 6, y + 4, hwf_format_si(exp10(decade), "flop/s").text);
+
+        draw_line(out, 0, y, 100, y);
+        hwf_html(out, "<text x='-6' y='%.1f%%' dy='4' text-anchor='end'>%s</text>\n", y,
+                 hwf_format_si(exp10(decade), "flop/s").text);
     }
-    hwf_html(out, "<text x='%.0f' y='%.0f' text-anchor='middle'>flops for each byte of memory traffic</text>\n",
-             (LEFT + RIGHT) / 2, BOTTOM + 34);
+    hwf_html(out, "<text x='50%%' y='100%%' dy='34' text-anchor='middle'>flops for each byte of memory</text></g>\n");
 }
 
 static void draw_roof(struct hwf_buffer *out, struct range range, const struct roof *roof, size_t color)
 {
     double min = exp2(MIN_EXPONENT), max = exp2(MAX_EXPONENT);
     double ridge = fmax(min, fmin(max, roof->flops.value / roof->bytes.value));
+    double top = y_of(range, height_at(roof, ridge));
 
-    hwf_html(out, "<path class='line series%zu' d='M%.1f %.1fL%.1f %.1fH%.1f'/>\n", color, LEFT,
-             y_of(range, height_at(roof, min)), x_of(ridge), y_of(range, height_at(roof, ridge)), RIGHT);
+    hwf_html(out, "<g class='line series%zu'>", color);
+    draw_line(out, 0, y_of(range, height_at(roof, min)), x_of(ridge), top);
+    draw_line(out, x_of(ridge), top, 100, top);
+    hwf_html(out, "</g>\n");
 }
 
 static bool is_known(const struct roof *roof)
@@ -72,8 +80,9 @@ static bool is_known(const struct roof *roof)
     return roof->flops.known && roof->bytes.known;
 }
 
-void hwf_page_roofline(struct hwf_buffer *out, const struct hwf_facts *facts)
+void hwf_page_roofline(struct hwf_buffer *out, const struct hwf_page_input *input)
 {
+    const struct hwf_facts *facts = input->facts;
     const char *address = facts->gpus.gpus.count > 0 ? facts->gpus.gpus.items[0].pci_address : NULL;
     struct hwf_part_text gpu = hwf_part_named(HWF_PART_GPU, address);
     struct hwf_number memory = hwf_page_value(facts, "memory_triad", "node");
@@ -95,13 +104,12 @@ void hwf_page_roofline(struct hwf_buffer *out, const struct hwf_facts *facts)
     if (!isfinite(range.low) || !isfinite(range.high))
         return;
 
-    hwf_html(out,
-             "<section id='roofline'><h2>Roofline</h2><svg viewBox='0 0 524 280' role='img' aria-label='Roofline'>\n");
+    hwf_html(out, "<section id='roofline'><h2>Roofline</h2><div class='plot'><svg role='img' aria-label='Roofline'>\n");
     draw_axes(out, range);
     for (size_t i = HWF_COUNT(roofs); i-- > 0;)
         if (is_known(&roofs[i]))
             draw_roof(out, range, &roofs[i], i);
-    hwf_html(out, "</svg><ul class='inline faint'>");
+    hwf_html(out, "</svg></div><ul class='inline faint'>");
     for (size_t i = 0; i < HWF_COUNT(roofs); i++)
         if (is_known(&roofs[i]))
             hwf_html(out, "<li><span class='key series%zu'></span>%s: %s from %.1f flop/B</li>", i, roofs[i].label,

@@ -1,0 +1,2 @@
+add_executable(judge_and_render judge_and_render.c)
+target_link_libraries(judge_and_render PRIVATE hwf_render)
