@@ -1,8 +1,9 @@
-# Compares each node with the others of its class. docs/fleet.md has the method and the reasons for its constants.
+# Compares each node with the others of its class. docs/prometheus.md has the method and the reasons for its constants.
 #
 # A figure is known by its part (node, numa:N, gpu:ADDRESS), its aspect, its benchmark and its method.
 # Its level (node, numa or gpu) says what kind of part that is.
-# The rules build on each other, so they must stay in one group and in this order.
+# The rules build on each other, so they must stay in one group and in this order. vmalert gives each the results of
+# an earlier round, so none may need two series to be of the same round.
 groups:
   - name: hwfacts-recording
     rules:
@@ -16,24 +17,43 @@ groups:
       - record: node:hwfacts_class:tiny
         expr: node:hwfacts_class:info and on (class) class:hwfacts_nodes:count < 3
 
-      - record: class_firmware:hwfacts_nodes:count
-        labels: {firmware: bios}
+      - record: job:hwfacts_nodes:count
+        expr: count by (job) (hwfacts_node_info)
+
+      # A job is ours where it has our name, or has had our metrics.
+      - record: node:hwfacts_daemon:down
+        expr: 1 - up > 0 and on (job) (up{job=~".*hwfacts.*"} or max_over_time(job:hwfacts_nodes:count[7d]))
+
+      - record: node:hwfacts_calibration:missing
         expr: |
-          count by (class, version) (
-            label_replace(hwfacts_system_info{bios_version!=""}, "version", "$1", "bios_version", "(.*)")
-            * on (job, instance) group_left (class) node:hwfacts_class:info)
-      - record: class_firmware:hwfacts_nodes:count
-        labels: {firmware: microcode}
+          node:hwfacts_class:info unless on (job, instance) (
+            hwfacts_measured_fp64_scalar_flops_per_second or hwfacts_measured_fp64_simd_flops_per_second
+            or hwfacts_measured_memory_read_bytes_per_second or hwfacts_measured_memory_triad_bytes_per_second)
+
+      # A card's firmware goes by its model, or else by its driver.
+      - record: node_firmware:hwfacts_version:info
         expr: |
-          count by (class, version) (
-            label_replace(hwfacts_system_info{microcode!=""}, "version", "$1", "microcode", "(.*)")
-            * on (job, instance) group_left (class) node:hwfacts_class:info)
+          max by (job, instance, firmware, version) (
+               label_replace(label_replace(hwfacts_system_info{bios_version!=""},
+                 "version", "$1", "bios_version", "(.*)"), "firmware", "bios", "", "")
+            or label_replace(label_replace(hwfacts_system_info{microcode!=""},
+                 "version", "$1", "microcode", "(.*)"), "firmware", "microcode", "", "")
+            or label_replace(hwfacts_gpu_driver_info{version!=""}, "firmware", "gpu_driver", "", "")
+            or label_replace(label_replace(label_replace(hwfacts_device_info{firmware_version!=""},
+                 "version", "$1", "firmware_version", "(.*)"),
+                 "firmware", "card:$1", "driver", "(.*)"), "firmware", "card:$1", "model", "(.+)")
+          ) * on (job, instance) group_left (class) node:hwfacts_class:info
+
       - record: class_firmware:hwfacts_nodes:count
-        labels: {firmware: gpu_driver}
+        expr: count by (class, firmware, version) (node_firmware:hwfacts_version:info)
+
+      # Where versions are equally common, all of them are named.
+      - record: node_firmware:hwfacts_version:minority
         expr: |
-          count by (class, version) (
-            max by (job, instance, version) (hwfacts_gpu_driver_info{version!=""})
-            * on (job, instance) group_left (class) node:hwfacts_class:info)
+          node_firmware:hwfacts_version:info and on (class, firmware, version) (
+            class_firmware:hwfacts_nodes:count <= on (class, firmware) group_left ()
+              min by (class, firmware) (topk by (class, firmware) (2, class_firmware:hwfacts_nodes:count))
+            and on (class, firmware) count by (class, firmware) (class_firmware:hwfacts_nodes:count) > 1)
 
       # Speeds, where more is better. A latency counts as its reciprocal, and SpMV waits for memory alone.
       - record: figure:hwfacts_speed:measured
@@ -127,8 +147,23 @@ groups:
             part:hwfacts_speed:ratio < ignoring (job, instance, part) group_left class_level:hwfacts_speed_ratio:limit
           ) unless on (job, instance, part) hwfacts_health_unconfirmed
 
+      # An outlier's figures and those of its class, in their own units, for the text of the alert.
+      - record: figure:hwfacts_outlier:value
+        expr: |
+          max without (level, method) (
+               label_replace(1 / figure:hwfacts_speed:classed{aspect="latency"}, "unit", "s", "", "")
+            or label_replace(figure:hwfacts_speed:classed{benchmark=~"fp.*|spmv"}, "unit", "flop/s", "", "")
+            or label_replace(figure:hwfacts_speed:classed{benchmark!~"fp.*|spmv|.*latency"}, "unit", "B/s", "", "")
+          ) and on (job, instance, part, aspect) part:hwfacts_speed_ratio:outlier
+      - record: figure:hwfacts_outlier:median
+        expr: |
+          figure:hwfacts_outlier:value{unit="s"} * ignoring (unit) group_left ()
+            max without (level, method) (figure:hwfacts_speed:ratio{aspect="latency"})
+          or figure:hwfacts_outlier:value / ignoring (unit) group_left ()
+            max without (level, method) (figure:hwfacts_speed:ratio)
+
       # Amounts, which nodes of one class have equally much of. This finds a node that never had a good baseline.
-      # MIG turns NVLinks off, and an idle accelerator may shed lanes.
+      # MIG turns NVLinks off, and an idle accelerator may shed lanes. A port that is down has no rate.
       - record: part:hwfacts_amount:classed
         expr: |
           max by (job, instance, part, aspect) (
@@ -147,8 +182,13 @@ groups:
                    unless on (job, instance, pci_address) hwfacts_device_info{kind="accelerator"},
                  "part", "pci:$1", "pci_address", "(.*)"), "aspect", "pcie_lanes", "", "")
             or label_replace(label_replace(
+                 hwfacts_device_pcie_generation
+                   unless on (job, instance, pci_address) hwfacts_device_info{kind="accelerator"},
+                 "part", "pci:$1", "pci_address", "(.*)"), "aspect", "pcie_generation", "", "")
+            or label_replace(label_replace(
                  sum by (job, instance, pci_address) (
-                   hwfacts_infiniband_port_rate_bytes_per_second * hwfacts_infiniband_port_active),
+                   hwfacts_infiniband_port_rate_bytes_per_second * hwfacts_infiniband_port_active
+                   or hwfacts_infiniband_port_active == 0),
                  "part", "pci:$1", "pci_address", "(.*)"), "aspect", "infiniband_rate", "", "")
           ) * on (job, instance) group_left (class) node:hwfacts_class:info
 
@@ -159,3 +199,54 @@ groups:
             quantile without (job, instance) (0.5, part:hwfacts_amount:classed) > 0
             and count without (job, instance) (part:hwfacts_amount:classed) >= 3
           ) < 0.98
+
+      # The outliers that need an alert of their own: no finding of the node tells of them, and no other outlier causes
+      # them. A lost card moves the addresses of the others.
+      - record: part:hwfacts_amount_ratio:unexplained
+        expr: |
+          part:hwfacts_amount_ratio:outlier{aspect="threads"}
+            unless on (job, instance) hwfacts_health_finding{code="cpus_missing"}
+          or part:hwfacts_amount_ratio:outlier{aspect="memory_bytes"}
+            unless on (job, instance) hwfacts_health_finding{code="memory_shrunk"}
+          or part:hwfacts_amount_ratio:outlier{aspect="gpus"}
+            unless on (job, instance) hwfacts_health_finding{code=~"gpu_(missing|unusable)"}
+          or part:hwfacts_amount_ratio:outlier{aspect="infiniband_cards"}
+            unless on (job, instance) hwfacts_health_finding{code=~"device_(missing|unusable)"}
+          or (
+            part:hwfacts_amount_ratio:outlier{aspect="links"}
+              unless on (job, instance) hwfacts_health_finding{code=~"gpu_(link_degraded|missing|unusable)"}
+            or part:hwfacts_amount_ratio:outlier{aspect="infiniband_rate"}
+              unless on (job, instance) hwfacts_health_finding{code=~"(infiniband|network)_port_degraded|device_unusable"}
+            or part:hwfacts_amount_ratio:outlier{aspect=~"pcie_.*"} unless on (job, instance, part)
+              label_replace(hwfacts_health_finding{code=~"pcie_link_degraded|device_unusable"}, "part", "$1", "subject", "(.*)")
+          ) unless on (job, instance) (
+            part:hwfacts_amount_ratio:outlier{aspect=~"gpus|infiniband_cards"}
+            or hwfacts_health_finding{code=~"(gpu|device)_missing", severity="critical"})
+
+      # A NUMA node is named only where it is clearly slower than the whole node.
+      - record: part:hwfacts_speed_ratio:unexplained
+        expr: |
+          min without (benchmark) (
+            part:hwfacts_speed_ratio:outlier{part!~"gpu:.*"}
+              unless on (job, instance) (
+                hwfacts_health_finding{code=~"cpus_missing|memory_shrunk"}
+                or hwfacts_health_finding{code=~"slow|throttled|setting_changed", subject=~"node|(numa|package|host):.*"}
+                or part:hwfacts_amount_ratio:outlier{aspect=~"threads|memory_bytes"})
+              unless on (job, instance, part)
+                min by (job, instance, part) (part:hwfacts_speed_ratio:outlier{part=~"numa:.*"})
+                  > on (job, instance) group_left ()
+                min by (job, instance) (part:hwfacts_speed_ratio:outlier{part="node", aspect="memory"}) - 0.05
+            or part:hwfacts_speed_ratio:outlier{part=~"gpu:.*"}
+              unless on (job, instance, part) label_replace(
+                hwfacts_health_finding{code=~"slow|throttled|setting_changed|pcie_link_degraded|gpu_missing"},
+                "part", "$1", "subject", "(gpu:[^.]*..).*"))
+
+      # Advice on a node that has an alert mostly tells of the same fault, and below_peak of what other advice explains.
+      - record: node:hwfacts_advice:unexplained
+        expr: |
+          max by (job, instance, code) (
+            hwfacts_health_advice{code!="below_peak"} or on (job, instance) hwfacts_health_advice
+          ) * on (job, instance) group_left (class) node:hwfacts_class:info
+          unless on (job, instance) (
+            hwfacts_health_finding{severity=~"warning|critical"}
+            or part:hwfacts_speed_ratio:outlier or part:hwfacts_amount_ratio:outlier)
