@@ -158,8 +158,8 @@ def test_a_big_node_shows_all_its_parts_and_marks_the_faulty_ones(browser, big):
 
 def test_figures_stand_beside_their_peaks_and_the_newest_event_first(browser, big):
     visit(browser, big)
-    result = next(each for each in big.json("/calibration")["results"] if each["name"] == "memory_read")
-    shown = find(browser, "#calibration dd")[3].text
+    result = next(each for each in big.json("/calibration")["results"] if each["name"] == "fp64_simd")
+    shown = find(browser, "#calibration dd")[1].text
     assert f"{result['value'] / result['peak']:.0%} of" in shown and "5 windows agree" in shown
     assert len(find(browser, "#accelerators tbody tr")) >= 7
     assert len(find(browser, "#advice li")) == len(big.json("/health")["advice"])
@@ -180,10 +180,12 @@ def test_the_policy_stops_markup_that_slips_in(browser, small):
     policy = small.request("/").headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "unsafe" not in policy
     visit(browser, small)
-    browser.execute_script("""
+    browser.execute_script(
+        """
         document.body.append(Object.assign(document.createElement('script'), {text: 'document.title = "run"'}));
         document.body.append(Object.assign(document.createElement('style'), {textContent: 'h1 {display: none}'}));
-    """)
+    """
+    )
     assert browser.title != "run" and find(browser, "h1")[0].is_displayed()
 
 
@@ -209,7 +211,9 @@ def test_the_last_test_is_shown_with_what_failed(browser, daemon, tmp_path):
     failed = {"name": "vector", "subject": "core:1", "verdict": "fail", "message": "it differed from two others"}
     parts = [{"subject": "core:0", "verdict": "pass"}, {"subject": "core:1", "verdict": "fail"}]
     write_test(tmp_path / "state", verdict="fail", tests=[failed], parts=parts, burn_in=True, elapsed_seconds=14400)
-    visit(browser, daemon("--sysroot", Machine(tmp_path / "tree", sockets=1, cores=2), "--state-dir", tmp_path / "state"))
+    visit(
+        browser, daemon("--sysroot", Machine(tmp_path / "tree", sockets=1, cores=2), "--state-dir", tmp_path / "state")
+    )
     text = find(browser, "#test")[0].text
     assert all(words in text for words in ["fail", "burn-in of 4h", "1 of 2 cores passed", failed["message"]])
 
@@ -226,11 +230,13 @@ def test_an_open_tab_turns_critical_and_keeps_its_place(browser, daemon, tmp_pat
     wait_for(lambda: node.daemon.json("/health")["silenced"], "the silenced finding")
     visit(browser, node.daemon, height=300)
     find(browser, "#findings summary")[0].click()
-    top = browser.execute_script("""
+    top = browser.execute_script(
+        """
         document.querySelector('footer a').focus();
         document.querySelector('#map').scrollIntoView();
         return document.querySelector('#map').getBoundingClientRect().top;
-    """)
+    """
+    )
     assert status(browser) == "ok" and "Updated" in find(browser, "#age")[0].text
 
     node.lose_gpu()

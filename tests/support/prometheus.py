@@ -1,4 +1,4 @@
-"""A real Prometheus on loopback."""
+"""A real Prometheus on loopback, and VictoriaMetrics with vmalert in its place."""
 
 import http.client
 import json
@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from urllib.parse import urlencode
 
-from .programs import exchange, free_port, wait_for
+from .programs import exchange, find_program, free_port, wait_for
 
 
 class Prometheus:
@@ -16,17 +16,17 @@ class Prometheus:
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         (self.folder / "prometheus.yml").write_text(json.dumps(config))
-        self.port = free_port()
+        self.port = self.rules_port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
+
+    def commands(self):
+        files = [f"--config.file={self.folder}/prometheus.yml", f"--storage.tsdb.path={self.folder}/data"]
+        return [["prometheus", *files, f"--web.listen-address=127.0.0.1:{self.port}"]]
 
     def __enter__(self):
         with (self.folder / "prometheus.log").open("w") as log:
-            self.process = subprocess.Popen(
-                ["prometheus", f"--config.file={self.folder}/prometheus.yml", f"--storage.tsdb.path={self.folder}/data"]
-                + [f"--web.listen-address=127.0.0.1:{self.port}"],
-                stdout=log,
-                stderr=log,
-            )
+            self.processes = [subprocess.Popen(command, stdout=log, stderr=log) for command in self.commands()]
+        self.process = self.processes[0]
         try:
             wait_for(self._ready, "Prometheus to be ready", interval=0.1)
         except BaseException:
@@ -35,15 +35,21 @@ class Prometheus:
         return self
 
     def __exit__(self, *exception):
-        self.process.kill()
-        self.process.wait()
+        for process in self.processes:
+            process.kill()
+            process.wait()
 
     def _ready(self):
-        assert self.process.poll() is None, (self.folder / "prometheus.log").read_text()
+        assert all(process.poll() is None for process in self.processes), (self.folder / "prometheus.log").read_text()
         try:
             return self.get("/-/ready").status == 200
         except OSError:
             return False
+
+    def rules(self):
+        """Each with its alerts and its last error."""
+        answer = exchange(http.client.HTTPConnection("127.0.0.1", self.rules_port, timeout=60), "/api/v1/rules")
+        return [rule for group in answer.json()["data"]["groups"] for rule in group["rules"]]
 
     def get(self, path):
         return exchange(http.client.HTTPConnection("127.0.0.1", self.port, timeout=60), path)
@@ -53,6 +59,24 @@ class Prometheus:
         answer = self.get("/api/v1/query?" + urlencode({"query": expression})).json()
         assert answer["status"] == "success", answer
         return [(row["metric"], float(row["value"][1])) for row in answer["data"]["result"]]
+
+
+class VictoriaMetrics(Prometheus):
+    """It scrapes and stores, and vmalert evaluates the rules. Their delays are shortened, and their order is as ever."""
+
+    def __init__(self, folder, config):
+        every = {"scrape_interval": config["global"]["scrape_interval"]}
+        super().__init__(folder, {"global": every, "scrape_configs": config["scrape_configs"]})
+        self.config, self.rules_port = config, free_port()
+
+    def commands(self):
+        store = [f"-promscrape.config={self.folder}/prometheus.yml", f"-storageDataPath={self.folder}/data"]
+        store += [f"-httpListenAddr=127.0.0.1:{self.port}", "-search.latencyOffset=1s", "-search.disableCache"]
+        rules = [f"-rule={path}" for path in self.config["rule_files"]]
+        rules += [f"-{flag}.url={self.url}" for flag in ("datasource", "remoteWrite", "notifier")]
+        rules += [f"-httpListenAddr=127.0.0.1:{self.rules_port}", "-remoteWrite.flushInterval=200ms"]
+        rules += [f"-evaluationInterval={self.config['global']['evaluation_interval']}"]
+        return [[find_program("victoria-metrics"), *store], [find_program("vmalert"), *rules]]
 
 
 def scrape_config(ports, **job):
