@@ -161,10 +161,11 @@ def test_gpus_that_cannot_reach_each_other_have_no_figure_between_them(tmp_path)
     [
         (h100(processes=1), "nvidia", "another process uses"),
         (h100(graphics_processes=[4 * MIB], load=30), "nvidia", "another process uses"),
+        (h100(graphics_processes=[4 * MIB, 3000 * MIB]), "nvidia", "another process uses"),
         (h100(processes=None), "nvidia", "cannot see who uses"),
         (h100(), "intel", "cannot see who uses"),
     ],
-    ids=["computing", "drawing", "NVML does not say", "no way to ask"],
+    ids=["computing", "drawing", "a paused scene", "NVML does not say", "no way to ask"],
 )
 @on_the_host
 def test_a_gpu_that_is_not_seen_to_be_idle_is_not_touched(tmp_path, gpu, vendor, reason):
@@ -172,6 +173,18 @@ def test_a_gpu_that_is_not_seen_to_be_idle_is_not_touched(tmp_path, gpu, vendor,
 
     assert Probe(machine, OF_CUDA, vendor).finish() == ([], EBUSY, f"{reason} gpu:{FIRST}")
     assert not machine.callers("cuInit")
+
+
+@on_the_host
+def test_an_idle_desktop_is_no_user_until_a_program_joins_it(tmp_path):
+    machine = small_gpus(tmp_path, h100(graphics_processes=[4 * MIB]))
+    probe = Probe(machine, OF_CUDA)
+    assert probe.next_result()["verified"]
+
+    probe.process.send_signal(signal.SIGSTOP)
+    machine.change(nvml=[h100(graphics_processes=[4 * MIB, 4 * MIB])])
+    probe.process.send_signal(signal.SIGCONT)
+    assert probe.finish()[1] == EBUSY
 
 
 @pytest.mark.parametrize("processes, reason", [(0, "cannot see who uses"), (1, "another process uses")])

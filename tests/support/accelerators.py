@@ -1,9 +1,11 @@
 """Devices to measure: PoCL as it is and in disguise, small GPUs of the CUDA stand-in, and ranks of DPUs."""
 
+import json
 import struct
+import subprocess
 from pathlib import Path
 
-from .programs import BUILD
+from .programs import BIN, BUILD, private_environment
 from .standins import MIB, StandIns, as_cuda, h100, nvidia_machine
 
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
@@ -27,8 +29,12 @@ def pocl_environment():
     return {"OCL_ICD_VENDORS": POCL, "POCL_CACHE_DIR": BUILD / "tests" / "pocl-cache"}
 
 
-def disguised_pocl(folder, largest_group=256, fp64=True):
-    """The environment in which PoCL passes for a small Intel GPU, so that it gets the kernels of a GPU."""
+def as_bytes(answers):
+    return {query: list(answer) for query, answer in answers.items()}
+
+
+def layered_pocl(folder, largest_group=256, fp64=True, more=None, **machine):
+    """Stand-ins in whose env PoCL passes for a small Intel GPU, so that it gets the kernels of a GPU."""
     answers = {
         "0x1000": struct.pack("=Q", 4),  # type
         "0x1001": struct.pack("=I", 0x8086),  # vendor
@@ -39,9 +45,31 @@ def disguised_pocl(folder, largest_group=256, fp64=True):
         "0x1032": struct.pack("=Q", 63 if fp64 else 0),
         "0x410F": struct.pack("=4I", 0xE1, 0x5E, 0, 0),  # PCI address
     }
-    machine = StandIns(folder, disguise={query: list(answer) for query, answer in answers.items()})
+    answers = {query: answer for query, answer in (answers | (more or {})).items() if answer is not None}
+    layered = StandIns(folder, disguise=as_bytes(answers), **machine)
     layer = STAND_INS / "opencl_layer" / "libopencl-layer.so"
-    return {**pocl_environment(), "OPENCL_LAYERS": layer, "STANDIN_MACHINE": machine.env["STANDIN_MACHINE"]}
+    layered.env = {**pocl_environment(), "OPENCL_LAYERS": layer, "STANDIN_MACHINE": layered.env["STANDIN_MACHINE"]}
+    return layered
+
+
+def disguised_pocl(folder, **features):
+    return layered_pocl(folder, **features).env
+
+
+def run_probe(machine, backend, operation, accelerator, prefix=(), **arguments):
+    """The answers of one probe on the first device, and its last line."""
+    accelerator = {"backend": backend, "opencl_platform": 0, "opencl_device": 0, **accelerator}
+    command = [
+        *prefix,
+        BIN / "hwfacts-probe",
+        backend,
+        operation,
+        json.dumps({"accelerator": accelerator, **arguments}),
+    ]
+    done = subprocess.run(command, env=private_environment(machine.folder, machine.env), capture_output=True, text=True)
+    assert done.stdout, done.stderr
+    *answers, end = map(json.loads, done.stdout.splitlines())
+    return [each["answer"] for each in answers], end
 
 
 def small_gpu(device, attributes=None, **changes):
