@@ -5,9 +5,6 @@
 #include "base/root.h"
 #include "model/facts.h"
 
-/* Part of every result's method. Raise it when a change to lib/backends makes figures incomparable. */
-#define HWF_ACCELERATOR_METHOD_VERSION 1
-
 /* A device that can be measured. What each field means stands in its row in accelerators.c. */
 struct hwf_accelerator {
     char *device;

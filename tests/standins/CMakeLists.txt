@@ -20,3 +20,7 @@ foreach(soname_file ${soname_files})
 endforeach()
 
 add_subdirectory(dpu)
+
+add_executable(load_programs ../cross/load_programs.c)
+target_link_libraries(load_programs PRIVATE hwf_backends)
+set_target_properties(load_programs PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/opencl_layer)
