@@ -136,8 +136,7 @@ struct hwf_integer hwf_amd_clock_hz(const struct hwf_root *root, const char *pci
     struct hwf_gpu gpu = {.pci_address = (char *)pci_address};
     HWF_AUTO_FREE char *monitor = pci_address ? first_entry(root, &gpu, "hwmon", "hwmon") : NULL;
 
-    return monitor ? hwf_integer_scale(hwf_root_integer(root, GPU "hwmon/%s/freq1_input", pci_address, monitor), 1)
-                   : (struct hwf_integer){0};
+    return monitor ? hwf_root_integer(root, GPU "hwmon/%s/freq1_input", pci_address, monitor) : (struct hwf_integer){0};
 }
 
 /* Counts need a second reading. That is spared an idle GPU, whose clock nothing holds down. */

@@ -30,6 +30,7 @@ struct hwf_kfd_nodes hwf_kfd_nodes_read(const struct hwf_root *root);
 
 /* The rest asks an AMD GPU's firmware, and so wakes one that sleeps. */
 
+/* 0 while its compute units are powered down. */
 struct hwf_integer hwf_amd_clock_hz(const struct hwf_root *root, const char *pci_address);
 
 enum hwf_amd_limiter {

@@ -65,12 +65,13 @@ static bool holds_memory(const struct hwf_root *root, const char *process, const
 }
 
 /* AMD's runtime takes a little of every GPU, so our probes on two of them would drive each other off. */
-static bool is_fellow_probe(const struct hwf_root *root, const char *process)
+static bool is_our_probe(const struct hwf_root *root, const char *process)
 {
     HWF_AUTO_FREE char *status = hwf_root_text(root, "proc/%s/stat", process);
     const char *state = hwf_text_after(hwf_text_after(status, process), " (" HWF_PROBE_PROGRAM ") ");
+    long parent = state && *state ? strtol(state + 1, NULL, 10) : -1;
 
-    return state && *state && strtol(state + 1, NULL, 10) == getppid();
+    return parent == getpid() || parent == getppid();
 }
 
 struct hwf_flag hwf_kfd_gpu_has_other_users(const struct hwf_root *root, const struct hwf_kfd_ids *ids,
@@ -85,7 +86,7 @@ struct hwf_flag hwf_kfd_gpu_has_other_users(const struct hwf_root *root, const s
         if (strtol(*process, NULL, 10) == getpid())
             ours_under_another_id = 0;
         else if (holds_memory(root, *process, ids) || has_queue(root, *process, ids))
-            users += !is_fellow_probe(root, *process);
+            users += !is_our_probe(root, *process);
     }
     return hwf_flag(users > ours_under_another_id);
 }

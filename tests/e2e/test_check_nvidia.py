@@ -40,12 +40,22 @@ def test_agreement_passes_and_each_difference_is_named(tmp_path):
 def test_an_interpreter_passes_all_but_the_speeds_of_an_h100(tmp_path):
     device = h100(processes="contexts")
     machine = {**nvidia_machine(device), "cuda": [as_cuda(device, units=2, free=9_000_000)], "smi": [device]}
-    status, failures, output = check(tmp_path, **machine)
+    status, failures, output = check(tmp_path, "--test-duration", "1s", **machine)
 
     assert status == 1
-    assert all(any(words in line for words in ("of the peak", "TB/s", "under 5 s", "the clock")) for line in failures)
+    assert all(
+        any(words in line for words in ("of the peak", "TB/s", "under 5 s", "the clock", "covers 85%"))
+        for line in failures
+    )
     assert "FAILED memory gives 2.9" in output
-    for passed in ("gpu:00e1:3b:00.0 fp16_tensor", "reduce of float64", "a measurement yields to it"):
+    for passed in (
+        "gpu:00e1:3b:00.0 fp16_tensor",
+        "reduce of float64",
+        "a measurement yields to it",
+        "the test gpu_matrix passes",
+        "the test gpu_memory passes",
+        "the bus gives",
+    ):
         assert f"ok     {passed}" in output
 
 

@@ -29,10 +29,10 @@ double4 __attribute__((overloadable)) bad_fma(double4 a, double4 b, double4 c)
 """
 
 
-def run_tests(machine, *names, backend="cuda", seconds=0, **arguments):
+def run_tests(machine, *names, backend="cuda", **arguments):
     """The last answer by name. Without a duration, each test checks everything once."""
     accelerator = NVIDIA if backend == "cuda" else {"device": DISGUISED_GPU}
-    arguments = {"seed": 4711, "duration_usec": int(seconds * 1e6), **({"tests": names} if names else {}), **arguments}
+    arguments = {"seed": 4711, **({"tests": names} if names else {}), **arguments}
     answers, end = run_probe(machine, backend, "test", accelerator, **arguments)
     assert end["code"] == 0, end
     return {each["name"]: each for each in answers[-1]}
@@ -94,6 +94,27 @@ def test_a_gpu_without_free_memory_has_no_verdict_on_it(tmp_path):
     result = run_tests(small_gpus(tmp_path, cuda=[small_gpu(h100(), free=MIB // 2)]), "gpu_memory")["gpu_memory"]
 
     assert (result["verdict"], result["message"]) == ("unknown", "none of its memory is free")
+
+
+def test_a_gpu_that_shares_the_hosts_memory_goes_by_what_the_host_has_free(tmp_path):
+    (tmp_path / "meminfo").write_text("MemTotal: 536870912 kB\nMemAvailable: 16384 kB\n")
+    script = 'mount --bind "$0" /proc/meminfo && exec "$@"'
+    inside = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, tmp_path / "meminfo"]
+    if subprocess.run([*inside, "true"], capture_output=True).returncode != 0:
+        pytest.skip("user namespaces are not available")
+    machine = small_gpus(tmp_path, cuda=[small_gpu(h100(), {18: 1}, memory=128_000 * MIB)])
+
+    assert run_tests(machine, "gpu_memory", prefix=inside)["gpu_memory"]["covered_bytes"] == 2 * MIB
+
+
+def test_the_command_tests_all_gpus_at_once_and_names_the_bad_one_alone(hwfacts, tmp_path):
+    machine = one_unit(tmp_path, h100(0), h100(1), sabotage={"what": "multiply", "how": "miscount", "device": 1})
+    options = ["--only", "gpu_matrix,gpu_memory", "--duration", "1s"]
+    document = hwfacts.json("test", *options, env=machine.env, status=2)
+    launches = machine.callers("cuLaunchKernel")
+
+    assert {part["subject"]: part["verdict"] for part in document["parts"]} == {FIRST: "pass", SECOND: "fail"}
+    assert sum(a != b for a, b in zip(launches, launches[1:])) >= 2
 
 
 class Running:

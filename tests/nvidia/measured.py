@@ -27,6 +27,8 @@ def check_peaks(session, gpu, values):
         least = 0.95 if is_h100 else 0.5
         session.check(f"{name} is {least:.0%} to 103% of the peak", least <= share <= 1.03, f"{share:.1%}")
     if gpu["pci_id"] == H100_SXM:
+        peak = gpu["memory_bytes_per_second"] or 0
+        session.check("the bus gives a peak of 3.35 TB/s", abs(peak / H100_MEMORY_PEAK - 1) < 0.01, f"{peak:.4g}")
         best = max(values["memory_read"], values["memory_triad"])
         session.check("memory gives 2.9 to 3.35 TB/s", 2.9e12 <= best <= H100_MEMORY_PEAK, f"{best / 1e12:.3g} TB/s")
 
@@ -54,6 +56,18 @@ def check_reduction(session, gpu):
         session.check(f"reduce of {kind}", (session.hwfacts("reduce", *options) or {}).get("verified"))
 
 
+def check_tests(session, gpu, duration):
+    device = f"gpu:{gpu['pci_address']}"
+    document = session.hwfacts("test", "--device", device, "--duration", duration) or {}
+    results = {each["name"]: each for each in document.get("tests", []) if each["subject"] == device}
+
+    for name in ("gpu_matrix", "gpu_memory"):
+        result = results.get(name, {})
+        session.check(f"the test {name} passes", result.get("verdict") == "pass", result.get("message") or "")
+    share = (results.get("gpu_memory", {}).get("covered_bytes") or 0) / gpu["memory_bytes"]
+    session.check("the memory test covers 85% of the memory", share >= 0.85, f"{share:.1%}")
+
+
 def check_yielding(session, gpu):
     address = gpu["pci_address"]
     accelerator = {"device": f"gpu:{address}", "backend": "cuda", "vendor": "nvidia", "pci_address": address}
@@ -68,7 +82,8 @@ def check_yielding(session, gpu):
             session.check("a measurement yields to it", end["code"] == -errno.EBUSY, end["detail"] or "")
 
 
-def check(session, gpu, has_peers):
+def check(session, gpu, has_peers, test_duration):
     check_suite(session, gpu, has_peers)
     check_reduction(session, gpu)
+    check_tests(session, gpu, test_duration)
     check_yielding(session, gpu)

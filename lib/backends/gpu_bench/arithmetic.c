@@ -135,13 +135,13 @@ static int run_with_sensor(struct hwf_gpu_run *run)
         return r;
     run->device->driver->flush(run->device);
     usleep((useconds_t)fmin(run->seconds / 2 * 1e6, MAX_SENSOR_DELAY_USEC));
-    run->sensor_hz = hwf_amd_clock_hz(interference->root, interference->own.pci_address).value;
-    return run->sensor_hz > 0 ? 0 : HWF_FAIL(run->error, -EOPNOTSUPP, "the driver does not tell the clock");
+    run->sensor_hz = hwf_amd_clock_hz(interference->root, interference->own.pci_address);
+    return run->sensor_hz.known ? 0 : HWF_FAIL(run->error, -EOPNOTSUPP, "the driver does not tell the clock");
 }
 
 static int check_with_sensor(struct hwf_gpu_run *run)
 {
-    run->figure = run->sensor_hz;
+    run->figure = run->sensor_hz.value;
     return check(run);
 }
 

@@ -107,6 +107,8 @@ int hwf_gpu_benchmark_measure(const struct hwf_gpu_benchmark *benchmark, struct 
     if (!ret->verified.value)
         return 0;
     ret->value = hwf_number(hwf_quantile(figures, count, 0.5));
+    if (ret->value.value <= 0)
+        return HWF_FAIL(error, -EOPNOTSUPP, "its sensor shows nothing");
     ret->spread = hwf_number(hwf_spread(figures, count));
     ret->samples = hwf_integer(count);
     ret->quality = run.within_cache ? HWF_QUALITY_LIMITED : HWF_QUALITY_GOOD;

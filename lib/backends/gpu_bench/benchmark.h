@@ -25,7 +25,7 @@ struct hwf_gpu_run {
     uint64_t passes; /* run() may round it */
     uint32_t seed;   /* from 1 to HWF_MAX_SEED, and never that of the sample before */
     double seconds;  /* in run(), those of the sample before */
-    int64_t sensor_hz;
+    struct hwf_integer sensor_hz;
     double figure; /* the work in a second, unless check() knows better */
 };
 

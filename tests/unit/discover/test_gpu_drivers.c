@@ -171,6 +171,8 @@ static const char *const waking_files[][2] = {
     {DEVICE "ras/umc_err_count", "ue: 2\nce: 31\n"},
     {DEVICE "ras/aca_gfx", "ue: 0\nce: 0\nde: 0\n"},
     {DEVICE "ras/gpu_vram_bad_pages", ""},
+    {DEVICE "hwmon/hwmon4/power1_cap_default", "750000000\n"},
+    {DEVICE "gpu_metrics", ""},
     {DEVICE "pcie_replay_count", "7\n"},
     {DEVICE "pp_dpm_sclk", "0: 500Mhz\n1: 1700Mhz *\n"},
     {DEVICE "current_compute_partition", "CPX\n"},
@@ -204,6 +206,7 @@ static void amdgpu_gives_name_memory_limit_and_errors(void **state)
     assert_string_equal(gpu->partition_mode, "CPX/NPS4");
     assert_int_equal(gpu->memory_bytes.value, 206141652992);
     assert_int_equal(gpu->power_limit_watts.value, 300);
+    assert_int_equal(gpu->default_power_limit_watts.value, 750);
     assert_int_equal(gpu->ecc.corrected.value, 31);
     assert_int_equal(gpu->ecc.uncorrected.value, 2);
     assert_true(gpu->busy.value);

@@ -136,6 +136,53 @@ static void we_are_not_among_kfds_other_users_whatever_id_we_have_there(void **s
     assert_true(hwf_kfd_has_other_users(root, true).value);
 }
 
+static void write_kfd_node(const char *directory, int node, int location, const char *id)
+{
+    HWF_AUTO_FREE char *properties = hwf_text_format("simd_count 8\nlocation_id %d\ndomain 0\n", location);
+
+    scratch_write(directory, properties, KFD "/../topology/nodes/%d/properties", node);
+    scratch_write(directory, id, KFD "/../topology/nodes/%d/gpu_id", node);
+}
+
+static void a_job_on_another_amd_gpu_leaves_this_one_idle(void **state)
+{
+    SCRATCH char *directory = scratch_new();
+    HWF_AUTO_FREE char *of_our_probe = hwf_text_format("7 (hwfacts-probe) R %d 7", getpid());
+    const struct {
+        const char *file, *text, *verdict;
+    } steps[] = {
+        {KFD "/1/vram_13", "4096\n", "idle"},
+        {KFD "/1/vram_11", "0\n", "idle"},
+        {KFD "/1/queues/0/gpuid", "13", "idle"},
+        {KFD "/1/queues/1/gpuid", "12", "is in use"}, /* a partition of it */
+        {KFD "/1/queues/1/gpuid", "13", "idle"},
+        {KFD "/7/vram_11", "4096\n", "is in use"},
+        {"proc/7/stat", "7 (hwfacts-probe) R 4194305 7", "is in use"},
+        {"proc/7/stat", of_our_probe, "idle"},
+        {KFD "/../topology/nodes/2/gpu_id", "", "is in use"}, /* it cannot be told from the others */
+    };
+
+    scratch_write(directory, "0\n", KFD "/1/vram_13");
+    write_kfd_node(directory, 1, 0x6300, "11\n");
+    write_kfd_node(directory, 2, 0x6301, "12\n");
+    write_kfd_node(directory, 3, 0x7300, "13\n");
+    for (size_t i = 0; i < HWF_COUNT(steps); i++) {
+        scratch_write(directory, steps[i].text, "%s", steps[i].file);
+        assert_verdict(directory, machine(AMD(""), "", OPENCL_GPU("0000:63:00.0")), steps[i].verdict);
+    }
+}
+
+static void whole_amd_gpus_copy_to_their_xgmi_peers(void **state)
+{
+    const char *gpus =
+        AMD(",'peers':[{'pci_address':'0000:83:00.0'}]") ",{'pci_address':'0000:73:00.0','vendor':'amd'}"
+                                                         ",{'pci_address':'0000:83:00.0','vendor':'amd'}";
+    const char *opencl = OPENCL_GPU("0000:83:00.0") "," OPENCL_GPU("0000:63:00.0") "," OPENCL_GPU("0000:73:00.0");
+
+    assert_listed(machine(gpus, "", opencl),
+                  "gpu:0000:63:00.0/opencl>83 gpu:0000:73:00.0/opencl>83 gpu:0000:83:00.0/opencl>63");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +192,8 @@ int main(void)
         cmocka_unit_test(a_gpu_named_by_its_opencl_number_goes_through_opencl),
         cmocka_unit_test(a_device_that_cannot_be_seen_into_is_not_idle),
         cmocka_unit_test(an_amd_gpu_is_in_use_by_its_processes_or_its_load_but_is_not_woken),
+        cmocka_unit_test(a_job_on_another_amd_gpu_leaves_this_one_idle),
+        cmocka_unit_test(whole_amd_gpus_copy_to_their_xgmi_peers),
         cmocka_unit_test(we_are_not_among_kfds_other_users_whatever_id_we_have_there),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
