@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): WITNESS is a declared name */
 #define EACH_WITNESS(witness, dispute) \
     for (const struct hwf_witness *witness = (dispute)->witnesses; \
          (witness) < (dispute)->witnesses + (dispute)->count; (witness)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 void hwf_witness_replay(struct hwf_witness *witness, struct hwf_round round, union hwf_scratch *scratch)
 {

@@ -4,37 +4,36 @@
 
 /* A page stays in the first cache from its check until it has been read back. */
 #define PAGE_WORDS 512
-#define LINE_WORDS 8
-/* The hardware's prefetchers stop at the end of a small page. */
-#define PREFETCH_WORDS 256
+/* The next page arrives while this one is written and read back. */
+#define PREFETCH_WORDS PAGE_WORDS
 
 struct page_loops {
     bool (*differs)(const uint64_t *page, const uint64_t *words, uint64_t key);
     void (*write)(uint64_t *page, const uint64_t *words, uint64_t key);
 };
 
-/* Sanitizers would take longer over these than the test may last. */
+/* Sanitizers would take longer over the loops than the test may last. */
+#define UNSANITIZED __attribute__((no_sanitize("address", "thread", "undefined")))
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): attributes cannot stand in parentheses */
 #define DEFINE_PAGE_LOOPS(name, attributes, width) \
-    attributes __attribute__((no_sanitize("address", "thread", "undefined"))) static bool name##_differs( \
-        const uint64_t *page, const uint64_t *words, uint64_t key) \
+    attributes UNSANITIZED static bool name##_differs(const uint64_t *page, const uint64_t *words, uint64_t key) \
     { \
         hwf_words##width difference = {0}; \
         uint64_t any = 0; \
 \
-        for (size_t i = 0; i < PAGE_WORDS; i += LINE_WORDS) { \
+        for (size_t i = 0; i < PAGE_WORDS; i += 2 * (width)) { \
             const hwf_words##width *actual = (const void *)(page + i), *expected = (const void *)(words + i); \
 \
             __builtin_prefetch(page + i + PREFETCH_WORDS); \
-            _Pragma("GCC unroll 4") for (size_t j = 0; j < LINE_WORDS / (width); j++) difference |= \
-                actual[j] ^ expected[j] ^ key; \
+            difference |= (actual[0] ^ expected[0] ^ key) | (actual[1] ^ expected[1] ^ key); \
         } \
         for (size_t i = 0; i < (width); i++) \
             any |= difference[i]; \
         HWF_LEAVE_VECTORS(width); \
         return any != 0; \
     } \
-    attributes __attribute__((no_sanitize("address", "thread", "undefined"))) static void name##_write( \
-        uint64_t *page, const uint64_t *words, uint64_t key) \
+    attributes UNSANITIZED static void name##_write(uint64_t *page, const uint64_t *words, uint64_t key) \
     { \
         for (size_t i = 0; i < PAGE_WORDS; i += (width)) \
             *(hwf_words##width *)(page + i) = *(const hwf_words##width *)(words + i) ^ key; \
@@ -42,6 +41,7 @@ struct page_loops {
         __asm__ volatile("" : : : "memory"); \
     } \
     static const struct page_loops name = {.differs = name##_differs, .write = name##_write};
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 DEFINE_PAGE_LOOPS(narrow, , 2)
 #if defined(__x86_64__)

@@ -10,9 +10,11 @@
 /* A slip in the memory test cannot be replayed, so it takes several to name a core. */
 #define SLIPS_TO_BLAME 3
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): WORKER is a declared name */
 #define EACH_WORKER(worker, test) \
     for (const struct hwf_test_worker *worker = (test)->workers; (worker) < (test)->workers + (test)->worker_count; \
          (worker)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct builder {
     const struct hwf_selftest *test;

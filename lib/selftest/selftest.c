@@ -137,6 +137,7 @@ int hwf_selftest_start(struct hwf_selftest *test, const struct hwf_selftest_plan
         return HWF_FAIL(error, -EINVAL, "no usable CPU");
     test->tests = plan->tests;
     test->seed = plan->seed;
+    test->whole_memory = plan->whole_memory;
     test->start_nsec = hwf_selftest_clock_nsec();
     test->end_nsec = test->start_nsec + HWF_MIN(plan->duration_usec, INT64_MAX / 4000) * 1000;
     if (choose_tests(test, plan) < 0 || make_workers(test, plan) < 0)

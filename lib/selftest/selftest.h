@@ -26,6 +26,7 @@ struct hwf_selftest_plan {
     HWF_LIST(struct hwf_tested_cpu) cpus; /* the threads of a core stand together */
     HWF_LIST(struct hwf_tested_node) nodes;
     bool huge_pages;
+    bool whole_memory; /* covering it all matters more than checking it often */
     const struct hwf_test_operation *(*next_operation)(const struct hwf_test_operation *previous);
 };
 
@@ -43,6 +44,7 @@ struct hwf_selftest {
     enum hwf_test_id core_tests[HWF_TESTS]; /* those that were asked for and can run */
     size_t core_test_count;
     bool one_core;
+    bool whole_memory;
     int64_t start_nsec;
     int64_t end_nsec;
     struct hwf_test_worker *workers;

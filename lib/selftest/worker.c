@@ -13,8 +13,10 @@
 #define NAP_NSEC 4000000
 #define CPU_CLOCK_PERIOD_NSEC 250000
 
-/* Memory is taken in this share of the time at most, so that the last of it has some time to lie. */
-#define GROWING_SHARE 0.6
+/* Memory is taken only in this first share of a run, so that the last of it has some time to lie. */
+#define EARLY_SHARE 0.6
+/* Where pages come slowly, as in a guest, getting them may take no more of a run than this. */
+#define GROWING_SHARE 0.3
 #define GROWS_PER_CHECK 16
 /* Each pattern lies for this share of the time, so a run has two and their inverses. */
 #define PERIODS 4
@@ -98,25 +100,38 @@ static bool shrink(struct hwf_test_worker *worker, int64_t now_nsec)
     return true;
 }
 
+static bool may_grow(const struct hwf_test_worker *worker, int64_t now_nsec)
+{
+    const struct hwf_selftest *all = worker->all;
+    double duration_nsec = (double)(all->end_nsec - all->start_nsec);
+
+    if (worker->shrink_time.count > 0)
+        return false;
+    return worker->lost_memory ||
+           ((double)(now_nsec - all->start_nsec) < EARLY_SHARE * duration_nsec &&
+            (all->whole_memory || (double)worker->grow_time.nsec < GROWING_SHARE * duration_nsec));
+}
+
 /* Returns whether there was a block to write or check. */
 static bool test_memory(struct hwf_test_worker *worker, int64_t now_nsec)
 {
     const struct hwf_selftest *all = worker->all;
     int64_t duration_nsec = all->end_nsec - all->start_nsec, elapsed_nsec = now_nsec - all->start_nsec;
     uint32_t period = elapsed_nsec / HWF_MIN(duration_nsec / PERIODS + 1, MAX_PERIOD_NSEC);
-    bool early = worker->shrink_time.count == 0 &&
-                 (worker->lost_memory || (double)elapsed_nsec < GROWING_SHARE * (double)duration_nsec);
+    bool growing = may_grow(worker, now_nsec);
 
     for (size_t i = 0; i < worker->regions.count; i++) {
         unsigned turn = worker->turns[HWF_TEST_MEMORY]++;
         struct hwf_memory_region *region = &worker->regions.items[turn % worker->regions.count];
         bool check_is_due = region->held > 0 && turn / worker->regions.count % GROWS_PER_CHECK == 1;
 
-        set_flag(&worker->growing, early && region->held < region->capacity);
-        if ((early || turn < worker->regions.count) && !check_is_due && hwf_memory_region_grow(region, period)) {
+        if ((growing || turn < worker->regions.count) && !check_is_due && hwf_memory_region_grow(region, period)) {
+            set_flag(&worker->growing, true);
             add_time(&worker->grow_time, now_nsec);
             return true;
         }
+        if (!check_is_due)
+            set_flag(&worker->growing, false);
         if (region->held > 0) {
             hwf_memory_region_check(region, period);
             add_time(&worker->check_time, now_nsec);
@@ -137,7 +152,12 @@ static bool test_core(struct hwf_test_worker *worker, enum hwf_test_id test)
     return true;
 }
 
-/* Returns the test that got the time, or HWF_TESTS. Memory has every second turn. */
+static bool memory_has_turn(const struct hwf_test_worker *worker, uint64_t turn)
+{
+    return turn & 1 || worker->all->core_test_count == 0 || (worker->all->whole_memory && worker->growing);
+}
+
+/* Returns the test that got the time, or HWF_TESTS. */
 static enum hwf_test_id work(struct hwf_test_worker *worker, int64_t now_nsec, size_t *first_rounds)
 {
     const struct hwf_selftest *all = worker->all;
@@ -160,7 +180,7 @@ static enum hwf_test_id work(struct hwf_test_worker *worker, int64_t now_nsec, s
     if (begun && now_nsec >= all->end_nsec) {
         set_flag(&worker->finished, true);
         set_flag(&worker->growing, false);
-    } else if ((!begun || turn & 1 || all->core_test_count == 0) && test_memory(worker, now_nsec)) {
+    } else if ((!begun || memory_has_turn(worker, turn)) && test_memory(worker, now_nsec)) {
         return HWF_TEST_MEMORY;
     } else if (all->core_test_count > 0) {
         enum hwf_test_id test = all->core_tests[(turn >> 1) % all->core_test_count];

@@ -69,9 +69,12 @@ struct hwf_test_worker {
     union hwf_scratch scratch;
 };
 
-void *hwf_test_worker_run(void *worker);
+/* The thread's function. USERDATA is its worker. */
+void *hwf_test_worker_run(void *userdata);
 
-/* Its parts. The first does one round of a test of cores, and returns whether that counts for the worker's CPU. */
+/* Does one round of a test of cores, and returns whether that counts for the worker's CPU. */
 bool hwf_test_worker_compute(struct hwf_test_worker *worker, enum hwf_test_id test);
+/* Answers the judge, if it has asked. */
 void hwf_test_worker_replay(struct hwf_test_worker *worker);
+/* Whether it runs on its own CPU. */
 bool hwf_test_worker_is_home(const struct hwf_test_worker *worker);

@@ -66,7 +66,7 @@ static void deliver(struct test_executor *self, bool joined)
     HWF_SWAP(self->report, report);
     HWF_SWAP(self->has_report, has_report);
     pthread_mutex_unlock(&self->lock);
-    if (!has_report)
+    if (!has_report || !running)
         return;
     if (report.status != HWF_STEP_RUNNING) {
         if (!joined)

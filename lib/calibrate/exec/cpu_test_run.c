@@ -35,6 +35,7 @@ int hwf_cpu_test_plan(const struct hwf_step *step, const struct hwf_topology *to
     *ret = (struct hwf_selftest_plan){.tests = step->tests,
                                       .seed = step->seed,
                                       .duration_usec = step->duration_usec,
+                                      .whole_memory = step->whole_memory,
                                       .next_operation = hwf_operation_next};
     if (!step->cpus)
         return 0;

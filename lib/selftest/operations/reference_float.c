@@ -71,7 +71,8 @@ static uint64_t pack(struct format format, struct number n)
     /* The leading bit adds one to the exponent's field, as does a carry out of the rounding. */
     uint64_t rounded = (n.low + 1 + (n.low >> 2 & 1)) >> 2;
     uint64_t field = n.exponent + 2 + format.fraction_bits + bias(format) - 1;
-    return (((uint64_t)n.negative << format.exponent_bits | field) << format.fraction_bits) + rounded;
+    uint64_t sign = n.negative ? UINT64_C(1) << format.exponent_bits : 0;
+    return ((sign | field) << format.fraction_bits) + rounded;
 }
 
 static struct number negate(struct number n)
@@ -149,7 +150,7 @@ static uint64_t convert(int64_t integer)
 
     if (integer == 0)
         return 0;
-    uint64_t magnitude = n.exponent < 0 ? n.low >> -n.exponent : n.low << n.exponent;
+    uint64_t magnitude = n.exponent < 0 ? shift_right(n, -n.exponent).low : n.low << (n.exponent & 63);
     return as_double + pack(fp32, n) + (n.negative ? -magnitude : magnitude);
 }
 

@@ -7,7 +7,9 @@
 #define TOP (UINT64_C(1) << 63)
 
 /* Masks come of doubling, which takes no shifter, and the compiler must not find the instruction in the loop. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): BIT is a declared name */
 #define EACH_BIT(bit) for (uint64_t bit = 1; bit; bit = HWF_OPAQUE(bit) + bit)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static uint64_t add(uint64_t a, uint64_t b)
 {

@@ -107,12 +107,14 @@ unsigned hwf_operation_features(void)
 #define NAME_zmm(instruction) "v" instruction " on 512 bits"
 
 /* Runs TEXT on a copy of A, which is %0, and on B and C. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a constraint cannot stand in parentheses */
 #define ASSEMBLY(text, kind, a, b, c) \
     ({ \
         __typeof__(x) changed = (a); \
         __asm__(text : "+" kind(changed) : kind(b), kind(c)); \
         changed; \
     })
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* An instruction of two sources. IMMEDIATE is empty, or like "$0,". */
 #define TWO_xmm(instruction, immediate, a, b) ASSEMBLY(instruction " " immediate "%1, %0", "x", a, b, b)

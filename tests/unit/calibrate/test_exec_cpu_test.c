@@ -168,6 +168,22 @@ static void a_step_that_yields_ends_beside_a_job(void **state)
     assert_int_equal(bench->report.status, HWF_STEP_YIELDED);
 }
 
+static void a_job_that_starts_later_ends_it_too_and_fails_nothing(void **state)
+{
+    struct bench *bench = *state;
+
+    bench->running.step.duration_usec = 30 * HWF_SECOND;
+    bench->running.step.yield = true;
+    scratch_write(bench->folder, "0.00 0.00 0.00 1/80 11206\n", "proc/loadavg");
+    start(bench);
+    usleep(100000);
+    scratch_write(bench->folder, "0.00 0.00 0.00 9/80 11206\n", "proc/loadavg");
+    await_end(bench);
+    assert_int_equal(bench->report.status, HWF_STEP_YIELDED);
+    HWF_EACH(result, bench->report.tests)
+        assert_int_not_equal(result->verdict, HWF_VERDICT_FAIL);
+}
+
 static void each_node_is_tested_from_its_own_cores_or_the_nearest(void **state)
 {
     HWF_CLEANUP(hwf_facts_clear)
@@ -285,6 +301,7 @@ int main(void)
         ON_BENCH(what_cannot_be_tested_is_unknown),
         ON_BENCH(a_cancelled_step_reports_even_to_an_executor_that_is_freed),
         ON_BENCH(a_step_that_yields_ends_beside_a_job),
+        ON_BENCH(a_job_that_starts_later_ends_it_too_and_fails_nothing),
         cmocka_unit_test(each_node_is_tested_from_its_own_cores_or_the_nearest),
         ON_BENCH(the_tightest_limit_says_how_much_memory_is_taken),
         ON_BENCH(memory_that_a_job_takes_is_given_up),

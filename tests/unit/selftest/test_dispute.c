@@ -13,9 +13,9 @@ static struct hwf_dispute dispute_of(const char *text)
 
         *witness = (struct hwf_witness){.cpu = dispute.count++, .core = text[0] - '0', .moved = text[1] == '?'};
         for (text += 2; *text >= 'a'; text++)
-            witness->runs[witness->run_count++] = *text;
+            witness->runs[witness->run_count++] = (unsigned char)*text;
         for (text += *text == '/'; *text >= 'a'; text++)
-            witness->references[witness->reference_count++] = *text;
+            witness->references[witness->reference_count++] = (unsigned char)*text;
     }
     return dispute;
 }

@@ -181,6 +181,7 @@ static void a_worker_that_was_moved_speaks_for_no_core(void **state)
     need_two_cpus();
     fault.cpu = cpus[0];
     start(INTEGER, 1);
+    TEND_UNTIL(test.workers[0].checks[HWF_TEST_INTEGER] > 0);
     assert_int_equal(hwf_thread_pin(test.workers[0].thread, cpus[0]), 0);
     TEND_UNTIL(test.workers[0].asleep);
     hwf_selftest_stop(&test);
@@ -200,14 +201,39 @@ static bool all_memory_is_held(void)
     return test.pools.items[0].held_bytes == 8 * HWF_MIB;
 }
 
+/* It races with the worker, as a real one does. */
+__attribute__((noinline, no_sanitize("thread"))) static void flip(char *byte, int bits)
+{
+    *byte ^= bits;
+}
+
 static void a_flip_in_memory_names_the_numa_node(void **state)
 {
     start(MEMORY, 1);
     TEND_UNTIL(test.workers[0].regions.items[0].covered_bytes == 8 * HWF_MIB);
-    test.pools.items[0].data[3 * HWF_MIB + 8] ^= 0x10;
+    flip(test.pools.items[0].data + 3 * HWF_MIB + 8, 0x10);
     const struct hwf_test_result *failure = the_failure();
     assert_non_null(hwf_text_after(failure->subject, "numa:"));
     assert_contains(failure->message, "(bits 0000000000000010) at address 0x");
+}
+
+static void the_memory_test_tells_a_slipping_core_from_bad_memory(void **state)
+{
+    start(MEMORY, 1);
+    hwf_selftest_stop(&test);
+    struct hwf_memory_region *region = test.workers[0].regions.items;
+
+    hwf_wrong_values_add(&region->errors.in_core, (struct hwf_wrong_value){.expected = 1});
+    assert_int_equal(count_verdicts(HWF_VERDICT_FAIL), 1);
+    assert_string_equal(results.items[1].subject, "node");
+
+    /* What such a core has written says nothing about the memory. */
+    region->errors.in_core.count = 3;
+    hwf_wrong_values_add(&region->errors.in_memory, (struct hwf_wrong_value){.expected = 1});
+    region->located = true;
+    assert_int_equal(count_verdicts(HWF_VERDICT_FAIL), 2);
+    assert_string_equal(results.items[1].subject, "core:0");
+    assert_string_equal(results.items[2].subject, "node");
 }
 
 static void memory_goes_back_and_is_taken_anew_without_a_failure(void **state)
@@ -241,6 +267,7 @@ int main(void)
         RUN(a_worker_that_was_moved_speaks_for_no_core),
         RUN(a_test_that_the_cpu_cannot_run_is_unknown),
         RUN(a_flip_in_memory_names_the_numa_node),
+        RUN(the_memory_test_tells_a_slipping_core_from_bad_memory),
         RUN(memory_goes_back_and_is_taken_anew_without_a_failure),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
