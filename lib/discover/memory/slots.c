@@ -17,6 +17,7 @@ enum field {
 };
 
 /* The second group of the pattern is the label. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the optional column comes last */
 struct naming {
     enum field field;
     const char *pattern;

@@ -29,8 +29,11 @@ static double min_demand(const struct hwf_topology *topology, hwloc_const_bitmap
         cores += !cpus || overlap(core->cpus, cpus);
     HWF_EACH(cache, topology->caches)
         links += zen && cache->level == 3 && (!cpus || overlap(cache->cpus, cpus));
-    if (links == 0)
+    if (!zen || links == 0)
         return cores * MIN_BYTES_PER_CORE;
+    /* Not every source lists each cache. */
+    links = fmax(links, floor(cores / (strcmp(zen, " 5c") == 0 ? 16 : 8)));
+
     bool is_early = zen[0] != ' ' || zen[1] == '2';
     return fmin(cores * MIN_BYTES_PER_CORE, links * (is_early ? MIN_BYTES_PER_ZEN_L3 : MIN_BYTES_PER_ZEN3_L3));
 }
