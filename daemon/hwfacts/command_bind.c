@@ -11,11 +11,23 @@
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
 
-static int select_cpus(const struct hwf_facts *facts, const char *selector, hwloc_bitmap_t *ret)
+/* A cgroup refuses a device with EPERM. access() asks it without waking the GPU. */
+static bool is_denied(const char *file)
+{
+    return access(file, R_OK | W_OK) < 0 && errno == EPERM;
+}
+
+static int select_cpus(const struct hwf_facts *facts, bool is_here, const char *selector, hwloc_bitmap_t *ret)
 {
     struct hwf_error error;
+    struct hwf_gpu_view view = {
+        .cuda = getenv("CUDA_VISIBLE_DEVICES"),
+        .rocr = getenv("ROCR_VISIBLE_DEVICES"),
+        .hip = getenv("HIP_VISIBLE_DEVICES"),
+        .is_denied = is_here ? is_denied : NULL,
+    };
 
-    int r = hwf_select_cpus(facts, selector, ret, &error);
+    int r = hwf_select_cpus(facts, &view, selector, ret, &error);
     return r < 0 ? CLI_FAIL(r == -EINVAL ? EXIT_USAGE : EXIT_UNKNOWN, "%s", error.message) : EXIT_OK;
 }
 
@@ -26,7 +38,7 @@ static int print_cpus(struct cli *cli)
 
     int status = cli_facts(cli, false, &facts);
     if (status == EXIT_OK)
-        status = select_cpus(&facts, cli->arguments.items[0], &cpus);
+        status = select_cpus(&facts, !cli_sysroot(cli), cli->arguments.items[0], &cpus);
     if (status != EXIT_OK)
         return status;
 
@@ -71,7 +83,7 @@ static int bind_here(const char *selector)
 
     if (hwf_machine_open(NULL, &machine, &error) < 0 || hwf_discover(machine, &facts, &error) < 0)
         return CLI_FAIL(EXIT_UNKNOWN, "%s", error.message);
-    int status = select_cpus(&facts, selector, &cpus);
+    int status = select_cpus(&facts, true, selector, &cpus);
     return status == EXIT_OK ? narrow_affinity(cpus, selector) : status;
 }
 

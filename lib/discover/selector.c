@@ -12,13 +12,14 @@ const struct hwf_selector_form hwf_selector_forms[] = {
     {"numa:N", "NUMA nodes; for one of memory alone, the nearest CPUs"},
     {"package:N", "packages"},
     {"core:N", "cores, by their logical index"},
-    {"gpu:N", "the CPUs nearest a GPU, by its place in PCI order, its address or its UUID"},
+    {"gpu:N", "the CPUs nearest a GPU, by its number in this job, its address or its UUID"},
     {"nic:NAME", "the CPUs nearest a network card, by a name like eth0 or mlx5_0, or by its address"},
     {"device:NAME", "the same for any device, such as nvme0"},
     {0},
 };
 
 struct selection {
+    const struct hwf_visible_gpus *gpus;
     hwloc_bitmap_t wanted;   /* ids */
     hwloc_bitmap_t existing; /* ids */
     hwloc_bitmap_t cpus;
@@ -52,8 +53,8 @@ static bool select_numbered(const struct hwf_facts *facts, const char *type, str
         HWF_EACH(core, topology->cores)
             visit(selection, core->id, core->cpus);
     else if (strcasecmp(type, "gpu") == 0)
-        HWF_EACH(gpu, facts->gpus.gpus)
-            visit(selection, gpu - facts->gpus.gpus.items, gpu->cpus);
+        HWF_EACH(visible, *selection->gpus)
+            visit(selection, visible - selection->gpus->items, visible->gpu->cpus);
     else
         return false;
     return true;
@@ -65,7 +66,8 @@ static int check_all_exist(const struct selection *selection, const char *type, 
 
     HWF_EACH_CPU(id, selection->wanted)
         if (!hwloc_bitmap_isset(selection->existing, id))
-            return HWF_FAIL(error, -EINVAL, "there is no %s:%d; this machine has %s", type, id,
+            return HWF_FAIL(error, -EINVAL, "there is no %s:%d; this %s has %s", type, id,
+                            strcasecmp(type, "gpu") == 0 && selection->gpus->is_limited ? "job" : "machine",
                             list && *list ? list : "none");
     return 0;
 }
@@ -121,8 +123,8 @@ static int refuse(const char *selector, struct hwf_error *error)
     return HWF_FAIL(error, -EINVAL, "\"%s\" names no CPUs; the selectors are %s", selector, hwf_buffer_text(&forms));
 }
 
-static int select_into(const struct hwf_facts *facts, const char *selector, hwloc_bitmap_t cpus,
-                       struct hwf_error *error)
+static int select_into(const struct hwf_facts *facts, const struct hwf_visible_gpus *gpus, const char *selector,
+                       hwloc_bitmap_t cpus, struct hwf_error *error)
 {
     const struct hwf_topology *topology = &facts->topology;
     HWF_AUTO_BITMAP hwloc_bitmap_t wanted = NULL, existing = hwloc_bitmap_alloc();
@@ -140,7 +142,7 @@ static int select_into(const struct hwf_facts *facts, const char *selector, hwlo
     char *rest = type;
     strsep(&rest, ":");
     bool has_numbers = rest && hwf_cpus_parse(rest, &wanted) >= 0 && !hwloc_bitmap_iszero(wanted);
-    struct selection selection = {.wanted = wanted, .existing = existing, .cpus = cpus};
+    struct selection selection = {.gpus = gpus, .wanted = wanted, .existing = existing, .cpus = cpus};
     if (has_numbers && select_numbered(facts, type, &selection))
         return check_all_exist(&selection, type, error);
     if (rest && *rest &&
@@ -151,11 +153,15 @@ static int select_into(const struct hwf_facts *facts, const char *selector, hwlo
     return select_named(facts, "device", selector, cpus, NULL) < 0 ? refuse(selector, error) : 0;
 }
 
-int hwf_select_cpus(const struct hwf_facts *facts, const char *selector, hwloc_bitmap_t *ret, struct hwf_error *error)
+int hwf_select_cpus(const struct hwf_facts *facts, const struct hwf_gpu_view *view, const char *selector,
+                    hwloc_bitmap_t *ret, struct hwf_error *error)
 {
     HWF_AUTO_BITMAP hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+    struct hwf_visible_gpus gpus = {0};
 
-    int r = cpus ? select_into(facts, selector, cpus, error) : HWF_NO_MEMORY(error);
+    bool ready = cpus && hwf_visible_gpus(&facts->gpus, view, &gpus) == 0;
+    int r = ready ? select_into(facts, &gpus, selector, cpus, error) : HWF_NO_MEMORY(error);
+    free(gpus.items);
     if (r < 0)
         return r;
     if (hwloc_bitmap_iszero(cpus))

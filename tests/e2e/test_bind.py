@@ -84,3 +84,19 @@ def test_the_command_keeps_its_arguments_environment_and_exit_status(hwfacts):
     assert result.stdout == "--json --print mine unset\n"
     assert "No such file" in hwfacts("bind", every_core, "--", "/no/such/program", status=127).stderr
     hwfacts("bind", every_core, "--", "/dev/null", status=126)
+
+
+@pytest.mark.parametrize("visible, selector, cpus", [("1", "gpu:0", "2-3,6-7"), ("1,0", "gpu:1", "0-1,4-5")])
+def test_gpus_are_numbered_as_the_job_sees_them(visible, selector, cpus, server, hwfacts):
+    def bind(name):
+        return hwfacts("bind", name, "--print", "--sysroot", server, env={"CUDA_VISIBLE_DEVICES": visible}).stdout
+
+    assert bind(selector) == cpus + "\n"
+    assert bind("gpu:0000:3b:00.0") == "0-1,4-5\n"
+
+
+@pytest.mark.parametrize("visible, has", [("1", "0"), ("", "none"), ("1,7,0", "0"), ("NoDevFiles", "none")])
+def test_a_gpu_that_the_job_does_not_see_is_refused(visible, has, server, hwfacts):
+    result = hwfacts("bind", "gpu:1", "--print", "--sysroot", server, env={"CUDA_VISIBLE_DEVICES": visible}, status=64)
+
+    assert f"this job has {has}" in result.stderr

@@ -130,3 +130,20 @@ def test_a_real_servers_cards_are_found(recorded, hwfacts):
         "nvme",
         "accelerator",
     ]
+
+
+def test_a_gpus_nearest_card_is_one_that_jobs_use(hwfacts, tmp_path):
+    machine = Machine(tmp_path, cores=2)
+    switch = machine.add_switch(numa_node=0)
+    machine.add_gpu(behind=switch)
+    machine.add_nic("eth0", behind=switch)
+    machine.add_infiniband("mlx5_1", numa_node=1)
+    near = machine.add_infiniband("mlx5_0", numa_node=0)
+
+    assert hwfacts.json("show", "gpus", "--sysroot", machine)["gpus"][0]["nearest_network_card"] == near
+
+
+def test_each_gpu_of_a_real_server_has_a_card_of_the_fabric(recorded, hwfacts):
+    gpus = hwfacts.json("show", "gpus", "--sysroot", recorded("epyc-7a53-mi250x"))["gpus"]
+
+    assert [gpu["nearest_network_card"][5:7] for gpu in gpus] == "c5 c5 cd cd d5 d5 dd dd".split()

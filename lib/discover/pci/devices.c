@@ -79,7 +79,10 @@ static bool is_kind(const struct hwf_pci_function *function, const char *kind)
     return hwf_text_equal(function->device.kind, kind);
 }
 
-/* Higher is nearer: first the bridges that both lie behind, then the NUMA node, then the faster fabric. */
+/*
+ * Higher is nearer. Jobs use a card of the fabric or with RDMA wherever it sits. Among those, the bridges that both lie
+ * behind decide, then the NUMA node, then the fabric; a common host bridge alone says the least.
+ */
 static int nearness(const struct hwf_pci_function *gpu, const struct hwf_pci_function *card)
 {
     const struct hwf_device *from = &gpu->device, *to = &card->device;
@@ -89,7 +92,9 @@ static int nearness(const struct hwf_pci_function *gpu, const struct hwf_pci_fun
            strcmp(gpu->path.items[shared], card->path.items[shared]) == 0)
         shared++;
     bool same_node = from->numa_node.known && to->numa_node.known && from->numa_node.value == to->numa_node.value;
-    return 8 * (int)shared + 4 * same_node + 2 * is_kind(card, "infiniband") + (to->infiniband_ports.count > 0);
+    bool is_fabric = to->fabric || is_kind(card, "infiniband"), is_fast = is_fabric || to->infiniband_ports.count > 0;
+    return 1024 * is_fast + (shared > 1 ? 8 * (int)HWF_MIN(shared, 100) : 0) + 4 * same_node + 2 * is_fabric +
+           (shared > 0);
 }
 
 /* Of cards that are equally near, each GPU takes the one that the fewest other GPUs have. */

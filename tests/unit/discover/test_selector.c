@@ -6,7 +6,7 @@ static void assert_selects(const struct hwf_facts *facts, const char *selector, 
     HWF_AUTO_BITMAP hwloc_bitmap_t cpus = NULL;
     struct hwf_error error;
 
-    if (hwf_select_cpus(facts, selector, &cpus, &error) < 0)
+    if (hwf_select_cpus(facts, NULL, selector, &cpus, &error) < 0)
         fail_msg("%s", error.message);
     HWF_AUTO_FREE char *list = hwf_cpus_format(cpus);
     assert_string_equal(list, expected);
@@ -17,7 +17,7 @@ static void assert_refuses(const struct hwf_facts *facts, const char *selector, 
     hwloc_bitmap_t cpus = NULL;
     struct hwf_error error;
 
-    assert_int_equal(hwf_select_cpus(facts, selector, &cpus, &error), code);
+    assert_int_equal(hwf_select_cpus(facts, NULL, selector, &cpus, &error), code);
     assert_contains(error.message, reason);
 }
 
