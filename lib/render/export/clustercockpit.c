@@ -230,6 +230,7 @@ int hwf_export_clustercockpit(const struct hwf_export_input *input, struct hwf_b
         return HWF_NO_MEMORY(error);
     if (json_array_size(json_object_get(topology, "core")) == 0)
         return HWF_FAIL(error, -ENODATA, "the machine's cores are unknown, and ClusterCockpit needs them");
+    hwf_export_note_degraded(input->facts, notes);
     int r = add_names(input, document, notes, error);
     if (r < 0)
         return r;

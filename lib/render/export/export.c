@@ -60,6 +60,31 @@ void hwf_export_note_unmeasured(const struct hwf_facts *facts, const char *what,
                         calibration->reason);
 }
 
+const struct hwf_finding *hwf_export_degraded_by(const struct hwf_facts *facts)
+{
+    /* An operator may have made these warnings, and they still change what is exported. */
+    static const char *const losses[] = {"cpus_missing", "memory_shrunk", "gpu_missing"};
+
+    HWF_EACH(finding, facts->health.findings) {
+        bool is_loss = false;
+
+        for (size_t i = 0; i < HWF_COUNT(losses); i++)
+            is_loss |= hwf_text_equal(finding->code, losses[i]);
+        if (is_loss || finding->severity == HWF_STATUS_CRITICAL)
+            return finding;
+    }
+    return NULL;
+}
+
+void hwf_export_note_degraded(const struct hwf_facts *facts, struct hwf_strings *notes)
+{
+    const struct hwf_finding *finding = hwf_export_degraded_by(facts);
+
+    if (finding)
+        hwf_export_note(notes, "this node is degraded, and is described as it is now; export from a healthy one (%s)",
+                        finding->message ? finding->message : "no reason is given");
+}
+
 void hwf_export_note_probes(const struct hwf_facts *facts, struct hwf_strings *notes)
 {
     HWF_EACH(backend, facts->gpus.backends) {

@@ -5,12 +5,17 @@
 #include "base/text.h"
 #include "match/capabilities.h"
 #include "render/export/export.h"
+#include "render/export/node_groups.h"
 
 typedef int hwf_export_writer(const struct hwf_export_input *input, struct hwf_buffer *out, struct hwf_strings *notes,
                               struct hwf_error *error);
 
 hwf_export_writer hwf_export_clustercockpit, hwf_export_slurm, hwf_export_gres, hwf_export_slurm_extra, hwf_export_nfd,
     hwf_export_htcondor;
+
+/* SUBCLUSTERS is documents of hwf_export_clustercockpit() with ",\n" between them. NAME may be NULL. */
+int hwf_clustercockpit_cluster(const char *name, const char *subclusters, struct hwf_buffer *out,
+                               struct hwf_strings *notes, struct hwf_error *error);
 
 /* Adds one line to NOTES, which may be NULL. Without memory, or past the first 100, the note is dropped. */
 HWF_PRINTF(2, 3) void hwf_export_note(struct hwf_strings *notes, const char *format, ...);
@@ -23,6 +28,9 @@ bool hwf_export_wants_gpu(const struct hwf_export_settings *settings, const stru
 
 /* Tells how to get measurements, and why there are none yet. WHAT says what the document lacks. */
 void hwf_export_note_unmeasured(const struct hwf_facts *facts, const char *what, struct hwf_strings *notes);
+/* The finding for which the machine is no pattern for others of its kind, or NULL. */
+const struct hwf_finding *hwf_export_degraded_by(const struct hwf_facts *facts);
+void hwf_export_note_degraded(const struct hwf_facts *facts, struct hwf_strings *notes);
 /* Tells where a vendor library has not answered, so that the GPUs may be described in part only. */
 void hwf_export_note_probes(const struct hwf_facts *facts, struct hwf_strings *notes);
 

@@ -12,6 +12,7 @@
 /* Of all files together, with defaults and host lists written out: a short line can stand for 65,536 nodes. */
 #define MAX_BYTES (64 * HWF_MIB)
 #define MAX_GLOBAL_VALUE_BYTES 4096
+#define MAX_LINES_FOR_ALL_NODES 256
 #define MAX_DEPTH 16
 #define MAX_FILES 10000
 #define BLANKS " \t\f\v"
@@ -19,10 +20,12 @@
 #define NO_BREAK_SPACE "\xC2\xA0"
 #define NOT_COMPARED HWF_SLURM_KEY_COUNT
 
-static const struct node_key {
+struct node_key {
     const char *name;
     enum hwf_slurm_key key;
-} node_keys[] = {
+};
+
+static const struct node_key node_keys[] = {
     {"NodeName", HWF_SLURM_NODE_NAME},
     {"NodeHostname", HWF_SLURM_NODE_HOSTNAME},
     {"CPUs", HWF_SLURM_CPUS},
@@ -51,15 +54,35 @@ static const struct node_key {
     {"Topology", NOT_COMPARED},
     {"TRESWeights", NOT_COMPARED},
     {"Weight", NOT_COMPARED},
+    {0},
+};
+
+static const struct node_key gres_keys[] = {
+    {"NodeName", HWF_SLURM_NODE_NAME},
+    {"Name", HWF_SLURM_NAME},
+    {"Type", HWF_SLURM_TYPE},
+    {"File", HWF_SLURM_FILE},
+    {"Files", HWF_SLURM_FILE},
+    {"Count", HWF_SLURM_COUNT},
+    {"Cores", HWF_SLURM_CORES},
+    {"CPUs", HWF_SLURM_CORES},
+    {"Links", HWF_SLURM_LINKS},
+    {"Link", HWF_SLURM_LINKS},
+    {"AutoDetect", HWF_SLURM_AUTODETECT},
+    {"Flags", NOT_COMPARED},
+    {"MultipleFiles", NOT_COMPARED},
+    {0},
 };
 
 struct reader {
     struct hwf_slurm_conf *conf;
+    const struct node_key *keys;
     struct hwf_slurm_line defaults;
     const char *directory; /* of the first file, where Slurm looks for every relative Include */
     const char *place;
     unsigned depth;
     unsigned files;
+    unsigned lines_for_all_nodes;
     int64_t bytes; /* counted towards MAX_BYTES */
     struct hwf_strings *notes;
     struct hwf_error *error;
@@ -99,11 +122,11 @@ static bool next_pair(char **text, struct pair *ret)
     return true;
 }
 
-static const struct node_key *find_node_key(const char *name)
+static const struct node_key *find_node_key(const struct reader *reader, const char *name)
 {
-    for (size_t i = 0; i < HWF_COUNT(node_keys); i++)
-        if (strcasecmp(node_keys[i].name, name) == 0)
-            return &node_keys[i];
+    for (const struct node_key *row = reader->keys; row->name; row++)
+        if (strcasecmp(row->name, name) == 0)
+            return row;
     return NULL;
 }
 
@@ -112,8 +135,8 @@ static int skip_unknown_key(struct reader *reader, const char *name)
 {
     struct hwf_suggestion suggestion = {.word = name};
 
-    for (size_t i = 0; i < HWF_COUNT(node_keys); i++)
-        hwf_suggestion_offer(&suggestion, node_keys[i].name);
+    for (const struct node_key *row = reader->keys; row->name; row++)
+        hwf_suggestion_offer(&suggestion, row->name);
     if (suggestion.best)
         return REFUSE(reader, "a node has no '%.40s'; did you mean %s?", name, suggestion.best);
     hwf_export_note(reader->notes, "%s: ignored the unknown key '%.40s'", reader->place, name);
@@ -163,7 +186,7 @@ static int read_hosts(struct reader *reader, char *list, int64_t *ret_bytes)
 
 static int set_node_value(struct reader *reader, struct hwf_slurm_line *line, const struct pair *pair)
 {
-    const struct node_key *row = find_node_key(pair->key);
+    const struct node_key *row = find_node_key(reader, pair->key);
 
     if (!row)
         return skip_unknown_key(reader, pair->key);
@@ -177,19 +200,50 @@ static int set_node_value(struct reader *reader, struct hwf_slurm_line *line, co
     return row->key <= HWF_SLURM_REAL_MEMORY ? parse_number(reader, pair, &value->number) : 0;
 }
 
-static int read_node(struct reader *reader, struct pair pair, char *rest)
+static int read_pairs(struct reader *reader, struct pair pair, char *rest, struct hwf_slurm_line *line)
 {
-    struct hwf_slurm_line line = reader->defaults;
-    bool is_default = strcasecmp(pair.value, "DEFAULT") == 0;
-
+    line->place = reader->place;
     do {
-        int r = set_node_value(reader, &line, &pair);
+        int r = set_node_value(reader, line, &pair);
         if (r < 0)
             return r;
     } while (next_pair(&rest, &pair));
     if (*rest)
         return REFUSE(reader, "cannot read '%.40s'; write Key=Value, with quotes round a value that has spaces", rest);
+    return 0;
+}
 
+static int read_gres(struct reader *reader, struct pair pair, char *rest)
+{
+    struct hwf_slurm_line line = {0};
+
+    int r = read_pairs(reader, pair, rest, &line);
+    if (r < 0)
+        return r;
+
+    const char *name = line.values[HWF_SLURM_NAME].text;
+    if (!name && !line.values[HWF_SLURM_AUTODETECT].text)
+        return REFUSE(reader, "a line of gres.conf needs Name or AutoDetect; is this another file, or does the line "
+                              "above lack a final backslash?");
+    if (name && strcasecmp(name, "gpu") != 0)
+        return 0;
+    /* Each of these is compared with every node. */
+    for (int key = 0; key < HWF_SLURM_NODE_NAME; key++)
+        if (line.values[key].text && strlen(line.values[key].text) > MAX_GLOBAL_VALUE_BYTES)
+            return REFUSE(reader, "a value is longer than the limit of %d bytes", MAX_GLOBAL_VALUE_BYTES);
+    if (!line.values[HWF_SLURM_NODE_NAME].text && ++reader->lines_for_all_nodes > MAX_LINES_FOR_ALL_NODES)
+        return REFUSE(reader, "more than the limit of %d lines lack NodeName", MAX_LINES_FOR_ALL_NODES);
+    return HWF_LIST_APPEND(reader->conf->nodes, line) < 0 ? HWF_NO_MEMORY(reader->error) : 0;
+}
+
+static int read_node(struct reader *reader, struct pair pair, char *rest)
+{
+    struct hwf_slurm_line line = reader->defaults;
+    bool is_default = strcasecmp(pair.value, "DEFAULT") == 0;
+
+    int r = read_pairs(reader, pair, rest, &line);
+    if (r < 0)
+        return r;
     if (is_default) {
         reader->defaults = line;
         return 0;
@@ -250,9 +304,11 @@ static int read_line(struct reader *reader, char *text)
         return read_include(reader, hwf_text_trim(text + word));
     if (!next_pair(&text, &pair))
         return REFUSE(reader, "cannot read '%.40s'; write Key=Value, or start a comment with #", text);
+    if (conf->file == HWF_GRES_CONF)
+        return read_gres(reader, pair, text);
     if (strcasecmp(pair.key, "NodeName") == 0)
         return read_node(reader, pair, text);
-    if (find_node_key(pair.key))
+    if (find_node_key(reader, pair.key))
         return REFUSE(reader, "%s belongs to a NodeName line; does the line above lack a final backslash?", pair.key);
 
     do {
@@ -336,14 +392,20 @@ static int read_file(struct reader *reader, const char *path)
     return read_lines(reader, path, text);
 }
 
-int hwf_slurm_conf_read(const char *path, struct hwf_slurm_conf *ret, struct hwf_strings *notes,
-                        struct hwf_error *error)
+int hwf_slurm_conf_read(const char *path, enum hwf_slurm_file file, struct hwf_slurm_conf *ret,
+                        struct hwf_strings *notes, struct hwf_error *error)
 {
     HWF_AUTO_FREE char *copy = strdup(path);
 
     if (!copy)
         return HWF_NO_MEMORY(error);
-    struct reader reader = {.conf = ret, .directory = dirname(copy), .place = path, .notes = notes, .error = error};
+    ret->file = file;
+    struct reader reader = {.conf = ret,
+                            .keys = file == HWF_GRES_CONF ? gres_keys : node_keys,
+                            .directory = dirname(copy),
+                            .place = path,
+                            .notes = notes,
+                            .error = error};
     return read_file(&reader, path);
 }
 

@@ -332,6 +332,7 @@ int hwf_export_slurm(const struct hwf_export_input *input, struct hwf_buffer *ou
     if (r < 0)
         return r;
 
+    hwf_export_note_degraded(input->facts, notes);
     hwf_slurm_write_name(input, out, notes);
     hwf_buffer_printf(
         out, " CPUs=%" PRId64 " Boards=1 SocketsPerBoard=%zu CoresPerSocket=%" PRId64 " ThreadsPerCore=%" PRId64,

@@ -21,9 +21,9 @@ static struct exported diff_in(const char *folder, const char *assignments)
     HWF_AUTO_JSON json_t *differences = NULL;
     struct exported out = {0};
 
-    out.result = hwf_slurm_conf_read(path, &conf, &notes, &out.error);
+    out.result = hwf_slurm_conf_read(path, HWF_SLURM_CONF, &conf, &notes, &out.error);
     if (out.result == 0)
-        assert_int_equal(hwf_slurm_diff(&conf, &facts, &settings, &differences, &notes, NULL), 0);
+        assert_int_equal(hwf_slurm_diff_one(&conf, &facts, &settings, &differences, &notes, NULL), 0);
     hwf_buffer_add(&out.text, "");
     for (size_t i = 0; i < json_array_size(differences); i++) {
         const json_t *difference = json_array_get(differences, i);
