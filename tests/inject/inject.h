@@ -31,7 +31,7 @@ struct ids {
 void list_processes(pid_t session, struct ids *ret);
 /* One of the threads that can run on CPU now, or 0. */
 pid_t pick_thread(const struct ids *processes, int cpu);
-/* -1 for a thread that cannot run. */
+/* -1 for a thread that cannot run, or has worked for less than 0.1 s. */
 int cpu_of(pid_t thread);
 
 /* Attaches to THREAD and stops it. Where that succeeds, the caller detaches. */

@@ -14,7 +14,10 @@
 #define MIN_BUFFER_BYTES (16 * HWF_MIB)
 #define PAGE_BYTES 4096
 #define PAGE_IS_PRESENT (UINT64_C(1) << 63)
+#define STAT_USER_TIME_FIELD 14
 #define STAT_PROCESSOR_FIELD 39
+/* A fault in the loader, or in the thread that prints the verdict, tells nothing about a test. */
+#define MIN_USER_TICKS 10
 
 struct buffer {
     pid_t process;
@@ -57,8 +60,11 @@ int cpu_of(pid_t thread)
     const char *field = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
     if (!field || !strchr("Rt", field[2]))
         return -1;
-    for (int number = 2; field && number < STAT_PROCESSOR_FIELD; number++)
+    for (int number = 2; field && number < STAT_PROCESSOR_FIELD; number++) {
+        if (number == STAT_USER_TIME_FIELD && strtol(field, NULL, 10) < MIN_USER_TICKS)
+            return -1;
         field = strchr(field + 1, ' ');
+    }
     return field ? (int)strtol(field, NULL, 10) : -1;
 }
 

@@ -74,7 +74,7 @@ def run_test_with(fault, folder, *arguments):
     start = time.monotonic()
     command = fault.command(BIN / "hwfacts", "test", "--local", "--json", *arguments)
     result = subprocess.run(command, env=private_environment(folder), capture_output=True, text=True, timeout=300)
-    tests = json.loads(result.stdout)["tests"] if result.stdout else []
+    tests = json.loads(result.stdout)["tests"] if result.returncode in (0, 2, 3) else []
     failed = [test for test in tests if test["verdict"] == "fail"]
     return Outcome(
         status=result.returncode,

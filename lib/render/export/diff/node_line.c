@@ -29,13 +29,13 @@ static int64_t count_of(const struct hwf_slurm_comparison *comparison, enum hwf_
     return HWF_MIN(HWF_MAX(value_of(comparison, key)->number, 1), UINT16_MAX);
 }
 
-static void compare_count(struct hwf_slurm_comparison *comparison, enum hwf_slurm_key key, const char *name, int64_t configured,
-                          int64_t actual)
+static void compare_count(struct hwf_slurm_comparison *comparison, enum hwf_slurm_key key, const char *name,
+                          int64_t configured, int64_t actual)
 {
     if (configured != actual)
-        hwf_report_difference(comparison, place_of(comparison, key), name, json_integer(configured), json_integer(actual),
-               "%s is %s%" PRId64 ", but the node has %" PRId64, name,
-               is_set(comparison, key) ? "" : "not set, which means ", configured, actual);
+        hwf_report_difference(comparison, place_of(comparison, key), name, json_integer(configured),
+                              json_integer(actual), "%s is %s%" PRId64 ", but the node has %" PRId64, name,
+                              is_set(comparison, key) ? "" : "not set, which means ", configured, actual);
 }
 
 /* Sockets= counts those of all boards. SocketsPerBoard= wins over it, even from a DEFAULT line. */
@@ -85,10 +85,11 @@ static void compare_memory(struct hwf_slurm_comparison *comparison)
 
     if (!comparison->node->memory_mib.known || (configured <= accepted && configured + 1 >= actual * (1 - reserve)))
         return;
-    hwf_report_difference(comparison, place_of(comparison, HWF_SLURM_REAL_MEMORY), "RealMemory", json_integer(configured),
-           json_integer(actual), "RealMemory is %s%" PRId64 ", but the node has %" PRId64 " MiB, so %s",
-           value->text ? "" : "not set, which means ", configured, actual,
-           configured > actual ? "Slurm will not accept it" : "jobs cannot ask for the rest");
+    hwf_report_difference(comparison, place_of(comparison, HWF_SLURM_REAL_MEMORY), "RealMemory",
+                          json_integer(configured), json_integer(actual),
+                          "RealMemory is %s%" PRId64 ", but the node has %" PRId64 " MiB, so %s",
+                          value->text ? "" : "not set, which means ", configured, actual,
+                          configured > actual ? "Slurm will not accept it" : "jobs cannot ask for the rest");
 }
 
 /* A type is free text, so it is judged by its first number alone: "a100_80g" says 100, and "tesla" nothing. */
@@ -142,12 +143,12 @@ static void compare_gpus(struct hwf_slurm_comparison *comparison)
     hwf_slurm_write_gres(comparison->node, &actual);
     if (comparison->facts->gpus.gpus.known && (!fits || declared != (int64_t)comparison->node->gpus.count))
         hwf_report_difference(comparison, place_of(comparison, HWF_SLURM_GRES), "Gres", hwf_json_text(gres),
-               hwf_json_text(actual.data), "Gres is %s, but the node has %s", gres ? gres : "not set",
-               actual.data ? actual.data : "no GPU");
+                              hwf_json_text(actual.data), "Gres is %s, but the node has %s", gres ? gres : "not set",
+                              actual.data ? actual.data : "no GPU");
     /* A file of nodes alone is a part of some other file, which may well have the key. */
     if (declared > 0 && (types->text ? !strcasestr(types->text, "gpu") : comparison->conf->cluster_name.text != NULL))
         hwf_report_difference(comparison, types->place, "GresTypes", hwf_json_text(types->text), json_string("gpu"),
-               "GresTypes lacks gpu, so Slurm ignores the node's GPUs");
+                              "GresTypes lacks gpu, so Slurm ignores the node's GPUs");
 }
 
 void hwf_compare_node_line(struct hwf_slurm_comparison *comparison)
