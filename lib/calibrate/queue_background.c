@@ -240,7 +240,7 @@ static struct need need_of_window(const struct hwf_background_queue *queue, cons
         return (struct need){.turn_usec = next.at_usec, .cause = FOR_NEXT_WINDOW};
     if (next.at_usec == HWF_NEVER)
         return never;
-    int64_t at_usec = next.at_usec + stagger_usec(queue);
+    int64_t at_usec = next.at_usec + (next.is_soon ? 0 : stagger_usec(queue));
     return (struct need){.from_usec = at_usec, .turn_usec = at_usec, .cause = FOR_NEXT_TRY};
 }
 
@@ -263,9 +263,7 @@ bool hwf_background_queue_continues(const struct hwf_background_queue *queue, co
     const struct hwf_cache_entry *entry = entry_of(queue, step);
     if (need.cause == FOR_NEXT_WINDOW || (need.cause == FOR_NEXT_TRY && need.turn_usec <= now.time.usec))
         return true;
-    /* The window that began just before the end of a try belongs to it. */
-    return entry && need.turn_usec > now.time.usec && entry->windows.try_ends_at.known &&
-           llabs(now.time.usec - entry->windows.try_ends_at.usec) < HWF_TRY_USEC;
+    return entry && need.turn_usec > now.time.usec && hwf_windows_in_try(&entry->windows, now.time);
 }
 
 static struct need need_of_step(const struct hwf_background_queue *queue, const struct hwf_step *step,

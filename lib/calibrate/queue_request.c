@@ -247,13 +247,21 @@ static struct hwf_window_use window_use(const struct hwf_request_queue *queue, c
                                    .repeats = repeats};
 }
 
-static bool needs_window(const struct hwf_request_queue *queue, const struct hwf_step *step, struct hwf_now now)
+/* How long STEP waits for its next window in this run; negative where there is none. */
+static int64_t pause_usec(const struct hwf_request_queue *queue, const struct hwf_step *step, struct hwf_now now)
 {
     struct hwf_result key = hwf_step_key(step);
     const struct hwf_cache_entry *entry = hwf_results_find(queue->background->results, &key);
 
-    return entry && entry->result.measured_at.usec >= queue->run.started_at.usec &&
-           hwf_windows_next(&entry->windows, &entry->result, now.time).in_try;
+    if (!entry || entry->result.measured_at.usec < queue->run.started_at.usec)
+        return -1;
+    struct hwf_next_window next = hwf_windows_next(&entry->windows, &entry->result, now.time);
+    int64_t usec = next.at_usec - now.time.usec;
+
+    /* A disturbed window leaves the result as it was, and the clock may have been set. */
+    if (next.in_try)
+        return HWF_WINDOW_PAUSE_USEC;
+    return next.is_soon && !queue->request.one_try && usec > 0 && usec < HWF_MINUTE ? usec : -1;
 }
 
 static void take_report(struct hwf_queue *base, const struct hwf_step *step, const struct hwf_step_report *report,
@@ -272,9 +280,10 @@ static void take_report(struct hwf_queue *base, const struct hwf_step *step, con
 
     progress->rounds++;
     progress->finished = report->status != HWF_STEP_DONE || !progress->gave_result || load_left_usec(queue, now) <= 0;
-    if (use.repeats && report->status == HWF_STEP_DONE && needs_window(queue, step, now)) {
+    int64_t pause = use.repeats && report->status == HWF_STEP_DONE ? pause_usec(queue, step, now) : -1;
+    if (pause >= 0) {
         progress->finished = false;
-        progress->resume_usec = now.usec + HWF_WINDOW_PAUSE_USEC;
+        progress->resume_usec = now.usec + pause;
     }
     if (report->status != HWF_STEP_DONE)
         add_problem(queue, report->reason.message);
@@ -315,6 +324,7 @@ int hwf_request_queue_start(struct hwf_request_queue *queue, const struct hwf_ca
     if (hwf_settings_copy(hwf_calibration_request_table, &fresh.request, request) < 0)
         return HWF_NO_MEMORY(error);
 
+    fresh.request.one_try = request->one_try;
     fresh.awaits_probes =
         may_wait && !background->results->settled && hwf_request_wants_accelerators(request, background);
     int on_cpus = hwf_request_plan_cpus(request, background, now, &fresh.plan, error);

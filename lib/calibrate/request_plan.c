@@ -77,24 +77,6 @@ static int take_steps(const struct hwf_calibration_request *request, const struc
     return wanted;
 }
 
-static int check_host_device(const struct hwf_topology *topology, const char *device, struct hwf_error *error)
-{
-    HWF_AUTO_BUFFER struct hwf_buffer nodes = {0};
-
-    if (hwf_part_of(device).type == HWF_PART_CORE && !hwf_part_core(hwf_part_of(device), topology))
-        return HWF_FAIL(error, -EINVAL, "there is no %.80s; the cores are core:0 to core:%d", device,
-                        (int)topology->cores.count - 1);
-    if (hwf_part_of(device).type != HWF_PART_NUMA)
-        return 0;
-    HWF_EACH(node, topology->numa_nodes) {
-        if (hwf_text_equal(hwf_part_numbered(HWF_PART_NUMA, node->id).text, device))
-            return 0;
-        hwf_buffer_separate(&nodes, ", ");
-        hwf_buffer_add(&nodes, hwf_part_numbered(HWF_PART_NUMA, node->id).text);
-    }
-    return HWF_FAIL(error, -EINVAL, "there is no %.80s; the NUMA nodes are %s", device, hwf_buffer_text(&nodes));
-}
-
 int hwf_request_plan_cpus(const struct hwf_calibration_request *request, const struct hwf_background_queue *background,
                           struct hwf_now now, struct hwf_plan *plan, struct hwf_error *error)
 {
@@ -106,7 +88,7 @@ int hwf_request_plan_cpus(const struct hwf_calibration_request *request, const s
         return HWF_NO_MEMORY(error);
     HWF_EACH(device, request->devices) {
         const struct hwf_core *core = hwf_part_core(hwf_part_of(*device), topology);
-        int r = check_host_device(topology, *device, error);
+        int r = hwf_part_check_on_host(*device, topology, error);
         if (r < 0)
             return r;
         if (core && hwloc_bitmap_set(cores, core->id) < 0)

@@ -457,7 +457,9 @@ static void on_sample(void *userdata, struct hwf_idle_sample *sample)
         scheduler->run_all_next = false;
         if (!has_request(scheduler) &&
             hwf_scheduler_request(
-                scheduler, &(struct hwf_calibration_request){.repeat = scheduler->setup.settings->repeat}, &error) < 0)
+                scheduler,
+                &(struct hwf_calibration_request){.repeat = scheduler->setup.settings->repeat, .one_try = true},
+                &error) < 0)
             hwf_log(scheduler->setup.log, LOG_WARNING, "cannot calibrate: %s", error.message);
     }
     if (scheduler->queue && scheduler->sample_counts && (sample->parts & HWF_SAMPLE_LOAD))

@@ -37,5 +37,6 @@ struct hwf_calibration_request {
     char *job;
     bool cancel;
     bool repeat;
+    bool one_try; /* no parameter: the daemon's own request leaves further tries to idle time */
 };
 extern const struct hwf_setting hwf_calibration_request_table[];

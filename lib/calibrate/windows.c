@@ -16,20 +16,22 @@ HWF_DEFINE_RECORD(hwf_windows, "Windows") = {
     {0},
 };
 
-#define MAX_KEPT 12
+#define MAX_KEPT 24
 #define MIN_WINDOWS 5
-/* So many windows decide a figure, and have to agree. */
-#define DECIDING 3
-/* A last window that is this far off may be the first of a lasting change, so it is never the end of a sure figure. */
-#define CHANGE 0.1
-/* After a longer gap anything may have happened to the node. */
-#define MAX_GAP_USEC HWF_MINUTE
-/* Each pause is three times the one before, so the last try comes after some 20 hours. */
-#define FIRST_REST_USEC (10 * HWF_MINUTE)
-#define MAX_TRIES 6
+#define MIN_FOR_UNCERTAINTY 3
+/* Where noise only slows, a window that is this far below the best had a neighbour on its core. */
+#define SPOILT 0.1
+/* The best is one of so many latest windows, a try's worth, so that older ones cannot spoil all of a slowed core's. */
+#define BEST_OF 12
+/* After a longer gap anything may have happened to the node. It leaves time for the gate to open for a second try. */
+#define MAX_GAP_USEC (2 * HWF_MINUTE)
+/* The second try comes soon. From the third on, each rest is three times the last, which makes 20 hours in all. */
+#define SHORT_REST_USEC (20 * HWF_SECOND)
+#define LONG_REST_USEC (10 * HWF_MINUTE)
+#define MAX_TRIES 7
 
 struct rules {
-    bool takes_best; /* noise only slows what shares nothing; for the rest, the median counts */
+    bool only_slowed; /* by noise, as is what shares nothing */
     double agreement;
     size_t kept; /* older windows drop out, so that they cannot outvote a change */
     size_t min_windows;
@@ -38,10 +40,13 @@ struct rules {
 
 static const struct rules for_memory = {.agreement = 0.05, .kept = MIN_WINDOWS, .min_windows = MIN_WINDOWS};
 static const struct rules for_cores = {
-    .takes_best = true, .agreement = 0.03, .kept = MIN_WINDOWS, .min_windows = MIN_WINDOWS};
-/* An unseen tenant shares a core for up to 15 s at a time, in which all windows agree on too low a figure. */
+    .only_slowed = true, .agreement = 0.03, .kept = MIN_WINDOWS, .min_windows = MIN_WINDOWS};
+/*
+ * An unseen tenant shares a core for up to 15 s, in which all windows agree on too low a figure. And the tenants' load
+ * moves the host's clock by several percent within a minute.
+ */
 static const struct rules for_cores_of_guest = {
-    .takes_best = true, .agreement = 0.03, .kept = MAX_KEPT, .min_windows = 8, .min_span_usec = 20 * HWF_SECOND};
+    .only_slowed = true, .agreement = 0.05, .kept = MAX_KEPT, .min_windows = 16, .min_span_usec = HWF_MINUTE};
 
 static const struct rules *rules_of(const struct hwf_result *result, bool in_guest)
 {
@@ -63,49 +68,49 @@ static bool is_within(double value, double figure, double share)
     return fabs(value - figure) <= share * figure;
 }
 
-/* The mean of the best windows, of which there are few enough to pass over a bad spell. VALUES ascend. */
-static double best_of(const double *values, size_t count, double agreement)
+/* Fills VALUES with those of the windows that count, and returns how many there are. */
+static size_t select_windows(const struct hwf_windows *windows, const struct rules *rules, double *values)
 {
-    double sum = 0;
-    size_t taken = 0;
+    size_t all = windows->recent.count, count = 0;
+    double best = 0;
 
-    for (; taken < HWF_MIN(count, DECIDING) && is_within(values[count - 1 - taken], values[count - 1], agreement);
-         taken++)
-        sum += values[count - 1 - taken];
-    return taken > 0 ? sum / taken : NAN;
+    for (size_t i = all - HWF_MIN(all, BEST_OF); i < all; i++)
+        best = fmax(best, windows->recent.items[i].value.value);
+    HWF_EACH(window, windows->recent)
+        if (!rules->only_slowed || is_within(window->value.value, best, SPOILT))
+            values[count++] = window->value.value;
+    return count;
 }
 
+/* The median rather than the best, which is as much a matter of luck as the clock's highest moment is. */
 static void build_figure(const struct hwf_windows *windows, const struct rules *rules, struct hwf_result *result)
 {
-    size_t count = windows->recent.count;
     double values[MAX_KEPT], last = result->value.value;
+    size_t count = select_windows(windows, rules, values);
 
-    for (size_t i = 0; i < count; i++)
-        values[i] = windows->recent.items[i].value.value;
-    double median = hwf_quantile(values, count, 0.5);
-    result->value = hwf_number(rules->takes_best ? best_of(values, count, rules->agreement) : median);
-    if (count < DECIDING)
+    result->value = hwf_number(hwf_quantile(values, count, 0.5));
+    if (count < MIN_FOR_UNCERTAINTY)
         return;
+    result->uncertainty = hwf_number(hwf_spread(values, count));
 
-    /* The best three, or the three or four in the middle. */
-    size_t lowest = rules->takes_best ? count - DECIDING : (count - DECIDING) / 2;
-    size_t highest = rules->takes_best ? count - 1 : count - 1 - lowest;
-    result->uncertainty = hwf_number((values[highest] - values[lowest]) / result->value.value);
-    result->sure = result->uncertainty.known && result->uncertainty.value <= rules->agreement &&
-                   count >= rules->min_windows && is_within(last, result->value.value, CHANGE) &&
+    /* A last window that is far off may be the first of a lasting change. */
+    bool agree = result->uncertainty.known && result->uncertainty.value <= rules->agreement &&
+                 2 * count >= rules->min_windows && is_within(last, result->value.value, 2 * rules->agreement);
+    result->sure = agree && windows->recent.count >= rules->min_windows &&
                    result->measured_at.usec - result->first_window_at.usec >= rules->min_span_usec;
-}
-
-static bool is_after_gap(const struct hwf_result *earlier, const struct hwf_result *fresh)
-{
-    return llabs(fresh->measured_at.usec - earlier->measured_at.usec) > MAX_GAP_USEC;
 }
 
 /* Windows from before a gap may confirm a new one, and never outvote it: the part may have broken or been repaired. */
 static bool still_counts(const struct hwf_result *earlier, const struct hwf_result *fresh, const struct rules *rules)
 {
     return earlier->first_window_at.known && hwf_text_equal(earlier->method, fresh->method) &&
-           (!is_after_gap(earlier, fresh) || is_within(fresh->value.value, earlier->value.value, rules->agreement));
+           (llabs(fresh->measured_at.usec - earlier->measured_at.usec) <= MAX_GAP_USEC ||
+            is_within(fresh->value.value, earlier->value.value, rules->agreement));
+}
+
+bool hwf_windows_in_try(const struct hwf_windows *windows, struct hwf_time time)
+{
+    return windows->try_ends_at.known && time.usec < windows->try_ends_at.usec + SHORT_REST_USEC / 2;
 }
 
 int hwf_windows_add(struct hwf_windows *windows, const struct hwf_result *earlier, struct hwf_result *fresh,
@@ -115,7 +120,7 @@ int hwf_windows_add(struct hwf_windows *windows, const struct hwf_result *earlie
     bool goes_on = earlier && still_counts(earlier, fresh, rules);
     size_t kept = goes_on ? HWF_MIN(windows->recent.count, rules->kept - 1) : 0;
 
-    if (!earlier || is_after_gap(earlier, fresh)) {
+    if (!hwf_windows_in_try(windows, fresh->measured_at)) {
         windows->tries = HWF_MIN(windows->tries, MAX_TRIES) + 1;
         windows->try_ends_at = repeats
                                    ? (struct hwf_time){.known = true, .usec = fresh->measured_at.usec + HWF_TRY_USEC}
@@ -138,17 +143,19 @@ struct hwf_next_window hwf_windows_next(const struct hwf_windows *windows, const
                                         struct hwf_time now)
 {
     int64_t soon_usec = result->measured_at.usec + HWF_WINDOW_PAUSE_USEC;
-    int64_t rest_usec = FIRST_REST_USEC;
+    int64_t rest_usec = LONG_REST_USEC;
 
     if (result->sure || windows->recent.count == 0)
         return (struct hwf_next_window){.at_usec = HWF_NEVER};
     /* A clock that was set back ends the try, and does not stretch it. */
     if (windows->try_ends_at.known && HWF_MAX(soon_usec, now.usec) < windows->try_ends_at.usec &&
         result->measured_at.usec <= now.usec)
-        return (struct hwf_next_window){.at_usec = soon_usec, .in_try = true};
+        return (struct hwf_next_window){.at_usec = soon_usec, .in_try = true, .is_soon = true};
     if (windows->tries >= MAX_TRIES)
         return (struct hwf_next_window){.at_usec = HWF_NEVER};
-    for (int64_t try = 1; try < windows->tries; try++)
+    if (windows->tries == 1 && windows->try_ends_at.known)
+        return (struct hwf_next_window){.at_usec = windows->try_ends_at.usec + SHORT_REST_USEC, .is_soon = true};
+    for (int64_t try = 2; try < windows->tries; try++)
         rest_usec *= 3;
     return (struct hwf_next_window){.at_usec = result->measured_at.usec + rest_usec};
 }

@@ -38,9 +38,13 @@ bool hwf_step_has_windows(const struct hwf_step *step);
 int hwf_windows_add(struct hwf_windows *windows, const struct hwf_result *earlier, struct hwf_result *fresh,
                     bool repeats, bool in_guest);
 
+/* Whether a window that ends at TIME is of the latest try. One that began just before its end still is. */
+bool hwf_windows_in_try(const struct hwf_windows *windows, struct hwf_time time);
+
 struct hwf_next_window {
     int64_t at_usec; /* by the wall clock; HWF_NEVER where the figure is sure, or has been tried often enough */
     bool in_try;     /* the present try goes on; else the figure is done for now */
+    bool is_soon;    /* within seconds: in this try, or at the start of the second */
 };
 
 struct hwf_next_window hwf_windows_next(const struct hwf_windows *windows, const struct hwf_result *result,

@@ -57,8 +57,9 @@ HWF_DEFINE_RECORD(hwf_result, "Result") = {
     HWF_FIELD(hwf_result, measured_at, "When; of several windows, the last."),
     HWF_FIELD(hwf_result, first_window_at, "When the first window of this measurement was taken."),
     HWF_FIELD(hwf_result, windows, "From how many short runs, seconds or hours apart, it is built. 1 is one look."),
-    HWF_FIELD(hwf_result, uncertainty,
-              "By what share of the value the windows that decide it differ; null where they are too few to tell."),
+    HWF_FIELD(
+        hwf_result, uncertainty,
+        "The interquartile range of the windows that count, over the value; null where they are too few to tell."),
     HWF_FIELD(hwf_result, sure, "Whether enough windows agree on it."),
     {0},
 };

@@ -60,12 +60,20 @@ def test_now_measures_everything_and_a_restart_serves_it(daemon):
 
 
 @pytest.mark.long
-def test_repeat_builds_one_measurement_from_several_windows(hwfacts):
-    document = hwfacts.json("calibrate", "--repeat", "--only", "fp64_simd", "--device", "node")
+def test_repeat_builds_one_measurement_from_several_windows(daemon):
+    node = daemon()
+
+    def third_window():
+        document = node.json("/calibration")
+        is_over = document["run"]["outcome"] != "running"
+        return (is_over or any(result["uncertainty"] is not None for result in document["results"])) and document
+
+    node.post("/calibration?repeat=yes&only=fp64_simd&device=node")
+    document = wait_for(third_window, "three windows", timeout=240, interval=0.5)
     result = document["results"][0]
-    if result["windows"] < 3:
+    if result["uncertainty"] is None:
         pytest.skip("other work disturbed the windows")
-    assert result["first_window_at"] < result["measured_at"] and result["uncertainty"] >= 0
+    assert result["first_window_at"] < result["measured_at"] and result["windows"] >= 3
     assert [sample["value"] for sample in document["history"][0]["samples"]] == [result["value"]]
 
 
@@ -233,7 +241,7 @@ def test_a_large_node_is_folded_for_people_and_for_prometheus(daemon, hwfacts, r
     on_gpus = [s for s in check_metrics(with_gpus.request("/calibration?format=prometheus").text) if "_gpu_" in s]
     of_each_gpu = [series for series in on_gpus if "pci_address" in series]
     assert len(of_each_gpu) == 16 * 13
-    assert len(on_cpus) + len(on_gpus) - len(of_each_gpu) // 2 <= 230
+    assert len(on_cpus) + len(on_gpus) - len(of_each_gpu) // 2 <= 250
 
     lines = hwfacts("show", "calibration", "--url", node.url).stdout.splitlines()
     assert len(lines) < 90 and max(map(len, lines)) <= 80

@@ -58,13 +58,13 @@ def test_results_and_the_baseline_are_served_after_a_reboot(node):
     node.wait_for("/health", lambda health: health["status"] == "ok", "good health")
 
 
-# Prints the most MiB that the daemon's buffer had on each node at one moment when it was whole, once /run/stop is there.
+# Once /run/stop is there, prints the MiB that the daemon's whole buffer had on each node when most was on the first.
 WATCH_BUFFER = r"""
 my ($pid, @best) = ($ARGV[0], 0, 0);
 until (-e "/run/stop") {
     open my $maps, "<", "/proc/$pid/numa_maps" or die;
     for (grep { / (local|prefer\S*) / } <$maps>) {
-        my @now = map { $_ / 256 } (/ N0=(\d+)/ ? $1 : 0, / N1=(\d+)/ ? $1 : 0);
+        my @now = (/ N0=(\d+)/ ? $1 / 256 : 0, / N1=(\d+)/ ? $1 / 256 : 0);
         @best = @now if $now[0] + $now[1] >= $best[0] + $best[1] && $now[0] > $best[0];
     }
     select undef, undef, undef, 0.02;
@@ -86,10 +86,11 @@ def test_memory_is_measured_on_its_own_node_when_that_is_full_of_page_cache(node
     assert mebibytes(node, 0, "MemFree") < 96 and mebibytes(node, 1, "MemFree") > 400
 
     node.run(f"systemd-run --unit watch -p StandardOutput=file:/run/seen perl /root/watch.pl {node.service('MainPID')}")
-    assert "node" in node.run("hwfacts calibrate --only memory_read --device node")
+    assert "memory_read" in node.run("hwfacts calibrate --only memory_read --device node")
     node.run("touch /run/stop; while systemctl --quiet is-active watch; do sleep 0.2; done")
     on_first, on_second = map(float, node.run("cat /run/seen").split())
     print(f"{on_first} and {on_second} MiB; the cache went from {cached} to {mebibytes(node, 0, 'FilePages')} MiB")
+    print(node.run("grep -E 'numa_miss|pgmigrate|thp_migration' /proc/vmstat"))
     assert on_first >= 64 and abs(on_first - on_second) <= on_first / 16
     assert mebibytes(node, 0, "FilePages") < cached - 32
     assert "oom_kill 0" in node.run("cat /proc/vmstat")
@@ -106,6 +107,13 @@ def test_memory_is_measured_on_its_own_node_when_that_is_full_of_page_cache(node
 def test_each_memory_node_is_measured_from_its_own_cpus(node):
     results = node.calibrate("--only memory_read --device numa:1")
     assert [result["cpus"] for result in results if result["device"] == "numa:1"] == [[2, 3]]
+
+    # A test in the unit's sandbox takes most of each node's memory, and kills nothing.
+    test = json.loads(node.run("hwfacts test --duration 8s --json"))
+    assert {part["subject"]: part["verdict"] for part in test["parts"]} == dict.fromkeys(
+        ["numa:0", "numa:1", "core:0", "core:1", "core:2", "core:3"], "pass"
+    )
+    assert "oom_kill 0" in node.run("cat /proc/vmstat")
 
 
 def test_figures_under_a_cpu_quota_are_not_published(node):

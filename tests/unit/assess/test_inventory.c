@@ -10,7 +10,8 @@ static const char *const left_out[] = {
     /* About the baseline, or about who read the fact. */
     "taken_at", "accepted", "machine.*", "gpus_on_bus", "gpus.backends.*", "gpus.errors.*", "topology.*.source",
     "working_libraries", "boot_id", "uptime_seconds", "added", "gpu_addresses", "card_addresses",
-    "devices.devices.configured_as_fabric", "figures.cpus", "figures.unit", "figures.spread", "figures.measured_at",
+    "devices.devices.configured_as_fabric", "figures.cpus", "figures.unit", "figures.spread", "figures.uncertainty",
+    "figures.measured_at",
     /* A figure of another benchmark, part or method is not comparable. */
     "figures.name", "figures.device", "figures.peer", "figures.kind", "figures.method",
     /* A baseline does not keep them. */

@@ -80,6 +80,13 @@ static int64_t idle_for(struct node *node, size_t windows)
     return give_turn(node, &node->fixture->queue.base, windows);
 }
 
+static void second_try(struct node *node)
+{
+    fixture_set(node->fixture, "stagger", "10min");
+    pass(node, 22 * HWF_SECOND);
+    idle_for(node, SIZE_MAX);
+}
+
 static void ask(struct node *node, struct hwf_calibration_request request)
 {
     HWF_CLEANUP(hwf_request_queue_clear) struct hwf_request_queue queue;
@@ -138,7 +145,12 @@ static void a_guest_outwaits_a_tenant_on_whose_half_core_all_windows_agree(void 
     NODE node = node_new("fp64_simd", SPEEDS(60, 60, 60, 60, 60, 60, 60, 100), "kvm");
 
     assert_in_range(idle_for(&node, SIZE_MAX), 20 * HWF_SECOND, 25 * HWF_SECOND);
+    assert_figure(&node, 100, false);
+    assert_true(is_done(&node));
+    second_try(&node);
     assert_figure(&node, 100, true);
+    assert_in_range(node.now.time.usec - entry_of(&node)->result.first_window_at.usec, HWF_MINUTE, 65 * HWF_SECOND);
+    assert_int_equal(entry_of(&node)->history.count, 1);
 }
 
 static void a_change_between_two_windows_is_not_outvoted(void **state)
@@ -162,14 +174,13 @@ static void a_change_between_two_windows_is_not_outvoted(void **state)
     }
 }
 
-static void a_slowdown_late_in_a_guests_try_leaves_it_unsure_until_the_next(void **state)
+static void a_slowdown_late_in_a_guests_try_shows_in_the_next(void **state)
 {
     NODE node = node_new("fp64_simd", SPEEDS(100, 100, 100, 100, 100, 70), "kvm");
 
     idle_for(&node, SIZE_MAX);
     assert_false(entry_of(&node)->result.sure);
-    pass(&node, 10 * HWF_MINUTE);
-    idle_for(&node, SIZE_MAX);
+    second_try(&node);
     assert_figure(&node, 70, true);
 }
 
@@ -219,7 +230,7 @@ static void epilogs_that_lie_hours_apart_add_up(void **state)
         ask(&node, (struct hwf_calibration_request){.within_usec = HWF_MINUTE});
         pass(&node, 6 * HWF_HOUR);
     }
-    assert_figure(&node, 100.333, true);
+    assert_figure(&node, 100, true);
     assert_int_equal(node.windows, 5);
 }
 
@@ -231,6 +242,12 @@ static void a_request_may_repeat(void **state)
     assert_figure(&node, 100, true);
     assert_int_equal(node.windows, 5);
     assert_true(is_done(&node));
+
+    NODE guest = node_new("fp64_simd", SPEEDS(80, 100), "kvm");
+    ask(&guest, (struct hwf_calibration_request){.repeat = true, .one_try = true});
+    assert_figure(&guest, 100, false);
+    ask(&guest, (struct hwf_calibration_request){.repeat = true});
+    assert_figure(&guest, 100, true);
 }
 
 static void a_restart_goes_on_with_the_windows(void **state)
@@ -276,8 +293,8 @@ static void windows_that_never_agree_cost_little_and_it_is_done_between_the_trie
             assert_true(is_done(&node));
             pass(&node, node.fixture->queue.status.changes_at_usec - node.now.time.usec);
         }
-        assert_in_range(tries, 1, 6);
-        assert_in_range(node.windows, 5, 6 * 12);
+        assert_in_range(tries, 1, 7);
+        assert_in_range(node.windows, 5, 7 * 12);
     }
 }
 
@@ -288,7 +305,7 @@ int main(void)
         cmocka_unit_test(memory_has_the_median_since_luck_speeds_it_up_too),
         cmocka_unit_test(a_guest_outwaits_a_tenant_on_whose_half_core_all_windows_agree),
         cmocka_unit_test(a_change_between_two_windows_is_not_outvoted),
-        cmocka_unit_test(a_slowdown_late_in_a_guests_try_leaves_it_unsure_until_the_next),
+        cmocka_unit_test(a_slowdown_late_in_a_guests_try_shows_in_the_next),
         cmocka_unit_test(a_request_a_recheck_and_staleness_each_start_anew),
         cmocka_unit_test(the_windows_of_a_low_result_neither_confirm_it_nor_put_off_its_recheck),
         cmocka_unit_test(epilogs_that_lie_hours_apart_add_up),
