@@ -6,9 +6,8 @@
 #include "model/peaks/peaks.h"
 
 #define CLOCK_TOLERANCE 0.02
-/* A card of 70 W holds little more than half of its highest clock under load, and none holds it on tensor cores. */
+/* A card of 70 W holds little more than half of its highest clock under load. */
 #define MIN_ARITHMETIC_RATIO 0.45
-#define MIN_TENSOR_RATIO 0.35
 #define MIN_MEMORY_RATIO 0.55
 /* The packets' headers take a fifth. Half the lanes or half the speed is below this. */
 #define MIN_LINK_RATIO 0.5
@@ -18,36 +17,35 @@ static const struct design {
     const char *names; /* a pattern of compute capabilities or architectures */
     int fp64;
     int fp32;
-    int tensor;          /* dense FP16, summed in FP32 */
-    bool reaches_tensor; /* with the instructions that our kernels use */
+    int tensor; /* dense FP16, summed in FP32 */
     double nvlink_bytes_per_second;
     const char *model; /* a pattern; NULL for any */
 } designs[] = {
     /* Models in which units are switched off or slowed. */
     {"[6-9].?", 0, 0, 0, .model = "*CMP*"},
     {"9.0", 0, 256, 0, .model = "*H20?([!0-9]*)"},
-    {"9.0", 0, 256, 4096, true, .model = "*H800*"},
+    {"9.0", 0, 256, 4096, .model = "*H800*"},
     {"7.5", 4, 128, 0, .model = "*@(GTX|MX|T[4-6][05]0|T1[02]00|T2000)*"},
     {"7.5", 4, 128, 512, .model = "*GeForce*"},
     {"@(8.[69]|12.0)", 4, 256, 512, .model = "*@(GeForce*|L40|L20)"},
 
     {"@(5.[02]|6.1)", 8, 256},
     {"6.0", 64, 128, .nvlink_bytes_per_second = 20e9},
-    {"7.0", 64, 128, 1024, true, 25e9},
+    {"7.0", 64, 128, 1024, 25e9},
     {"7.5", 4, 128, 1024},
-    {"8.0", 64, 128, 2048, true, 25e9},
+    {"8.0", 64, 128, 2048, 25e9},
     {"@(8.[69]|12.0)", 4, 256, 1024},
-    {"9.0", 128, 256, 4096, true, 25e9},
-    {"10.0", 128, 256, 8192, false, 50e9},
-    {"10.3", 4, 256, 8192, false, 50e9},
+    {"9.0", 128, 256, 4096, 25e9},
+    {"10.0", 128, 256, 8192, 50e9},
+    {"10.3", 4, 256, 8192, 50e9},
 
     {"gfx900", 8, 128},
     {"gfx906", 0, 128},
-    {"gfx908", 64, 128, 1024, true},
-    {"gfx90a", 128, 256, 1024, true},
+    {"gfx908", 64, 128, 1024},
+    {"gfx90a", 128, 256, 1024},
     {"gfx94[012]", 0, 256, 0, .model = "*MI308*"},
-    {"gfx94[012]", 128, 256, 2048, true},
-    {"gfx950", 128, 256, 4096, true},
+    {"gfx94[012]", 128, 256, 2048},
+    {"gfx950", 128, 256, 4096},
     {"gfx10[13]?", 8, 128},
     {"gfx11??", 0, 256, 512},
     {"gfx120?", 0, 256, 1024},
@@ -136,8 +134,10 @@ struct hwf_peak hwf_gpu_peak(const struct hwf_facts *facts, const struct hwf_res
     if (hwf_text_equal(name, "fp32_simd"))
         return arithmetic_peak(gpu, result, design->fp32,
                                MIN_ARITHMETIC_RATIO / (hwf_text_equal(gpu->vendor, "amd") ? design->fp32 / 128.0 : 1));
+    /* These run at the power limit, far below the highest clock, and the newest have instructions that we do not use.
+     */
     if (hwf_text_equal(name, "fp16_tensor"))
-        return arithmetic_peak(gpu, result, design->tensor, design->reaches_tensor ? MIN_TENSOR_RATIO : 0);
+        return arithmetic_peak(gpu, result, design->tensor, 0);
     if (hwf_text_equal(name, "clock"))
         return hwf_peak_make(result, (double)gpu->max_clock_hz.value, CLOCK_TOLERANCE, MIN_ARITHMETIC_RATIO,
                              "the highest clock");
