@@ -134,8 +134,7 @@ struct hwf_peak hwf_gpu_peak(const struct hwf_facts *facts, const struct hwf_res
     if (hwf_text_equal(name, "fp32_simd"))
         return arithmetic_peak(gpu, result, design->fp32,
                                MIN_ARITHMETIC_RATIO / (hwf_text_equal(gpu->vendor, "amd") ? design->fp32 / 128.0 : 1));
-    /* These run at the power limit, far below the highest clock, and the newest have instructions that we do not use.
-     */
+    /* These run at the power limit, and the newest chips have faster instructions than our kernels use. */
     if (hwf_text_equal(name, "fp16_tensor"))
         return arithmetic_peak(gpu, result, design->tensor, 0);
     if (hwf_text_equal(name, "clock"))
