@@ -41,6 +41,7 @@ HWF_DEFINE_RECORD(hwf_test_failure, "TestFailure") = {
     HWF_FIELD(hwf_test_failure, failed_at, "When it last failed."),
     HWF_FIELD(hwf_test_failure, boot_id, "The kernel's name of that boot."),
     HWF_FIELD(hwf_test_failure, count, "How often the part has failed, with a pass between each two."),
+    HWF_FIELD(hwf_test_failure, needs_tests, "All that the part has failed since its last pass, and must pass."),
     HWF_FIELD(hwf_test_failure, needs_seconds, "How long a pass must last to end it."),
     HWF_FIELD(hwf_test_failure, needs_coverage_ratio, "How much of the part's memory that pass must cover."),
     HWF_FIELD(hwf_test_failure, needs_burn_in, "Whether that pass must be a burn-in which an operator asked for."),

@@ -61,6 +61,7 @@ struct hwf_test_failure {
     struct hwf_time failed_at;
     char *boot_id;
     int64_t count;
+    struct hwf_strings needs_tests;
     struct hwf_number needs_seconds;
     struct hwf_number needs_coverage_ratio;
     bool needs_burn_in;

@@ -79,7 +79,7 @@ def test_a_failure_drains_the_node_across_a_restart_until_the_part_passes(daemon
     report = (tmp_path / "report.html").read_text()
     for wanted in (h100()["serial"], f"--seed {test['seed']} --only gpu_memory", "<b>H100", "wrong word"):
         assert wanted in html.unescape(report)
-    assert "<b>H100" not in report and "src=" not in report and "<link" not in report
+    assert "<b>H100" not in report and "src=" not in report and "http" not in report.replace("http-equiv", "")
 
     node.stop()
     node.start().wait_for_probes()

@@ -54,6 +54,9 @@ static void merge(struct hwf_test *ours, struct hwf_test *read, bool ours_is_sav
     }
     if (read->screening.steps.value > ours->screening.steps.value)
         HWF_SWAP(ours->screening, read->screening);
+    /* No file says so, and it would keep a node from resuming. */
+    if (read->outcome == HWF_RUN_RUNNING)
+        read->outcome = HWF_RUN_STOPPED;
     if (read->started_at.known && (ours_is_saved || read->started_at.usec > ours->started_at.usec)) {
         hwf_test_swap_lasting(ours, read);
         HWF_SWAP(*ours, *read);
@@ -104,43 +107,70 @@ static struct hwf_test_failure *make_room(struct hwf_test *test)
     return NULL;
 }
 
-/* A fault that took hours to show is not refuted in seconds, nor does one that shows sooner undo that. */
-static void set_needs(struct hwf_test_failure *fresh, const struct hwf_test_failure *old, const struct hwf_test *run)
+/* A GPU that shares the host's memory is given little of it to test. */
+static bool needs_coverage(const struct hwf_test_history *history, const struct hwf_test_result *result)
 {
-    bool is_recent = old->count > 0 && fresh->failed_at.usec - old->failed_at.usec < REPEAT_USEC;
-    bool stands = old->count > 0 && !old->passed_at.known;
+    struct hwf_part part = hwf_part_of(result->subject);
+    const struct hwf_gpu *gpu = part.type == HWF_PART_GPU ? hwf_gpus_find(&history->facts->gpus, part.name) : NULL;
+
+    if (hwf_test_named(result->name) == 1U << HWF_TEST_MEMORY)
+        return part.type == HWF_PART_NUMA;
+    return hwf_test_named(result->name) == 1U << HWF_TEST_GPU_MEMORY && gpu && gpu->memory_bytes.known &&
+           !gpu->shares_host_memory.value;
+}
+
+/* What it takes to end a failure only grows while that stands. A fault that took hours is not refuted in seconds. */
+static void add_needs(const struct hwf_test_history *history, struct hwf_test_failure *failure,
+                      const struct hwf_test *run, const struct hwf_test_result *result)
+{
     double seconds = fmin(ceil(run->elapsed_seconds.value), run->duration_seconds.value);
 
-    fresh->count = stands ? old->count : is_recent ? HWF_MIN(old->count, INT32_MAX) + 1 : 1;
-    fresh->needs_burn_in = !hwf_test_named(fresh->name) || fresh->count > 1 || (stands && old->needs_burn_in);
-    seconds = fmax(seconds, fresh->count > 1 ? REPEAT_BURN_IN_SECONDS : 0);
-    fresh->needs_seconds = hwf_number(fmax(seconds, stands ? old->needs_seconds.value : 0));
-    if (hwf_test_named(fresh->name) & (1U << HWF_TEST_MEMORY | 1U << HWF_TEST_GPU_MEMORY))
-        fresh->needs_coverage_ratio = hwf_number(HWF_MIN_COVERAGE);
+    seconds = fmax(seconds, failure->count > 1 ? REPEAT_BURN_IN_SECONDS : 0);
+    failure->needs_seconds = hwf_number(fmax(seconds, failure->needs_seconds.value));
+    failure->needs_burn_in |= !hwf_test_named(result->name) || failure->count > 1;
+    hwf_strings_add_unique(&failure->needs_tests, result->name);
+    if (needs_coverage(history, result))
+        failure->needs_coverage_ratio = hwf_number(HWF_MIN_COVERAGE);
+}
+
+static void begin_failure(struct hwf_test_failure *failure, struct hwf_time now)
+{
+    bool is_repeat = failure->count > 0 && now.usec - failure->failed_at.usec < REPEAT_USEC;
+    int64_t count = is_repeat ? HWF_MIN(failure->count, INT32_MAX) + 1 : 1;
+
+    hwf_test_failure_clear(failure);
+    failure->count = count;
+}
+
+static void describe_failure(const struct hwf_test_history *history, struct hwf_test_failure *failure,
+                             const struct hwf_test_result *result, struct hwf_time now)
+{
+    hwf_text_set(&failure->name, result->name);
+    hwf_text_set(&failure->subject, result->subject);
+    hwf_text_set(&failure->message, result->message);
+    hwf_text_set(&failure->boot_id, history->boot_id);
+    if (hwf_part_uuid(history->facts, result->subject))
+        hwf_text_set(&failure->part_id, hwf_part_uuid(history->facts, result->subject));
+    hwloc_bitmap_free(failure->cpus);
+    failure->cpus = result->cpus ? hwloc_bitmap_dup(result->cpus) : NULL;
+    failure->seed = result->seed;
+    failure->failed_at = now;
 }
 
 void hwf_test_history_fail(struct hwf_test_history *history, const struct hwf_test *run,
                            const struct hwf_test_result *result, struct hwf_time now)
 {
-    struct hwf_test_failure fresh = {.name = result->name,
-                                     .subject = result->subject,
-                                     .part_id = (char *)hwf_part_uuid(history->facts, result->subject),
-                                     .cpus = result->cpus,
-                                     .message = result->message,
-                                     .seed = result->seed,
-                                     .failed_at = now,
-                                     .boot_id = history->boot_id};
-    struct hwf_test_failure *failure = find_failure(&history->value, fresh.subject, fresh.part_id);
+    struct hwf_test_failure *failure =
+        find_failure(&history->value, result->subject, hwf_part_uuid(history->facts, result->subject));
 
     if (!failure && !(failure = make_room(&history->value)))
         return;
+    if (failure->count <= 0 || failure->passed_at.known)
+        begin_failure(failure, now);
     /* A bad core fails many tests of one run, and the first tells enough. */
-    if (!failure->passed_at.known && failure->failed_at.usec >= run->started_at.usec &&
-        failure->failed_at.usec <= now.usec)
-        return;
-    set_needs(&fresh, failure, run);
-    hwf_test_failure_clear(failure);
-    hwf_record_fill(&hwf_test_failure_record, failure, &fresh);
+    if (failure->failed_at.usec < run->started_at.usec || failure->failed_at.usec > now.usec)
+        describe_failure(history, failure, result, now);
+    add_needs(history, failure, run, result);
     hwf_state_save(&history->file);
 }
 
@@ -194,18 +224,32 @@ static bool has_passed(const struct hwf_test_history *history, const struct hwf_
                    part->coverage_ratio.value >= failure->needs_coverage_ratio.value;
     /* No test runs on the node as such, on a module or on a link. */
     return type != HWF_PART_GPU && type != HWF_PART_OPENCL && type != HWF_PART_NUMA && type != HWF_PART_CORE &&
-           run->verdict == HWF_VERDICT_PASS && run->devices.count == 0;
+           run->verdict == HWF_VERDICT_PASS && (run->devices.count == 0 || hwf_strings_contain(&run->devices, "node"));
+}
+
+/* A figure that could not be judged this time is no evidence. */
+static bool was_run(const struct hwf_test *run, unsigned tests, const char *name, const char *subject)
+{
+    if (hwf_test_named(name))
+        return tests & hwf_test_named(name);
+    if (!hwf_text_after(name, HWF_TEST_SAG) && !hwf_text_after(name, HWF_TEST_PEAK))
+        return run->only.count == 0;
+    HWF_EACH(result, run->tests)
+        if (hwf_text_equal(result->name, name) && hwf_part_of(result->subject).type == hwf_part_of(subject).type)
+            return true;
+    return false;
 }
 
 static bool is_enough(const struct hwf_test_history *history, const struct hwf_test *run, unsigned tests,
                       const struct hwf_test_failure *failure)
 {
-    unsigned failed = hwf_test_named(failure->name);
-
     /* A chip that errs now and then would pass in the end, so unasked it gets one try after a reboot. */
     if (run->automatic && (failure->needs_burn_in || hwf_text_equal(failure->boot_id, history->boot_id)))
         return false;
-    return (failed ? tests & failed : run->only.count == 0) && (run->burn_in || !failure->needs_burn_in) &&
+    HWF_EACH(name, failure->needs_tests)
+        if (!was_run(run, tests, *name, failure->subject))
+            return false;
+    return was_run(run, tests, failure->name, failure->subject) && (run->burn_in || !failure->needs_burn_in) &&
            run->duration_seconds.value >= failure->needs_seconds.value;
 }
 

@@ -112,6 +112,29 @@ static void a_pass_counts_only_where_it_would_have_found_the_fault(void **state)
     assert_findings(node, "");
 }
 
+static void a_part_must_pass_all_that_it_has_failed(void **state)
+{
+    struct tested_node *node = *state;
+
+    fail_once(node, "core:2", "only=crc");
+    fail_once(node, "core:2", "only=aes");
+    node_test(node, "only=aes");
+    assert_findings(node, BAD_CORE "inspect");
+    node_test(node, "only=aes,crc");
+    assert_findings(node, "");
+}
+
+static void a_failure_without_a_culprit_takes_a_pass_of_the_whole_host(void **state)
+{
+    struct tested_node *node = *state;
+
+    fail_once(node, "node", "");
+    node_test(node, "device=core:0,core:1");
+    assert_findings(node, "test_failed:node inspect");
+    reboot_and_idle(node);
+    assert_findings(node, "");
+}
+
 static void a_failure_follows_its_gpu_and_ends_with_its_replacement(void **state)
 {
     struct tested_node *node = *state;
@@ -268,6 +291,8 @@ int main(void)
         NODE_TEST(a_part_that_is_still_bad_gets_one_try_in_a_boot),
         NODE_TEST(a_part_that_fails_again_after_a_pass_does_not_flap),
         NODE_TEST(a_pass_counts_only_where_it_would_have_found_the_fault),
+        NODE_TEST(a_part_must_pass_all_that_it_has_failed),
+        NODE_TEST(a_failure_without_a_culprit_takes_a_pass_of_the_whole_host),
         NODE_TEST(a_failure_follows_its_gpu_and_ends_with_its_replacement),
         NODE_TEST(the_finding_outlasts_the_loss_of_the_history),
         NODE_TEST(one_uncorrected_error_ends_with_a_test_of_most_memory_and_a_second_does_not),

@@ -132,6 +132,23 @@ static void one_low_sample_or_a_guests_noise_is_no_sag(void **state)
     assert_int_equal(node->facts.test.verdict, HWF_VERDICT_PASS);
 }
 
+static void a_burn_in_fails_a_gpu_far_below_its_peak_where_that_is_known(void **state)
+{
+    struct tested_node *node = *state;
+    struct hwf_gpu *gpu = &node->facts.gpus.gpus.items[0];
+
+    assert_string_equal(node_test(node, "duration=1min&device=" GPU_0), "pass");
+    gpu->compute_units = hwf_integer(132);
+    gpu->max_clock_hz = hwf_integer(1980000000);
+    node_update(node);
+    node->speed = 62;
+    assert_string_equal(node_test(node, "duration=1min&device=" GPU_0), "pass");
+    assert_contains(node_results(node, HWF_VERDICT_PASS), "peak_fp32_simd:" GPU_0);
+    node->speed = 10;
+    assert_string_equal(node_test(node, "duration=1min&device=" GPU_0), "fail");
+    assert_string_equal(node_results(node, HWF_VERDICT_FAIL), "peak_fp32_simd:" GPU_0);
+}
+
 static void a_burn_in_fails_on_errors_and_heat_of_its_own_time(void **state)
 {
     struct tested_node *node = *state;
@@ -265,6 +282,7 @@ int main(void)
         NODE_TEST(a_job_or_an_inhibit_file_keeps_a_test_from_starting_and_ends_it),
         NODE_TEST(a_burn_in_fails_on_a_figure_that_sags),
         NODE_TEST(one_low_sample_or_a_guests_noise_is_no_sag),
+        NODE_TEST(a_burn_in_fails_a_gpu_far_below_its_peak_where_that_is_known),
         NODE_TEST(a_burn_in_fails_on_errors_and_heat_of_its_own_time),
         NODE_TEST(a_short_test_fails_on_critical_errors_alone),
         NODE_TEST(a_run_that_the_daemon_did_not_outlive_says_what_it_covered),

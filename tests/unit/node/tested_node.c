@@ -58,6 +58,8 @@ static void send_report(struct tested_node *node, size_t slot, enum hwf_step_sta
 
     if (step->tests && status != HWF_STEP_BUSY)
         add_tests(node, step, usec, &report);
+    if (step->tests && step->executor == HWF_ON_CPUS && hwf_text_equal(node->bad, "node"))
+        add_result(node, &report, (struct hwf_test_result){.name = "coherence", .subject = "node"}, usec);
     if (!step->tests && status == HWF_STEP_DONE)
         hwf_step_report_add(&report,
                             &(struct hwf_result){.name = step->benchmark ? (char *)step->benchmark->name
