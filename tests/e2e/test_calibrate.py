@@ -78,7 +78,7 @@ def test_repeat_builds_one_measurement_from_several_windows(daemon):
 
 
 def test_quick_says_that_it_is_one_look(hwfacts):
-    assert "This is one look" in hwfacts("calibrate", "--quick", "--device", "core:0").stdout
+    assert "This is one look" in hwfacts("calibrate", "--quick", "--device", "node").stdout
 
 
 def test_a_latency_without_huge_pages_says_so(daemon):
