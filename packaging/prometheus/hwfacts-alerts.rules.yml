@@ -119,13 +119,14 @@ groups:
           description: >-
             Run 'hwfacts show calibration' on the node for what it waits for, or 'hwfacts calibrate' between two jobs.
 
-      # One for a node, named by what is slowest.
+      # One for a node, named by what is slowest. It waits for its figures, since vmalert writes the text only once.
       - alert: HwfactsSlowerThanClass
         expr: |
           bottomk by (job, instance) (1,
             part:hwfacts_speed_ratio:unexplained
               and on (job, instance, part, aspect) ALERTS{alertname="HwfactsSlowerThanClass"}
             or on (job, instance) part:hwfacts_speed_ratio:unexplained)
+          and on (job, instance, part, aspect) figure:hwfacts_outlier:median
         for: 30m
         labels: {severity: warning}
         annotations:

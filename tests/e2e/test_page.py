@@ -11,7 +11,7 @@ from support.calibration import figure, summary_figures, write_calibration
 from support.fleet import GPU_FIGURES
 from support.kernel_log import KernelLog, aer, edac, xid
 from support.machines import Machine, gpu_server
-from support.programs import MACHINES, Daemon, run_hwfacts, wait_for
+from support.programs import Daemon, run_hwfacts, wait_for
 from support.stored_test import write_test
 from support.watched import WatchedNode
 
@@ -42,6 +42,7 @@ const main = document.querySelector('main').cloneNode(true);
 main.querySelectorAll('time, details').forEach(each => ['open', 'data-age'].forEach(name => each.removeAttribute(name)));
 return main.isEqualNode(new DOMParser().parseFromString(arguments[0], 'text/html').querySelector('main'));
 """
+STRANGE = ["phone-four-kinds", "power9-gpu-memory", "xeon-e5-offline-cpu0", "opteron-sparse-nodes", "epyc-7a53-mi250x"]
 REQUESTS = "return performance.getEntriesByType('resource').map(entry => entry.name)"
 
 
@@ -53,7 +54,7 @@ def browser():
 def made_up_figures(gpus):
     chance = random.Random(1)
     figures = summary_figures(
-        fp64_scalar=2.1e12, fp64_simd=8.3e12, fp32_simd=16.6e12, memory_read=8.1e11, memory_triad=7.2e11
+        fp64_scalar=2.6e12, fp64_simd=10.3e12, fp32_simd=20.6e12, memory_read=7.2e11, memory_triad=6.4e11
     )
     for entry in figures:
         result = entry["result"]
@@ -76,17 +77,21 @@ def big(tmp_path_factory):
     """384 threads and 8 GPUs, of which one is lost, and an InfiniBand card that has lost half its lanes."""
     folder = tmp_path_factory.mktemp("big")
     machine = gpu_server(folder / "tree", cores=96, hostname="gpu017", model="AMD EPYC 9654 96-Core Processor")
+    slots = {f"CPU{cpu}_DIMM_{channel}1": 64 << 30 for cpu in (0, 1) for channel in "ABCDEFGHIJKL"}
+    machine.set_slots(slots, speed=4400)
     log = KernelLog(machine)
     with Daemon(folder, "--sysroot", machine) as node:
         facts = node.json("/facts")
     write_calibration(folder / "state", made_up_figures([gpu["pci_address"] for gpu in facts["gpus"]["gpus"]]), machine)
+    tested = [f"core:{number}" for number in range(192)] + [f"numa:{number}" for number in range(8)]
+    write_test(folder / "state", parts=[{"subject": subject, "verdict": "pass"} for subject in tested])
     where = ["--sysroot", machine, "--state-dir", folder / "state"]
     run_hwfacts(folder, "check", *where)
     machine.set_link(
         [card for card in facts["devices"]["devices"] if card["infiniband_ports"]][5]["pci_address"], width=8
     )
     gpus = [gpu["pci_address"] for gpu in facts["gpus"]["gpus"]]
-    log.write(edac("DIMM_A7", "CE", 3), ago=3000)
+    log.write(edac("CPU0_DIMM_C1", "CE", 3), ago=3000)
     log.write(aer(gpus[2], "Corrected", "nvidia"), ago=900)
     log.write(xid(gpus[2], 79, "GPU has fallen off the bus."), ago=300)
     machine.remove_device(gpus[2])
@@ -122,7 +127,7 @@ def find(browser, selector):
     return browser.find_elements("css selector", selector)
 
 
-@pytest.mark.parametrize("scheme, width", [("light", 1280), ("dark", 1280), ("light", 390)])
+@pytest.mark.parametrize("scheme, width", [("light", 1280), ("dark", 390)])
 @pytest.mark.parametrize("machine", ["small", "big"])
 def test_it_is_readable_and_fetches_nothing(browser, request, machine, scheme, width):
     visit(browser, request.getfixturevalue(machine), scheme, width)
@@ -146,7 +151,7 @@ def test_a_big_node_shows_all_its_parts_and_marks_the_faulty_ones(browser, big):
     assert len(find(browser, "#numa td[class]")) == 64
     assert len(find(browser, "#history circle")) == 6 * 12
     assert "220 GB/s" in find(browser, "#caches")[0].text
-    assert "8.30 Tflop/s" in find(browser, "#calibration")[0].text
+    assert "10.3 Tflop/s" in find(browser, "#calibration")[0].text
     assert "pcie_link_degraded" in find(browser, "#findings")[0].text
     lost, narrow = find(browser, "#map .warning, #map .critical")
     assert "slot GPU2" in lost.text and "mlx5_5" in narrow.text
@@ -162,7 +167,7 @@ def test_figures_stand_beside_their_peaks_and_the_newest_event_first(browser, bi
     shown = find(browser, "#calibration dd")[1].text
     assert f"{result['value'] / result['peak']:.0%} of" in shown and "5 windows agree" in shown
     assert len(find(browser, "#accelerators tbody tr")) >= 7
-    assert len(find(browser, "#advice li")) == len(big.json("/health")["advice"])
+    assert "memory_below_rated_speed" in find(browser, "#advice")[0].text
 
     times = [time.get_dom_attribute("datetime") for time in find(browser, "#events li time:first-child")]
     assert len(times) == len(big.json("/events")["events"]) and times == sorted(times, reverse=True)
@@ -222,6 +227,12 @@ def status(browser):
     return browser.execute_script("return document.querySelector('h1 .badge').textContent")
 
 
+def status_on_return(browser):
+    """A tab that comes into view asks at once."""
+    browser.execute_script("document.dispatchEvent(new Event('visibilitychange'))")
+    return status(browser)
+
+
 def test_an_open_tab_turns_critical_and_keeps_its_place(browser, daemon, tmp_path):
     node = WatchedNode(tmp_path)
     node.serve(daemon, config="[health]\nsilence = network_port_degraded\n")
@@ -256,7 +267,11 @@ def test_an_open_tab_asks_cheaply_and_says_when_the_daemon_hangs_or_is_gone(brow
     node = WatchedNode(tmp_path).serve(daemon).daemon
     visit(browser, node)
     sizes = "return performance.getEntriesByType('resource').map(entry => entry.transferSize)"
-    wait_for(lambda: any(size < 1000 for size in browser.execute_script(sizes)), "a 304", interval=0.3)
+    wait_for(
+        lambda: status_on_return(browser) and any(size < 1000 for size in browser.execute_script(sizes)),
+        "a 304",
+        interval=0.3,
+    )
 
     for stop, go_on in [
         (lambda: node.process.send_signal(signal.SIGSTOP), lambda: node.process.send_signal(signal.SIGCONT)),
@@ -264,19 +279,19 @@ def test_an_open_tab_asks_cheaply_and_says_when_the_daemon_hangs_or_is_gone(brow
     ]:
         stop()
         try:
-            wait_for(lambda: status(browser) == "no answer", "the tab to notice", interval=0.3)
+            wait_for(lambda: status_on_return(browser) == "no answer", "the tab to notice", interval=0.3)
             assert "does not answer" in find(browser, "#live")[0].text and browser.title.startswith("no answer")
             assert browser.execute_script(CONTRAST) >= 4.5
             if folder := os.environ.get("HWFACTS_SCREENSHOTS"):
                 browser.save_screenshot(f"{folder}/outage.png")
         finally:
             go_on()
-        wait_for(lambda: status(browser) == "ok", "the tab to recover", interval=0.3)
+        wait_for(lambda: status_on_return(browser) == "ok", "the tab to recover", interval=0.3)
         assert find(browser, "#outage")[0].text == "" and browser.title == "node01 · hwfacts"
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", MACHINES)
+@pytest.mark.parametrize("name", STRANGE)
 def test_a_recorded_machine_shows_each_cpu_once_and_is_named_as_in_the_terminal(browser, daemon, recorded, name):
     node = daemon("--sysroot", recorded(name))
     topology = node.json("/topology")

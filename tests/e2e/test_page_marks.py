@@ -206,6 +206,13 @@ def hide_core(facts, baseline):
         core |= {"id": number, "cpus": [number, number + 3]}
 
 
+def switch_smt_off(facts, baseline):
+    facts["topology"]["counts"]["threads"] = 4
+    facts["topology"]["offline_cpus"] = [4, 5, 6, 7]
+    for core in facts["topology"]["cores"]:
+        del core["cpus"][1]
+
+
 def shrink_node(facts, baseline):
     facts["topology"]["memory_bytes"] -= 32 * GIB
     facts["topology"]["numa_nodes"][1]["memory_bytes"] -= 32 * GIB
@@ -226,6 +233,7 @@ OLD_FIGURE = figure("fp64_simd", 1e12, measured_at=LONG_AGO)
 FAILURE = {"name": "vector", "subject": "core:3", "cpus": [3], "message": "wrong", "failed_at": LONG_AGO, "count": 1}
 CHANGES = [
     ("cpus_missing", ["numa:0 lost cpus"], hide_core),
+    ("cpus_missing", ["whole-node cpus"], switch_smt_off),
     ("memory_shrunk", ["package:1 numa:1"], shrink_node),
     ("device_missing", [modules("pim")], lose_rank),
     ("library_failed", [AT_SECOND], section("gpus", errors=[LIBRARY_ERROR])),

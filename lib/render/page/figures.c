@@ -139,7 +139,7 @@ static void write_accelerator(struct hwf_buffer *out, const struct hwf_facts *fa
 
         if (!(shown & 1U << i))
             continue;
-        hwf_html(out, "<td>");
+        hwf_html(out, "<td data-label='%s'>", columns[i].label);
         write_figure(out, result);
         hwf_html(out, "</td>");
     }

@@ -191,6 +191,8 @@ static void draw_gpu(const struct hwf_map *map, const struct hwf_tile *tile)
 static void draw_port(const struct hwf_map *map, const void *port, struct hwf_part_text subject, const char *state,
                       struct hwf_integer rate)
 {
+    if (!state && !rate.known && !worst_on(map, port))
+        return;
     hwf_map_open(map, "port", subject.text, port);
     hwf_html(map->out, ">%s %s%s%s", hwf_part_of(subject.text).name, state, rate.known ? " · " : "",
              rate.known ? hwf_format_si(rate.value, "bit/s").text : "");

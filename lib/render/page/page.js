@@ -15,10 +15,12 @@ function patchAttributes(old, fresh) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
 }
 
+const keyOf = node => node.id || node.dataset?.part;
+
 // No node is moved, so that the focus, a selection and the browser's scroll anchor stay where they are.
 function patchChildren(old, fresh) {
-  const wanted = new Set([...fresh.children].map(child => child.id));
-  const byId = new Map([...old.children].map(child => [child.id, child]));
+  const wanted = new Set([...fresh.children].map(keyOf));
+  const byKey = new Map([...old.children].filter(keyOf).map(child => [keyOf(child), child]));
   let next = old.firstChild;
   const dropWhile = condition => {
     while (next && condition()) {
@@ -29,10 +31,10 @@ function patchChildren(old, fresh) {
   };
 
   for (const child of [...fresh.childNodes]) {
-    const named = child.id && byId.get(child.id);
-    byId.delete(child.id);
-    dropWhile(() => named?.isConnected ? next !== named : next.id && !wanted.has(next.id));
-    if (next?.nodeName === child.nodeName && next.id === child.id) {
+    const named = byKey.get(keyOf(child));
+    byKey.delete(keyOf(child));
+    dropWhile(() => named?.isConnected ? next !== named : keyOf(next) && !wanted.has(keyOf(next)));
+    if (next?.nodeName === child.nodeName && keyOf(next) === keyOf(child)) {
       patch(next, child);
       next = next.nextSibling;
     } else {

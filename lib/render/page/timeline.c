@@ -26,9 +26,13 @@ static void write_event(struct hwf_buffer *out, const struct hwf_event *event)
 
     hwf_html(out, "<li id='event-%lld' class='%s'><small>", (long long)event->id.value, severity);
     hwf_html_time(out, time_of(event));
-    hwf_html(out, " · %s · %s %s", hwf_event_kind_names[event->kind], event->source, event->code);
-    if (event->count > 1) {
-        hwf_html(out, " · %lld times since ", (long long)event->count);
+    hwf_html(out, " · %s", hwf_event_kind_names[event->kind]);
+    if (event->kind == HWF_EVENT_ERROR || event->kind == HWF_EVENT_FINDING)
+        hwf_html(out, " <code>%s %s</code>", event->kind == HWF_EVENT_ERROR ? event->source : "", event->code);
+    if (event->count > 1)
+        hwf_html(out, " · %lld times", (long long)event->count);
+    if (event->time.known && time_of(event).usec > event->time.usec + HWF_MINUTE) {
+        hwf_html(out, " since ");
         hwf_html_time(out, event->time);
     }
     if (event->remedy != HWF_REMEDY_NONE)
