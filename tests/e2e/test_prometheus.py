@@ -175,7 +175,7 @@ def differences(server):
 
 def wait_for_one_alert_each(server):
     with contextlib.suppress(TimeoutError):
-        return wait_for(lambda: not differences(server), "the alerts", timeout=60, interval=0.5)
+        return wait_for(lambda: not differences(server), "the alerts", timeout=180, interval=0.5)
     wrong = differences(server)
     assert not wrong, "\n".join(map(str, wrong))
 

@@ -78,6 +78,11 @@ class VictoriaMetrics(Prometheus):
         rules += [f"-evaluationInterval={self.config['global']['evaluation_interval']}"]
         return [[find_program("victoria-metrics"), *store], [find_program("vmalert"), *rules]]
 
+    def rules(self):
+        """A new series is found only after a flush, which would take ten seconds for each link of the chain."""
+        self.get("/internal/force_flush")
+        return super().rules()
+
 
 def scrape_config(ports, **job):
     """A configuration that scrapes loopback ports every second."""
