@@ -26,11 +26,9 @@ static void on_bus_error(int number, siginfo_t *info, __attribute__((unused)) vo
     raise(number);
 }
 
-/* Not deferred, so that the jump need not restore the mask. */
 static void install(void)
 {
-    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_NODEFER},
-              &previous);
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO}, &previous);
 }
 
 /* A fault whose signal is blocked kills the process. */
@@ -50,7 +48,7 @@ const void *hwf_catch_bus_error(const void *begin, size_t bytes, void (*function
     if (!guard.unblocked)
         unblock();
     guard.address = NULL;
-    if (sigsetjmp(guard.exit, 0) == 0) {
+    if (sigsetjmp(guard.exit, 1) == 0) {
         guard.begin = (uintptr_t)begin;
         guard.bytes = bytes;
         function(userdata);

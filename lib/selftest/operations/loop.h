@@ -13,11 +13,11 @@ typedef uint64_t hwf_words4 __attribute__((vector_size(32), may_alias));
 typedef uint64_t hwf_words8 __attribute__((vector_size(64), may_alias));
 
 /* Hides a value from the compiler, which then neither vectorises nor simplifies what comes of it. */
-#define HWF_OPAQUE(value) \
+#define HWF_HIDDEN(value) \
     ({ \
-        __typeof__(value) opaque_ = (value); \
-        __asm__("" : "+r"(opaque_)); \
-        opaque_; \
+        __typeof__(value) hidden_ = (value); \
+        __asm__("" : "+r"(hidden_)); \
+        hidden_; \
     })
 
 #if defined(__x86_64__)

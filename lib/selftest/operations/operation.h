@@ -26,7 +26,7 @@ struct hwf_operands {
 };
 
 /* One execution, for a reference. */
-struct hwf_lanes {
+struct hwf_execution {
     uint64_t x[HWF_MAX_WORDS];
     uint64_t y[HWF_MAX_WORDS];
     uint64_t z[HWF_MAX_WORDS];
@@ -48,7 +48,7 @@ struct hwf_test_operation {
     enum hwf_operand_type operands;
     unsigned words;
     void (*loop)(const struct hwf_operands *operands, uint64_t *sums);
-    void (*reference)(struct hwf_lanes *lanes);
+    void (*reference)(struct hwf_execution *lanes);
     void (*copy)(void *to, const void *from, size_t bytes); /* instead of those two */
 };
 

@@ -11,7 +11,7 @@ static inline uint64_t convert(int64_t integer)
 {
     union hwf_word wide = {.fp64 = (double)integer};
 
-    wide.bits = HWF_OPAQUE(wide.bits);
+    wide.bits = HWF_HIDDEN(wide.bits);
     return wide.bits + hwf_bits_of((float)wide.fp64) + (uint64_t)(int64_t)wide.fp64;
 }
 
@@ -78,7 +78,7 @@ static inline uint64_t multiply_high(uint64_t a, uint64_t b)
     WIDE(X) \
     X(add, "addition", INTEGER, BITS, x + y) \
     X(subtract, "subtraction", INTEGER, BITS, x - y) \
-    X(select_bits, "logic", INTEGER, BITS, HWF_OPAQUE((x) & (y)) | HWF_OPAQUE(~x & z)) \
+    X(select_bits, "logic", INTEGER, BITS, HWF_HIDDEN((x) & (y)) | HWF_HIDDEN(~x & z)) \
     X(minimum, "comparison", INTEGER, BITS, x < y ? x : y) \
     X(multiply, "64-bit multiplication", INTEGER, BITS, (x) * (y)) \
     X(multiply_halves, "32-bit multiplication", INTEGER, BITS, (x & UINT32_MAX) * (y & UINT32_MAX)) \
@@ -101,7 +101,7 @@ static inline uint64_t multiply_high(uint64_t a, uint64_t b)
 #define LOOP(name, text, test, operands, ...) \
     HWF_DEFINE_LOOP(loop_##name, , 1, ({ \
                         uint64_t scalar = (__VA_ARGS__); \
-                        HWF_OPAQUE(scalar); \
+                        HWF_HIDDEN(scalar); \
                     }))
 #define ROW(name, text, test, operands, ...) HWF_OPERATION_ROW(loop_##name, text, test, 0, operands, 1, name)
 

@@ -9,7 +9,7 @@
 
 /* Defines a reference by an expression of the words x, y and z. */
 #define HWF_DEFINE_REFERENCE(name, ...) \
-    void hwf_reference_##name(struct hwf_lanes *lanes) \
+    void hwf_reference_##name(struct hwf_execution *lanes) \
     { \
         for (unsigned word = 0; word < lanes->words; word++) { \
             __attribute__((unused)) uint64_t x = lanes->x[word], y = lanes->y[word], z = lanes->z[word]; \
@@ -17,7 +17,7 @@
         } \
     }
 
-typedef void hwf_reference(struct hwf_lanes *lanes);
+typedef void hwf_reference(struct hwf_execution *lanes);
 
 /* The three results of "fused" are x * y + z, x - y * z and z * x + y. A root is that of the magnitude of x. */
 hwf_reference hwf_reference_add_fp64, hwf_reference_subtract_fp64, hwf_reference_multiply_fp64,

@@ -16,7 +16,7 @@ static uint32_t crc(uint32_t polynomial, uint32_t sum, uint64_t data)
 HWF_DEFINE_REFERENCE(crc32, crc(0xedb88320, x, y))
 HWF_DEFINE_REFERENCE(crc32c, crc(0x82f63b78, x, y))
 
-void hwf_reference_carryless(struct hwf_lanes *lanes)
+void hwf_reference_carryless(struct hwf_execution *lanes)
 {
     memset(lanes->result, 0, sizeof lanes->result);
     for (unsigned word = 0; word < lanes->words; word++) {
@@ -64,7 +64,7 @@ static void make_aes_tables(void)
     }
 }
 
-static void aes_round(struct hwf_lanes *lanes, bool decrypt, bool last)
+static void aes_round(struct hwf_execution *lanes, bool decrypt, bool last)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -85,22 +85,22 @@ static void aes_round(struct hwf_lanes *lanes, bool decrypt, bool last)
     }
 }
 
-void hwf_reference_aes_encrypt(struct hwf_lanes *lanes)
+void hwf_reference_aes_encrypt(struct hwf_execution *lanes)
 {
     aes_round(lanes, false, false);
 }
 
-void hwf_reference_aes_encrypt_last(struct hwf_lanes *lanes)
+void hwf_reference_aes_encrypt_last(struct hwf_execution *lanes)
 {
     aes_round(lanes, false, true);
 }
 
-void hwf_reference_aes_decrypt(struct hwf_lanes *lanes)
+void hwf_reference_aes_decrypt(struct hwf_execution *lanes)
 {
     aes_round(lanes, true, false);
 }
 
-void hwf_reference_aes_decrypt_last(struct hwf_lanes *lanes)
+void hwf_reference_aes_decrypt_last(struct hwf_execution *lanes)
 {
     aes_round(lanes, true, true);
 }
@@ -110,7 +110,7 @@ static uint32_t element(const uint64_t *vector, int index)
     return vector[index / 2] >> index % 2 * 32;
 }
 
-static void set_result(struct hwf_lanes *lanes, uint32_t first, uint32_t second, uint32_t third, uint32_t fourth)
+static void set_result(struct hwf_execution *lanes, uint32_t first, uint32_t second, uint32_t third, uint32_t fourth)
 {
     lanes->result[0] = (uint64_t)second << 32 | first;
     lanes->result[1] = (uint64_t)fourth << 32 | third;
@@ -142,7 +142,7 @@ static struct sha sha256_round(struct sha s, uint32_t input)
     return (struct sha){.a = t1 + t2, .b = s.a, .c = s.b, .d = s.c, .e = s.d + t1, .f = s.e, .g = s.f, .h = s.g};
 }
 
-void hwf_reference_sha1rnds4(struct hwf_lanes *lanes)
+void hwf_reference_sha1rnds4(struct hwf_execution *lanes)
 {
     const uint64_t *x = lanes->x;
     struct sha s = {.a = element(x, 3), .b = element(x, 2), .c = element(x, 1), .d = element(x, 0)};
@@ -152,7 +152,7 @@ void hwf_reference_sha1rnds4(struct hwf_lanes *lanes)
     set_result(lanes, s.d, s.c, s.b, s.a);
 }
 
-void hwf_reference_sha1c(struct hwf_lanes *lanes)
+void hwf_reference_sha1c(struct hwf_execution *lanes)
 {
     const uint64_t *x = lanes->x;
     struct sha s = {
@@ -163,7 +163,7 @@ void hwf_reference_sha1c(struct hwf_lanes *lanes)
     set_result(lanes, s.a, s.b, s.c, s.d);
 }
 
-void hwf_reference_sha256rnds2(struct hwf_lanes *lanes)
+void hwf_reference_sha256rnds2(struct hwf_execution *lanes)
 {
     const uint64_t *x = lanes->x, *y = lanes->y;
     struct sha s = {.a = element(y, 3),
@@ -195,21 +195,21 @@ static struct sha four_sha256_rounds(const uint64_t *abcd, const uint64_t *efgh,
     return s;
 }
 
-void hwf_reference_sha256h(struct hwf_lanes *lanes)
+void hwf_reference_sha256h(struct hwf_execution *lanes)
 {
     struct sha s = four_sha256_rounds(lanes->x, lanes->y, lanes->z);
 
     set_result(lanes, s.a, s.b, s.c, s.d);
 }
 
-void hwf_reference_sha256h2(struct hwf_lanes *lanes)
+void hwf_reference_sha256h2(struct hwf_execution *lanes)
 {
     struct sha s = four_sha256_rounds(lanes->y, lanes->x, lanes->z);
 
     set_result(lanes, s.e, s.f, s.g, s.h);
 }
 
-void hwf_reference_sha256msg1(struct hwf_lanes *lanes)
+void hwf_reference_sha256msg1(struct hwf_execution *lanes)
 {
     uint32_t w[4];
 
@@ -220,7 +220,7 @@ void hwf_reference_sha256msg1(struct hwf_lanes *lanes)
     set_result(lanes, w[0], w[1], w[2], w[3]);
 }
 
-void hwf_reference_sha256msg2(struct hwf_lanes *lanes)
+void hwf_reference_sha256msg2(struct hwf_execution *lanes)
 {
     uint32_t w[6] = {element(lanes->y, 2), element(lanes->y, 3)};
 

@@ -8,7 +8,7 @@
 
 /* Masks come of doubling, which takes no shifter, and the compiler must not find the instruction in the loop. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): BIT is a declared name */
-#define EACH_BIT(bit) for (uint64_t bit = 1; bit; bit = HWF_OPAQUE(bit) + bit)
+#define EACH_BIT(bit) for (uint64_t bit = 1; bit; bit = HWF_HIDDEN(bit) + bit)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 static uint64_t add(uint64_t a, uint64_t b)
@@ -62,7 +62,7 @@ static struct pair shift(uint64_t high, uint64_t low, unsigned bits)
 {
     for (; bits > 0; bits--) {
         high += high + (low >= TOP);
-        low = HWF_OPAQUE(low) + low;
+        low = HWF_HIDDEN(low) + low;
     }
     return (struct pair){.high = high, .low = low};
 }
@@ -90,7 +90,7 @@ static uint64_t swap_bytes(uint64_t word)
     uint64_t swapped = 0;
 
     for (int i = 0; i < 8; i++, word >>= 8)
-        swapped = HWF_OPAQUE(swapped) << 8 | (word & 0xff);
+        swapped = HWF_HIDDEN(swapped) << 8 | (word & 0xff);
     return swapped;
 }
 
@@ -114,15 +114,15 @@ static uint64_t hold(uint64_t value, uint64_t step, int registers)
 {
     uint64_t all = 0;
 
-    for (int i = 0; i < registers; i++, value = HWF_OPAQUE(value) + step)
+    for (int i = 0; i < registers; i++, value = HWF_HIDDEN(value) + step)
         all ^= value;
     return all;
 }
 
 HWF_DEFINE_REFERENCE(add, add(x, y))
 HWF_DEFINE_REFERENCE(subtract, ~add(~x, y))
-HWF_DEFINE_REFERENCE(select_bits, z ^ (x & HWF_OPAQUE(y ^ z)))
-HWF_DEFINE_REFERENCE(minimum, (HWF_OPAQUE(~x & y) | (~(x ^ y) & (x - y))) & TOP ? x : y)
+HWF_DEFINE_REFERENCE(select_bits, z ^ (x & HWF_HIDDEN(y ^ z)))
+HWF_DEFINE_REFERENCE(minimum, (HWF_HIDDEN(~x & y) | (~(x ^ y) & (x - y))) & TOP ? x : y)
 HWF_DEFINE_REFERENCE(multiply, multiply(x, y).low)
 HWF_DEFINE_REFERENCE(multiply_high, multiply(x, y).high + multiply(x, y).low)
 HWF_DEFINE_REFERENCE(multiply_halves, multiply((uint32_t)x, (uint32_t)y).low)
@@ -148,7 +148,7 @@ HWF_DEFINE_REFERENCE(hold_32, hold(x, y, 32))
 
 /* Defines a reference by an expression for element i, of the arrays x, y and z of that type. */
 #define DEFINE_ELEMENTS(name, type, ...) \
-    void hwf_reference_##name(struct hwf_lanes *lanes) \
+    void hwf_reference_##name(struct hwf_execution *lanes) \
     { \
         type x[sizeof lanes->x / (sizeof(type))], y[HWF_COUNT(x)], z[HWF_COUNT(x)], result[HWF_COUNT(x)]; \
         const size_t count = lanes->words * sizeof(uint64_t) / sizeof(type); \
@@ -157,7 +157,7 @@ HWF_DEFINE_REFERENCE(hold_32, hold(x, y, 32))
         memcpy(y, lanes->y, sizeof y); \
         memcpy(z, lanes->z, sizeof z); \
         for (size_t i = 0; i < count; i++) \
-            result[i] = HWF_OPAQUE((type)(__VA_ARGS__)); \
+            result[i] = HWF_HIDDEN((type)(__VA_ARGS__)); \
         memcpy(lanes->result, result, count * sizeof(type)); \
     }
 

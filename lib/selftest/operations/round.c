@@ -61,7 +61,7 @@ static void loop_by_reference(const struct hwf_test_operation *operation, const 
                               uint64_t *sums)
 {
     const unsigned words = operation->words;
-    struct hwf_lanes lanes = {.words = words};
+    struct hwf_execution lanes = {.words = words};
     const uint64_t *row = operands->rows;
 
     for (unsigned i = 0; i < operands->row_count; i++, row += 3 * words) {

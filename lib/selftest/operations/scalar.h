@@ -13,7 +13,7 @@ union hwf_word {
     ({ \
         __attribute__((unused)) double a = (union hwf_word){x}.fp64, b = (union hwf_word){y}.fp64, \
                                        c = (union hwf_word){z}.fp64; \
-        HWF_OPAQUE((union hwf_word){.fp64 = (expression)}.bits); \
+        HWF_HIDDEN((union hwf_word){.fp64 = (expression)}.bits); \
     })
 
 #define HWF_FP32(expression) \
@@ -23,7 +23,7 @@ union hwf_word {
         for (int shift = 0; shift < 64; shift += 32) { \
             __attribute__((unused)) float a = hwf_float_of(x >> shift), b = hwf_float_of(y >> shift), \
                                           c = hwf_float_of(z >> shift); \
-            word |= (uint64_t)HWF_OPAQUE(hwf_bits_of(expression)) << shift; \
+            word |= (uint64_t)HWF_HIDDEN(hwf_bits_of(expression)) << shift; \
         } \
         word; \
     })

@@ -32,7 +32,7 @@ static struct {
     unsigned ones[64];
 } spy;
 
-static void flipping(struct hwf_lanes *lanes)
+static void flipping(struct hwf_execution *lanes)
 {
     hwf_reference_add(lanes);
     spy.calls++;
@@ -62,7 +62,7 @@ static void no_flipped_bit_is_lost_and_a_lasting_fault_does_not_cancel(void **st
     }
 }
 
-static void counting(struct hwf_lanes *lanes)
+static void counting(struct hwf_execution *lanes)
 {
     spy.calls++;
     for (int bit = 0; bit < 64; bit++)
