@@ -99,7 +99,8 @@ def test_tensor_cores_get_the_instruction_that_gpu_and_driver_have(hwfacts, tmp_
     ],
 )
 def test_one_flipped_bit_or_work_that_stops_being_done_is_a_wrong_result(tmp_path, name, what, how):
-    sabotage = {"what": what, "how": how, "after": 2}
+    # In the count of launches, a second flip would undo the first.
+    sabotage = {"what": what, "how": how, "after": 2, "times": int(what == "count_launch")}
     probe = Probe(small_gpus(tmp_path, h100(0), h100(1), sabotage=sabotage), [name])
     result = probe.next_result()
 

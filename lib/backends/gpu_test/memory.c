@@ -126,11 +126,11 @@ static size_t threads_of(const struct hwf_gpu_test_run *run)
 static struct fault find_fault(struct hwf_gpu_test_run *run, const struct block *block)
 {
     const struct state *state = run->state;
-    HWF_AUTO_FREE struct fault *faults = calloc(threads_of(run), sizeof *faults);
+    size_t threads = threads_of(run);
+    HWF_AUTO_FREE struct fault *faults = threads > 0 ? calloc(threads, sizeof *faults) : NULL;
 
-    if (faults &&
-        run->device->driver->read(run->device, faults, &state->faults, threads_of(run) * sizeof *faults, NULL) >= 0)
-        for (size_t i = 0; i < threads_of(run); i++)
+    if (faults && run->device->driver->read(run->device, faults, &state->faults, threads * sizeof *faults, NULL) >= 0)
+        for (size_t i = 0; i < threads; i++)
             if (faults[i].bits != 0 && faults[i].word < (uint64_t)block->bytes / WORD_BYTES)
                 return faults[i];
     return (struct fault){0};

@@ -326,12 +326,10 @@ static bool is_direct_peer(const struct opencl_device *self, const struct opencl
 static int connect_peer(struct hwf_accel_device *device, struct hwf_accel_device *peer, struct hwf_error *error)
 {
     struct opencl_device *self = self_of(device);
+    void *(*find)(void *, const char *) = self->run.clGetExtensionFunctionAddressForPlatform;
+    bool is_direct = find && is_direct_peer(self, self_of(peer));
 
-    if (self->run.clGetExtensionFunctionAddressForPlatform && is_direct_peer(self, self_of(peer)))
-        *(void **)&self->copy_to_peer =
-            self->run.clGetExtensionFunctionAddressForPlatform(self->platform, HWF_AMD_CL_COPY_TO_PEER);
-    else
-        self->copy_to_peer = NULL;
+    self->copy_to_peer = is_direct ? (hwf_cl_copy_to_peer *)find(self->platform, HWF_AMD_CL_COPY_TO_PEER) : NULL;
     return self->copy_to_peer ? 0 : HWF_FAIL(error, -EOPNOTSUPP, "the GPUs cannot reach each other's memory");
 }
 
