@@ -4,7 +4,7 @@
 #include "selftest/selftest.h"
 
 /* The reference is slow and leaves the unit idle, so it gets few rounds, unless no other core can check. */
-#define REFERENCE_ONE_IN 16
+#define REFERENCE_ONE_IN 32
 
 bool hwf_test_worker_is_home(const struct hwf_test_worker *worker)
 {

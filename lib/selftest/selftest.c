@@ -21,13 +21,26 @@ void hwf_selftest_plan_clear(struct hwf_selftest_plan *plan)
 
 static int choose_tests(struct hwf_selftest *test, const struct hwf_selftest_plan *plan)
 {
+    /* For tests of many kinds of instruction. */
+    static const unsigned extra_turns[HWF_TESTS] = {
+        [HWF_TEST_VECTOR] = 3, [HWF_TEST_INTEGER] = 3, [HWF_TEST_VECTOR_INTEGER] = 2,
+        [HWF_TEST_SCALAR] = 1, [HWF_TEST_DIVIDE] = 1,
+    };
+
     for (const struct hwf_test_operation *operation = NULL; (operation = plan->next_operation(operation));)
-        if (HWF_LIST_APPEND(test->operations[operation->test], operation) < 0)
-            return -ENOMEM;
-    for (enum hwf_test_id id = 0; id < HWF_TESTS; id++)
-        if ((plan->tests & 1U << id) &&
-            (id == HWF_TEST_COHERENCE ? plan->cpus.count > 1 : test->operations[id].count > 0))
-            test->core_tests[test->core_test_count++] = id;
+        for (unsigned i = hwf_operation_weight(operation); i > 0; i--)
+            if (HWF_LIST_APPEND(test->operations[operation->test], operation) < 0)
+                return -ENOMEM;
+    for (enum hwf_test_id id = 0; id < HWF_TESTS; id++) {
+        bool possible = id == HWF_TEST_COHERENCE ? plan->cpus.count > 1 : test->operations[id].count > 0;
+
+        if (!(plan->tests & 1U << id) || !possible)
+            continue;
+        test->core_tests[test->core_test_count++] = id;
+        for (unsigned i = 0; i <= extra_turns[id]; i++)
+            if (HWF_LIST_APPEND(test->turns, id) < 0)
+                return -ENOMEM;
+    }
     return 0;
 }
 
@@ -58,9 +71,10 @@ static int make_workers(struct hwf_selftest *test, const struct hwf_selftest_pla
         worker->shared_random = hwf_random_new(plan->seed, worker->cpu);
         for (unsigned j = 0; j < 2 * HWF_TESTS; j++)
             worker->random[j / 2][j % 2] = hwf_random_new(plan->seed, (uint64_t)(j + 1) << 32 | worker->cpu);
-        worker->sharers[0] =
-            (struct hwf_sharer){.lines = &test->lines[i / HWF_MAX_SHARERS], .index = i % HWF_MAX_SHARERS};
-        worker->sharers[1] = (struct hwf_sharer){.lines = &test->lines[groups + i % groups], .index = i / groups};
+        hwf_sharer_init(&worker->sharers[0], &test->lines[i / HWF_MAX_SHARERS], i % HWF_MAX_SHARERS,
+                        HWF_MIN(test->worker_count - (i - i % HWF_MAX_SHARERS), HWF_MAX_SHARERS));
+        hwf_sharer_init(&worker->sharers[1], &test->lines[groups + i % groups], i / groups,
+                        (test->worker_count - i % groups + groups - 1) / groups);
     }
     return 0;
 }
@@ -231,6 +245,7 @@ void hwf_selftest_clear(struct hwf_selftest *test)
     for (enum hwf_test_id id = 0; id < HWF_TESTS; id++)
         free(test->operations[id].items);
     free(test->judge.rulings.items);
+    free(test->turns.items);
     free(test->pools.items);
     free(test->workers);
     free(test->lines);

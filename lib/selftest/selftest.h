@@ -40,9 +40,10 @@ struct hwf_selftest {
     /* Constant while workers run. */
     unsigned tests;
     int64_t seed;
-    struct hwf_test_operations operations[HWF_TESTS];
-    enum hwf_test_id core_tests[HWF_TESTS]; /* those that were asked for and can run */
+    struct hwf_test_operations operations[HWF_TESTS]; /* each as often as its weight */
+    enum hwf_test_id core_tests[HWF_TESTS];           /* those that were asked for and can run */
     size_t core_test_count;
+    HWF_LIST(enum hwf_test_id) turns; /* those, each as often as its share of the time asks */
     bool one_core;
     bool whole_memory;
     int64_t start_nsec;

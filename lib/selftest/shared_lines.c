@@ -2,9 +2,19 @@
 
 #include <stdbool.h>
 
-#define PASSES 4
+#define CONTENDING_PASSES 8
 /* A message is a number that only rises, above so many bits that follow from it. */
 #define CHECK_BITS 20
+
+void hwf_sharer_init(struct hwf_sharer *sharer, struct hwf_shared_lines *lines, unsigned index, unsigned count)
+{
+    *sharer = (struct hwf_sharer){.lines = lines, .index = index};
+    for (unsigned i = 0, place = index; i < HWF_MAX_SHARERS; i++) {
+        sharer->places[i] = place;
+        sharer->mask |= UINT64_C(0xff) << 8 * place;
+        place = place + count < HWF_MAX_SHARERS ? place + count : index;
+    }
+}
 
 static void expect(struct hwf_wrong_values *wrong, const void *address, uint64_t expected, uint64_t actual)
 {
@@ -44,44 +54,43 @@ static void pass_messages(struct hwf_sharer *sharer, struct hwf_wrong_values *wr
 
 void hwf_sharer_write(struct hwf_sharer *sharer, struct hwf_random *random, struct hwf_wrong_values *wrong)
 {
-    for (unsigned i = 0; i < PASSES * HWF_SHARED_WORDS; i++) {
+    for (unsigned i = 0; i < HWF_MAX_SHARERS * HWF_SHARED_WORDS; i++) {
         unsigned word = i * 9 % HWF_SHARED_WORDS; /* another line each time */
-        _Atomic uint8_t *byte = &sharer->lines->bytes[word][sharer->index];
+        unsigned place = sharer->places[i / HWF_SHARED_WORDS];
+        _Atomic uint8_t *byte = &sharer->lines->bytes[word][place];
+        uint8_t *own = &sharer->bytes[word][place];
 
-        expect(wrong, (void *)byte, sharer->bytes[word], atomic_load_explicit(byte, memory_order_relaxed));
-        sharer->bytes[word] = hwf_random_next(random);
-        atomic_store_explicit(byte, sharer->bytes[word], memory_order_relaxed);
+        expect(wrong, (void *)byte, *own, atomic_load_explicit(byte, memory_order_relaxed));
+        *own = hwf_random_next(random);
+        atomic_store_explicit(byte, *own, memory_order_relaxed);
         if (word == 0)
             pass_messages(sharer, wrong);
     }
 }
 
-/* Each way turns the byte at SHIFT from BEFORE into AFTER, and returns the word as it was. */
-static uint64_t change_byte(_Atomic uint64_t *counter, unsigned shift, uint64_t before, uint64_t after, unsigned way)
+/* Each way turns the bytes that hold BEFORE into AFTER, leaves the rest, and returns the word as it was. */
+static uint64_t change_bytes(_Atomic uint64_t *counter, uint64_t before, uint64_t after, unsigned way)
 {
     if (way == 0)
-        return atomic_fetch_add(counter, (after - before) << shift);
+        return atomic_fetch_add(counter, after - before);
     if (way == 1)
-        return atomic_fetch_xor(counter, (after ^ before) << shift);
+        return atomic_fetch_xor(counter, after ^ before);
 
     uint64_t word = atomic_load_explicit(counter, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak(counter, &word, (word & ~(UINT64_C(0xff) << shift)) | after << shift))
+    while (!atomic_compare_exchange_weak(counter, &word, word - before + after))
         continue;
     return word;
 }
 
 void hwf_sharer_contend(struct hwf_sharer *sharer, struct hwf_random *random, struct hwf_wrong_values *wrong)
 {
-    const unsigned shift = 8 * sharer->index;
-
-    for (unsigned i = 0; i < PASSES * HWF_SHARED_COUNTERS; i++) {
-        uint64_t choice = hwf_random_next(random);
+    for (unsigned i = 0; i < CONTENDING_PASSES * HWF_SHARED_COUNTERS; i++) {
+        uint64_t choice = hwf_random_next(random), after = hwf_random_next(random) & sharer->mask;
         unsigned index = choice % HWF_SHARED_COUNTERS;
         _Atomic uint64_t *counter = &sharer->lines->counters[index];
-        uint8_t before = sharer->counters[index], after = choice >> 8;
+        uint64_t before = sharer->counters[index];
 
-        expect(wrong, (void *)counter, before,
-               change_byte(counter, shift, before, after, choice >> 62) >> shift & 0xff);
+        expect(wrong, (void *)counter, before, change_bytes(counter, before, after, choice >> 62) & sharer->mask);
         sharer->counters[index] = after;
     }
 }

@@ -14,19 +14,24 @@
 /* Zeroed at first. */
 struct hwf_shared_lines {
     _Alignas(256) _Atomic uint8_t bytes[HWF_SHARED_WORDS][HWF_MAX_SHARERS];
-    _Alignas(256) _Atomic uint64_t counters[HWF_SHARED_COUNTERS]; /* each sharer has one byte of each */
+    _Alignas(256) _Atomic uint64_t counters[HWF_SHARED_COUNTERS]; /* each sharer has its bytes of each */
     _Alignas(256) _Atomic uint64_t messages[HWF_MAX_SHARERS];
     _Alignas(256) _Atomic uint64_t announced[HWF_MAX_SHARERS];
 };
 
-/* One worker's memory of what it has written and seen. All but the first two members are zeroed at first. */
+/* One worker's memory of what it has written and seen. */
 struct hwf_sharer {
     struct hwf_shared_lines *lines;
     unsigned index;
-    uint8_t bytes[HWF_SHARED_WORDS];
-    uint8_t counters[HWF_SHARED_COUNTERS];
+    uint8_t places[HWF_MAX_SHARERS]; /* of its own bytes in a word, repeated to fill the array */
+    uint64_t mask;                   /* of those bytes */
+    uint8_t bytes[HWF_SHARED_WORDS][HWF_MAX_SHARERS];
+    uint64_t counters[HWF_SHARED_COUNTERS];
     uint64_t seen[HWF_MAX_SHARERS];
 };
+
+/* Makes number INDEX of COUNT sharers, who have all the bytes between them. */
+void hwf_sharer_init(struct hwf_sharer *sharer, struct hwf_shared_lines *lines, unsigned index, unsigned count);
 
 /* Plain writes: none may be lost to a neighbour's, and the others' must be seen in their order. */
 void hwf_sharer_write(struct hwf_sharer *sharer, struct hwf_random *random, struct hwf_wrong_values *wrong);

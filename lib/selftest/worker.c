@@ -154,7 +154,9 @@ static bool test_core(struct hwf_test_worker *worker, enum hwf_test_id test)
 
 static bool memory_has_turn(const struct hwf_test_worker *worker, uint64_t turn)
 {
-    return turn & 1 || worker->all->core_test_count == 0 || (worker->all->whole_memory && worker->growing);
+    unsigned sixths = !worker->growing ? 2 : worker->all->whole_memory ? 6 : 3;
+
+    return (uint32_t)turn % 6 < sixths || worker->all->core_test_count == 0;
 }
 
 /* Returns the test that got the time, or HWF_TESTS. */
@@ -183,7 +185,7 @@ static enum hwf_test_id work(struct hwf_test_worker *worker, int64_t now_nsec, s
     } else if ((!begun || memory_has_turn(worker, turn)) && test_memory(worker, now_nsec)) {
         return HWF_TEST_MEMORY;
     } else if (all->core_test_count > 0) {
-        enum hwf_test_id test = all->core_tests[(turn >> 1) % all->core_test_count];
+        enum hwf_test_id test = all->turns.items[(turn >> 32) % all->turns.count];
         return test_core(worker, test) ? test : HWF_TESTS;
     }
     nap(worker);

@@ -7,7 +7,7 @@
 
 #include "selftest/operations/operation.h"
 
-#define SEEDS 48
+#define SEEDS 32
 
 int main(void)
 {

@@ -79,4 +79,4 @@ typedef uint64_t hwf_words8 __attribute__((vector_size(64), may_alias));
     }
 
 /* A value stays in its register for so many turns of an empty loop. */
-#define HWF_HOLD_TURNS 2048
+#define HWF_HOLD_TURNS 1024

@@ -11,8 +11,8 @@
 #include "model/test_table.h"
 
 #define HWF_MAX_WORDS 8 /* of 64 bits, in a vector */
-#define HWF_COLUMNS 32
-#define HWF_MAX_ROWS 32
+#define HWF_COLUMNS 64
+#define HWF_MAX_ROWS 64
 #define HWF_COPY_WORDS 1024
 
 /*
@@ -61,6 +61,9 @@ extern const struct hwf_test_operation hwf_native_operations[];
 
 /* Those that this CPU can run, one by one. PREVIOUS is NULL for the first, and NULL follows the last. */
 const struct hwf_test_operation *hwf_operation_next(const struct hwf_test_operation *previous);
+
+/* How many rounds it should get for each one of a plain operation of its test. */
+unsigned hwf_operation_weight(const struct hwf_test_operation *operation);
 
 /* All that decides a result. */
 struct hwf_round {

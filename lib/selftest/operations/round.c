@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "selftest/operations/operation.h"
 #include "selftest/operations/random.h"
+#include "selftest/operations/reference.h"
 
 #define BOTH_HALVES(bits) ((uint64_t)(bits) << 32 | (bits))
 
@@ -149,4 +150,20 @@ const struct hwf_test_operation *hwf_operation_next(const struct hwf_test_operat
     while (next->name && next->needs != 0 && (next->needs & ~hwf_operation_features()) != 0)
         next++;
     return next->name ? next : NULL;
+}
+
+/* Multipliers, dividers and shuffles are large circuits, which nothing but their own operations uses. */
+unsigned hwf_operation_weight(const struct hwf_test_operation *operation)
+{
+    static hwf_reference *const heavy[] = {
+        hwf_reference_fused_fp64,    hwf_reference_fused_fp32,      hwf_reference_multiply,
+        hwf_reference_multiply_high, hwf_reference_multiply_halves, hwf_reference_divide,
+        hwf_reference_divide_signed, hwf_reference_divide_halves,   hwf_reference_shuffle_8,
+        hwf_reference_permute_32,
+    };
+
+    for (size_t i = 0; i < HWF_COUNT(heavy); i++)
+        if (operation->reference == heavy[i])
+            return 3;
+    return 1;
 }

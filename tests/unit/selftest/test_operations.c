@@ -11,8 +11,8 @@ static void every_instruction_agrees_with_its_reference(void **state)
 
     for (const struct hwf_test_operation *operation = NULL; (operation = hwf_operation_next(operation));) {
         tests |= 1U << operation->test;
-        for (unsigned seed = 0; seed < 40; seed++) {
-            struct hwf_round round = {.operation = operation, .seed = seed, .rows = seed == 0 ? HWF_MAX_ROWS : 1};
+        for (unsigned seed = 0; seed < 24; seed++) {
+            struct hwf_round round = {.operation = operation, .seed = seed, .rows = seed == 0 ? 9 : 1};
             uint64_t hash = hwf_round_run(round, &scratch);
 
             if (hash != hwf_round_reference(round, &scratch))

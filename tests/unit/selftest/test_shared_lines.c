@@ -20,7 +20,7 @@ static int begin(void **state)
     wrong.count = 0;
     bits = hwf_random_new(1, 2);
     for (unsigned i = 0; i < HWF_MAX_SHARERS; i++)
-        sharers[i] = (struct hwf_sharer){.lines = &lines, .index = i};
+        hwf_sharer_init(&sharers[i], &lines, i, HWF_MAX_SHARERS);
     all_take_a_turn();
     all_take_a_turn();
     return wrong.count == 0 ? 0 : -1;
@@ -63,12 +63,33 @@ static void a_garbled_message_is_seen(void **state)
     assert_true(wrong.count > 0);
 }
 
+static void every_byte_is_checked_however_few_share_the_lines(void **state)
+{
+    for (unsigned count = 1; count <= HWF_MAX_SHARERS; count++) {
+        for (unsigned place = 0; place < HWF_MAX_SHARERS; place++) {
+            memset(&lines, 0, sizeof lines);
+            lines.bytes[5][place] = 1;
+            lines.counters[5] = UINT64_C(1) << 8 * place;
+            for (unsigned i = 0; i < count; i++) {
+                struct hwf_wrong_values written = {0}, counted = {0};
+
+                hwf_sharer_init(&sharers[i], &lines, i, count);
+                hwf_sharer_write(&sharers[i], &bits, &written);
+                hwf_sharer_contend(&sharers[i], &bits, &counted);
+                assert_int_equal(written.count > 0, place % count == i);
+                assert_int_equal(counted.count > 0, place % count == i);
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_lost_write_is_seen, begin),
         cmocka_unit_test_setup(a_lost_atomic_update_is_seen, begin),
         cmocka_unit_test_setup(a_message_that_lags_behind_its_announcement_is_seen, begin),
+        cmocka_unit_test_setup(every_byte_is_checked_however_few_share_the_lines, begin),
         cmocka_unit_test_setup(a_garbled_message_is_seen, begin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
