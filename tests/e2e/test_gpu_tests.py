@@ -155,10 +155,11 @@ def test_a_stopped_test_says_how_far_it_came_and_frees_the_gpu(tmp_path):
 
 @pytest.mark.long
 @pytest.mark.skipif(not ON_THE_HOST, reason="in a container, no NVIDIA GPU is tested unasked")
-def test_screening_leaves_a_job_half_of_the_memory_and_yields_to_it(tmp_path):
+@pytest.mark.parametrize("whole, mib", [(False, 4), (True, 8)], ids=["screening", "after a reboot"])
+def test_it_yields_to_a_job_and_in_screening_leaves_it_half_of_the_memory(tmp_path, whole, mib):
     machine = small_gpus(tmp_path)
-    with Running(machine, yielding=True, tests=["gpu_memory"]) as running:
-        assert running.until("gpu_memory", lambda each: each["verdict"] == "pass")["covered_bytes"] == 4 * MIB
+    with Running(machine, yielding=True, whole_memory=whole, tests=["gpu_memory"]) as running:
+        assert running.until("gpu_memory", lambda each: each["verdict"] == "pass")["covered_bytes"] == mib * MIB
         machine.change(nvml=[h100(processes=2)])
         assert running.finish()[1] == -errno.EBUSY
     assert not machine.callers("leaked")

@@ -63,7 +63,7 @@ static int64_t allowed_bytes(const struct hwf_gpu_test_run *run)
     if (device->shares_host_memory)
         return HWF_MIN(bytes / 8, MAX_SHARED_BYTES);
     /* A job shows only once it has a context, and it needs memory for that. */
-    if (run->yielding)
+    if (run->yielding && !run->whole_memory)
         return bytes / 2;
     return device->tells_free_memory ? bytes - HWF_MIN(bytes / 16, MAX_RESERVE_BYTES) : bytes / 4 * 3;
 }

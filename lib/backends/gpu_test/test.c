@@ -162,6 +162,8 @@ static int start_run(struct testing *testing, size_t index, size_t count, struct
                                      .seed = json_integer_value(json_object_get(testing->call->arguments, "seed")),
                                      .duration_seconds = testing->duration_seconds / count,
                                      .yielding = testing->session->interference.yielding,
+                                     .whole_memory =
+                                         json_is_true(json_object_get(testing->call->arguments, "whole_memory")),
                                      .groups = groups,
                                      .answers = calloc(groups, sizeof *run->answers),
                                      .state = calloc(1, tests[index].test->state_bytes),

@@ -6,8 +6,8 @@
 #include "probe/protocol.h"
 
 /*
- * The operation "test", with the arguments {accelerator, tests, seed, duration_usec, yielding}. It answers every second
- * or so, at once where a test fails, and at its end. -EBUSY where it yielded.
+ * The operation "test", with the arguments {accelerator, tests, seed, duration_usec, yielding, whole_memory}. It
+ * answers every second or so, at once where a test fails, and at its end. -EBUSY where it yielded.
  */
 int hwf_accel_test(struct hwf_operation *call, struct hwf_error *error);
 
@@ -23,7 +23,8 @@ struct hwf_gpu_test_run {
     uint64_t seed;
     double duration_seconds; /* that this test can count on */
     bool yielding;
-    size_t groups; /* of every launch */
+    bool whole_memory; /* even where it yields */
+    size_t groups;     /* of every launch */
     struct hwf_accel_buffer partials;
     uint64_t *answers; /* room for the partials, on the host */
     void *state;       /* the test's own, zeroed at first */

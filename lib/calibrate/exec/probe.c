@@ -138,8 +138,9 @@ static int call_probe(struct hwf_running_step *running, struct measurement *meas
     json_t *accelerator = hwf_record_to_json(&hwf_accelerator_record, &step->accelerator);
     json_t *names = json_object_get(accelerator, "benchmarks");
     HWF_AUTO_JSON json_t *arguments =
-        json_pack("{s:o, s:b, s:I, s:o, s:I}", "accelerator", accelerator, "yielding", step->yield, "duration_usec",
-                  (json_int_t)step->duration_usec, "tests", test_names(step->tests), "seed", (json_int_t)step->seed);
+        json_pack("{s:o, s:b, s:I, s:o, s:I, s:b}", "accelerator", accelerator, "yielding", step->yield,
+                  "duration_usec", (json_int_t)step->duration_usec, "tests", test_names(step->tests), "seed",
+                  (json_int_t)step->seed, "whole_memory", step->whole_memory);
     struct hwf_probe_request request = {.backend = step->accelerator.backend,
                                         .operation = step->tests ? HWF_PROBE_TEST : HWF_PROBE_MEASURE,
                                         .arguments = arguments,
