@@ -14,6 +14,7 @@
 #define MAX_TIMEOUT_USEC HWF_HOUR
 
 struct walk {
+    enum hwf_detail detail;
     cli_node_visitor *visit;
     void *userdata;
     struct hwf_strings addresses;
@@ -61,7 +62,7 @@ static int hand_over(struct walk *walk, size_t index, const struct hwf_buffer *t
     HWF_AUTO_FACTS struct hwf_facts facts = {0};
     struct hwf_error error;
 
-    int r = text ? hwf_facts_parse_brief(hwf_buffer_text(text), text->length, &facts, &error) : 0;
+    int r = text ? hwf_facts_parse_brief(hwf_buffer_text(text), text->length, walk->detail, &facts, &error) : 0;
     if (r == -ENOMEM)
         return r;
     if (r < 0) {
@@ -159,10 +160,10 @@ bool cli_has_many_nodes(const struct cli *cli)
     return cli->command->many_nodes && (cli_option(cli, "hosts") || cli_option(cli, "from"));
 }
 
-int cli_each_node(struct cli *cli, cli_node_visitor *visit, void *userdata)
+static int each_node(struct cli *cli, enum hwf_detail detail, cli_node_visitor *visit, void *userdata)
 {
     HWF_CLEANUP(walk_clear)
-    struct walk walk = {.visit = visit, .userdata = userdata, .indexes_by_hostname = json_object()};
+    struct walk walk = {.detail = detail, .visit = visit, .userdata = userdata, .indexes_by_hostname = json_object()};
     const char *hosts = cli_option(cli, "hosts"), *folder = cli_option(cli, "from");
 
     if (!hosts && !folder)
@@ -171,6 +172,11 @@ int cli_each_node(struct cli *cli, cli_node_visitor *visit, void *userdata)
     if (status == EXIT_OK)
         tell_shared_hostnames(&walk);
     return status;
+}
+
+int cli_each_node(struct cli *cli, cli_node_visitor *visit, void *userdata)
+{
+    return each_node(cli, HWF_WITH_CORES, visit, userdata);
 }
 
 static int compare_node(const struct cli_node *node, void *userdata)
@@ -186,7 +192,7 @@ int cli_compare_nodes(struct cli *cli, struct hwf_comparison **ret)
 {
     HWF_CLEANUP(hwf_comparison_freep) struct hwf_comparison *comparison = hwf_comparison_new();
 
-    int status = comparison ? cli_each_node(cli, compare_node, comparison) : EXIT_OK;
+    int status = comparison ? each_node(cli, HWF_WITHOUT_CORES, compare_node, comparison) : EXIT_OK;
     if (status != EXIT_OK)
         return status;
     if (!comparison || hwf_comparison_finish(comparison) < 0)

@@ -9,14 +9,16 @@
 
 static bool is_left_out(const struct hwf_record *record, const void *value)
 {
-    if (record != &hwf_result_record && record != &hwf_series_record)
-        return false;
+    const struct hwf_result *result = value;
+    const struct hwf_series *series = value;
 
-    bool is_result = record == &hwf_result_record;
-    const char *device =
-        is_result ? ((const struct hwf_result *)value)->device : ((const struct hwf_series *)value)->device;
-    enum hwf_part_type type = hwf_part_of(device).type;
-    return device && (is_result ? type == HWF_PART_CORE : type != HWF_PART_NODE);
+    if (record == &hwf_measured_device_record)
+        return true;
+    if (record == &hwf_cache_record)
+        return ((const struct hwf_cache *)value)->level < 3;
+    if (record == &hwf_result_record)
+        return result->peer || hwf_part_of(result->device).type == HWF_PART_CORE;
+    return series->device && hwf_part_of(series->device).type != HWF_PART_NODE;
 }
 
 static void thin_out(const struct hwf_record *record, struct hwf_list *list)
@@ -36,14 +38,34 @@ static void thin_out(const struct hwf_record *record, struct hwf_list *list)
 
 void hwf_facts_make_brief(struct hwf_facts *facts)
 {
+    thin_out(&hwf_cache_record, (struct hwf_list *)&facts->topology.caches);
+    thin_out(&hwf_measured_device_record, (struct hwf_list *)&facts->calibration.devices);
     thin_out(&hwf_result_record, (struct hwf_list *)&facts->calibration.results);
     thin_out(&hwf_series_record, (struct hwf_list *)&facts->calibration.history);
 }
 
-/* The fields that cost most to read. */
-static bool is_needless(const struct hwf_record *record, const void *value, const struct hwf_field *field)
+/* What a result or a series is about stands before these fields. */
+static enum hwf_field_use use_in_brief(const struct hwf_record *record, const void *value,
+                                       const struct hwf_field *field)
 {
-    return (field->type == HWF_FIELD_RECORDS || field->type == HWF_FIELD_TIME) && is_left_out(record, value);
+    bool is_time_to_ask = (record == &hwf_result_record && field->offset == offsetof(struct hwf_result, kind)) ||
+                          (record == &hwf_series_record && field->offset == offsetof(struct hwf_series, peer));
+
+    if (field->record == &hwf_measured_device_record)
+        return HWF_SKIP_FIELD;
+    return is_time_to_ask && is_left_out(record, value) ? HWF_SKIP_REST : HWF_READ_FIELD;
+}
+
+static enum hwf_field_use use_without_cores(const struct hwf_record *record, const void *value,
+                                            const struct hwf_field *field)
+{
+    const struct hwf_record *of = field->record;
+
+    if (of == &hwf_core_record || of == &hwf_cache_record || of == &hwf_cpu_group_record || of == &hwf_series_record ||
+        (field->type == HWF_FIELD_CPUS && record != &hwf_numa_node_record) ||
+        (field->type == HWF_FIELD_TIME && record == &hwf_result_record))
+        return HWF_SKIP_FIELD;
+    return use_in_brief(record, value, field);
 }
 
 /* The facts come first, so that their fields have the same offsets here. */
@@ -52,7 +74,8 @@ struct document {
     struct hwf_integer schema_version;
 };
 
-static int parse_document(const char *text, size_t length, struct document *ret, struct hwf_error *error)
+static int parse_document(const char *text, size_t length, hwf_field_filter *filter, struct document *ret,
+                          struct hwf_error *error)
 {
     size_t count = 0;
 
@@ -63,11 +86,12 @@ static int parse_document(const char *text, size_t length, struct document *ret,
         return HWF_NO_MEMORY(error);
     fields[0] = (struct hwf_field)HWF_FIELD(document, schema_version, NULL);
     memcpy(fields + 1, hwf_facts_record.fields, count * sizeof *fields);
-    return hwf_record_parse(&(struct hwf_record){.size = sizeof *ret, .fields = fields}, text, length, is_needless, ret,
+    return hwf_record_parse(&(struct hwf_record){.size = sizeof *ret, .fields = fields}, text, length, filter, ret,
                             error);
 }
 
-int hwf_facts_parse_brief(const char *text, size_t length, struct hwf_facts *ret, struct hwf_error *error)
+int hwf_facts_parse_brief(const char *text, size_t length, enum hwf_detail detail, struct hwf_facts *ret,
+                          struct hwf_error *error)
 {
     size_t start = hwf_text_after(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     struct document document = {0};
@@ -75,7 +99,8 @@ int hwf_facts_parse_brief(const char *text, size_t length, struct hwf_facts *ret
 
     if (strspn(text, " \t\r\n") == length)
         return HWF_FAIL(error, -EBADMSG, "it is empty");
-    int r = parse_document(text + start, length - start, &document, error);
+    int r = parse_document(text + start, length - start, detail == HWF_WITH_CORES ? use_in_brief : use_without_cores,
+                           &document, error);
     if (r >= 0 && document.schema_version.known && document.schema_version.value != HWF_SCHEMA_VERSION)
         r = HWF_FAIL(error, -EBADMSG, "it has schema_version %lld, and this hwfacts reads %d",
                      (long long)document.schema_version.value, HWF_SCHEMA_VERSION);

@@ -15,7 +15,7 @@
 struct parser {
     const char *at;
     unsigned depth;
-    hwf_field_filter *skip;
+    hwf_field_filter *filter;
     bool failed;
 };
 
@@ -33,17 +33,17 @@ static bool fail(struct parser *parser)
     return false;
 }
 
-static char peek(struct parser *parser)
+static inline char peek(struct parser *parser)
 {
     const char *at = parser->at;
 
-    while (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r')
-        at++;
+    while ((unsigned char)*at <= ' ' && (*at == ' ' || *at == '\n' || *at == '\t' || *at == '\r'))
+        at += *at == '\n' ? 1 + strspn(at + 1, " ") : 1;
     parser->at = at;
     return *at;
 }
 
-static bool take(struct parser *parser, char character)
+static inline bool take(struct parser *parser, char character)
 {
     bool is_there = peek(parser) == character;
 
@@ -51,27 +51,26 @@ static bool take(struct parser *parser, char character)
     return is_there;
 }
 
-static bool take_word(struct parser *parser, const char *word)
+static inline bool take_word(struct parser *parser, const char *word)
 {
-    const char *rest = peek(parser) == *word ? hwf_text_after(parser->at, word) : NULL;
+    bool is_there = peek(parser) == *word && strncmp(parser->at, word, strlen(word)) == 0;
 
-    if (rest)
-        parser->at = rest;
-    return rest != NULL;
+    parser->at += is_there ? strlen(word) : 0;
+    return is_there;
 }
 
 /* These two make a loop over an array or an object. Each says whether an item follows. */
-static bool first_item(struct parser *parser, char open, char close)
+static inline bool first_item(struct parser *parser, char open, char close)
 {
     return take(parser, open) ? !take(parser, close) : fail(parser);
 }
 
-static bool next_item(struct parser *parser, char close)
+static inline bool next_item(struct parser *parser, char close)
 {
     return take(parser, ',') || (!take(parser, close) && fail(parser));
 }
 
-static struct token take_string(struct parser *parser)
+static inline struct token take_string(struct parser *parser)
 {
     if (!take(parser, '"'))
         fail(parser);
@@ -94,7 +93,7 @@ static struct token take_string(struct parser *parser)
 }
 
 /* NULL where there is none. */
-static const char *after_digits(const char *text)
+static inline const char *after_digits(const char *text)
 {
     const char *end = text;
 
@@ -126,8 +125,13 @@ static struct token take_number(struct parser *parser)
 static int64_t take_integer(struct parser *parser)
 {
     struct token token = take_number(parser);
+    int64_t value = 0;
 
-    return token.is_plain ? strtoll(token.start, NULL, 10) : fail(parser);
+    if (!token.is_plain)
+        return fail(parser);
+    for (size_t i = *token.start == '-'; i < token.length; i++)
+        value = 10 * value + (token.start[i] - '0');
+    return *token.start == '-' ? -value : value;
 }
 
 static bool take_flag(struct parser *parser)
@@ -150,7 +154,7 @@ static char *take_text(struct parser *parser)
     return text;
 }
 
-static struct token take_key(struct parser *parser)
+static inline struct token take_key(struct parser *parser)
 {
     struct token key = take_string(parser);
 
@@ -300,28 +304,31 @@ static const struct hwf_field *find_field(const struct hwf_record *record, const
 static void read_record(struct parser *parser, const struct hwf_record *record, void *value)
 {
     const struct hwf_field *next = record->fields;
+    enum hwf_field_use use = HWF_READ_FIELD;
     uint64_t seen = 0;
 
     for (bool more = first_item(parser, '{', '}'); more; more = next_item(parser, '}')) {
-        const struct hwf_field *field = find_field(record, next, take_key(parser));
+        struct token key = take_key(parser);
+        const struct hwf_field *field = use == HWF_SKIP_REST ? NULL : find_field(record, next, key);
         uint64_t bit = field ? UINT64_C(1) << (field - record->fields) % 64 : 0;
 
+        if (field && parser->filter)
+            use = parser->filter(record, value, field);
         /* Of a key that comes twice, jansson takes the last. */
-        if (seen & bit)
-            fail(parser);
-        else if (!field || (parser->skip && parser->skip(record, value, field)))
+        if (!field || use != HWF_READ_FIELD)
             skip_value(parser);
-        else if (!take_word(parser, "null") && !read_field(parser, field, (char *)value + field->offset))
+        else if ((seen & bit) ||
+                 (!take_word(parser, "null") && !read_field(parser, field, (char *)value + field->offset)))
             fail(parser);
         seen |= bit;
         next = field ? field + 1 : next;
     }
 }
 
-int hwf_record_parse(const struct hwf_record *record, const char *text, size_t length, hwf_field_filter *skip,
+int hwf_record_parse(const struct hwf_record *record, const char *text, size_t length, hwf_field_filter *filter,
                      void *ret, struct hwf_error *error)
 {
-    struct parser parser = {.at = text, .skip = skip};
+    struct parser parser = {.at = text, .filter = filter};
     json_error_t mistake;
 
     read_record(&parser, record, ret);

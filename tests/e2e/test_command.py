@@ -44,7 +44,7 @@ def test_a_named_daemon_that_is_gone_is_not_made_up_for(hwfacts):
 
 
 @pytest.mark.parametrize(
-    "section", ["topology", "gpus", "opencl", "pim", "devices", "calibration", "health", "capabilities"]
+    "section", ["topology", "gpus", "opencl", "pim", "devices", "calibration", "health", "test", "capabilities"]
 )
 def test_every_section_has_something_to_say(hwfacts, section):
     assert len(hwfacts("show", section, "--local").stdout.splitlines()) >= 2
@@ -67,6 +67,18 @@ def test_every_section_has_something_to_say(hwfacts, section):
         (["export", "slurm", "--diff", "a", "--diff", "b"], "--diff takes one value"),
         (["export", "slurm", "--name", "a", "--name", "b"], "--name takes one value"),
         (["match"], "an argument is missing"),
+        (["diff"], "name the nodes"),
+        (["diff", "--hosts", "127.0.0.1", "--from", "."], "give one of them"),
+        (["diff", "--hosts", "127.0.0.1", "--local"], "cannot go with"),
+        (["diff", "--hosts", "127.0.0.[2-1]"], "rising ranges"),
+        (["diff", "--hosts", "127.0.0.[1-2"], "not closed"),
+        (["diff", "--hosts", "127.0.0.1:[65535-65536]"], "port from 1 to 65535"),
+        (["diff", "--hosts", "127.0.0.1:1/metrics"], "is not HOST, HOST:PORT"),
+        (["diff", "--hosts", "[::1::]:1"], "is not HOST, HOST:PORT"),
+        (["diff", "--hosts", "127.0.[0-255].[1-254]:[1-9]"], "more than 65536"),
+        (["diff", "--hosts", "127.0.0.1:1", "--timeout", "5"], "--timeout"),
+        (["diff", "--from", "/nonexistent"], "cannot open /nonexistent"),
+        (["fleet", "--from", ".", "--csv", "--json"], "give one of them"),
     ],
 )
 def test_wrong_usage_exits_64(hwfacts, arguments, message):

@@ -26,7 +26,7 @@ DEFECTS = {
     "n31": ("NPS1", r"\(NPS or SNC\) is 1; on 38 others it is 2"),
     "n33": ("a changed governor", r"governor is powersave; on 38 others it is performance"),
     "n36": ("never measured", r"never measured"),
-    "n39": ("dead", r"unreachable: cannot connect"),
+    "n39": ("dead", r"unreachable: (cannot connect|n39.json cannot be used)"),
 }
 NAMES = [f"n{number:02}" for number in range(1, 41)]
 
