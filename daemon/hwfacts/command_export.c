@@ -25,7 +25,7 @@ static void many_clear(struct many *many)
     json_decref(many->nodes_by_problem);
 }
 
-static int visit(const struct cli_node *node, void *userdata)
+static int visit(const struct hwf_node_report *node, void *userdata)
 {
     struct many *many = userdata;
     HWF_AUTO_FREE char *name = hwf_export_short_name(node->name);
@@ -39,10 +39,7 @@ static int visit(const struct cli_node *node, void *userdata)
                    : hwf_export_add_node(many->nodes_by_problem, node->reason, node->name);
     many->answered++;
     if (many->cluster)
-        return hwf_cluster_add(many->cluster, &(struct hwf_node_report){.index = node->index,
-                                                                        .name = node->name,
-                                                                        .address = node->address,
-                                                                        .facts = node->facts});
+        return hwf_cluster_add(many->cluster, node);
 
     int r = hwf_slurm_diff_add(many->diff, name, node->facts, &error);
     return r == -ENODATA ? hwf_export_add_node(many->nodes_by_problem, error.message, name) : r;

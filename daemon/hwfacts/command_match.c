@@ -39,7 +39,7 @@ static void matches_clear(struct matches *matches)
     json_decref(matches->nodes_by_reason);
 }
 
-static int visit(const struct cli_node *node, void *userdata)
+static int visit(const struct hwf_node_report *node, void *userdata)
 {
     struct matches *matches = userdata;
     HWF_AUTO_JSON json_t *answer = NULL;

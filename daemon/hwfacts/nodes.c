@@ -58,7 +58,7 @@ static int hand_over(struct walk *walk, size_t index, const struct hwf_buffer *t
                      const char *reason)
 {
     const char *address = walk->addresses.items[index];
-    struct cli_node node = {.index = index, .name = address, .address = address, .reason = reason};
+    struct hwf_node_report node = {.index = index, .name = address, .address = address, .reason = reason};
     HWF_AUTO_FACTS struct hwf_facts facts = {0};
     struct hwf_error error;
 
@@ -179,13 +179,9 @@ int cli_each_node(struct cli *cli, cli_node_visitor *visit, void *userdata)
     return each_node(cli, HWF_WITH_CORES, visit, userdata);
 }
 
-static int compare_node(const struct cli_node *node, void *userdata)
+static int compare_node(const struct hwf_node_report *node, void *userdata)
 {
-    return hwf_comparison_add(userdata, &(struct hwf_node_report){.index = node->index,
-                                                                  .name = node->name,
-                                                                  .address = node->address,
-                                                                  .facts = node->facts,
-                                                                  .reason = node->reason});
+    return hwf_comparison_add(userdata, node);
 }
 
 int cli_compare_nodes(struct cli *cli, struct hwf_comparison **ret)

@@ -4,17 +4,8 @@
 #include "cli.h"
 #include "fleet/comparison.h"
 
-struct cli_node {
-    size_t index;        /* in the order of the list, or of the files' names; nodes do not come in that order */
-    const char *name;    /* its hostname; as it was asked for where it has none or did not answer. Two may share one */
-    const char *address; /* as it was asked for: "n01", "127.0.0.1:20001", or its file's name less ".json" */
-    /* In brief, as model/brief.h says. NULL where the node is unreachable. The visitor may take parts of them. */
-    struct hwf_facts *facts;
-    const char *reason; /* why it is unreachable, without its name; else NULL */
-};
-
-/* NODE lasts until it returns. Returns 0 to go on, or a negative errno to stop. */
-typedef int cli_node_visitor(const struct cli_node *node, void *userdata);
+/* NODE lasts for the call, and its facts are in brief (model/brief.h). Returns 0 to go on, or a negative errno. */
+typedef int cli_node_visitor(const struct hwf_node_report *node, void *userdata);
 
 /* Whether --hosts or --from was given. */
 bool cli_has_many_nodes(const struct cli *cli);

@@ -5,12 +5,13 @@
 #include "model/facts.h"
 #include "model/fleet.h"
 
+/* One of many nodes, as it has answered or failed to. */
 struct hwf_node_report {
-    size_t index; /* the caller's number for it; each node has another, and they are dense */
-    const char *name;
-    const char *address;
+    size_t index;        /* from 0, in the order in which they were named; they do not come in that order */
+    const char *name;    /* its hostname, which two may share; its address where it has none or did not answer */
+    const char *address; /* as it was asked for: "n01", "127.0.0.1:20001", or its file's name less ".json" */
     const struct hwf_facts *facts; /* NULL where it did not answer */
-    const char *reason;            /* why not */
+    const char *reason;            /* why not, without its name */
 };
 
 struct hwf_comparison;
