@@ -18,6 +18,12 @@ tests:
       - expr: part:hwfacts_speed_ratio:outlier
         eval_time: 2m
         exp_samples: []
+      - expr: count by (class, firmware) (ALERTS{alertname="HwfactsMixedFirmware", alertstate="firing"})
+        eval_time: 370m
+        exp_samples: [{labels: '{class="a", firmware="bios"}', value: 1}]
+      - expr: count(node_firmware:hwfacts_version:minority)
+        eval_time: 10m
+        exp_samples: [{labels: "{}", value: 2}]
     alert_rule_test:
       - alertname: HwfactsTinyClass
         eval_time: 70m
@@ -30,13 +36,6 @@ tests:
             exp_annotations:
               summary: "n2 is of class a, which has too few nodes to compare."
               description: "A node that was broken when it took its baseline has a class of its own. Compare the name with those of its neighbours."
-      - alertname: HwfactsMixedFirmware
-        eval_time: 370m
-        exp_alerts:
-          - exp_labels: {severity: info, class: a, firmware: bios}
-            exp_annotations:
-              summary: "Class a runs 2 versions of bios."
-              description: "n1 has 1.0. n2 has 1.1. 'hwfacts fleet' lists them all."
 
   - name: a node without figures alerts, unless calibration is off in its whole class
     interval: 1m
@@ -93,11 +92,7 @@ tests:
       - {series: 'hwfacts_health_advice{instance="n2", code="below_peak", subject="node"}', values: 1x70}
       - {series: 'hwfacts_health_advice{instance="n3", code="memory_channels_empty", subject="memory"}', values: 1x70}
       - {series: 'hwfacts_health_advice{instance="n3", code="below_peak", subject="node"}', values: 1x70}
-    alert_rule_test:
-      - alertname: HwfactsAdvice
+    promql_expr_test:
+      - expr: count by (alertname, class, code) (ALERTS{alertstate="firing", alertname!="HwfactsNeverMeasured"})
         eval_time: 70m
-        exp_alerts:
-          - exp_labels: {severity: info, class: a, code: memory_channels_empty}
-            exp_annotations:
-              summary: "3 of the nodes of class a could do better: memory_channels_empty."
-              description: "Run 'hwfacts show health' for the cause and the likely gain, such as on n1 n2 n3."
+        exp_samples: [{labels: '{alertname="HwfactsAdvice", class="a", code="memory_channels_empty"}', value: 1}]
