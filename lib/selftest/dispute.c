@@ -2,17 +2,29 @@
 
 #include <inttypes.h>
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): WITNESS is a declared name */
-#define EACH_WITNESS(witness, dispute) \
-    for (const struct hwf_witness *witness = (dispute)->witnesses; \
-         (witness) < (dispute)->witnesses + (dispute)->count; (witness)++)
-/* NOLINTEND(bugprone-macro-parentheses) */
+#include "base/list.h"
+
+struct witnesses {
+    const struct hwf_witness *items;
+    size_t count;
+};
+
+static struct witnesses witnesses_of(const struct hwf_dispute *dispute)
+{
+    return (struct witnesses){.items = dispute->witnesses, .count = dispute->count};
+}
 
 void hwf_witness_replay(struct hwf_witness *witness, struct hwf_round round, union hwf_scratch *scratch)
 {
     for (int i = 0; i < HWF_REPLAYS; i++)
         witness->runs[witness->run_count++] = hwf_round_run(round, scratch);
     witness->references[witness->reference_count++] = hwf_round_reference(round, scratch);
+}
+
+uint64_t hwf_round_seal(struct hwf_round round, const struct hwf_witness *author)
+{
+    return ~(round.seed ^ (uintptr_t)round.operation ^ round.rows ^ author->runs[0] ^ author->cpu ^
+             (uint64_t)author->core << 32);
 }
 
 static bool all_equal(const uint64_t *values, unsigned count)
@@ -39,8 +51,7 @@ static unsigned votes(const struct hwf_dispute *dispute, uint64_t value)
     int64_t cores[HWF_MAX_WITNESSES];
     unsigned count = 0;
 
-    EACH_WITNESS(witness, dispute)
-    {
+    HWF_EACH(witness, witnesses_of(dispute)) {
         bool counts = !witness->moved && is_consistent(witness) && witness->runs[0] == value;
 
         for (unsigned i = 0; i < count; i++)
@@ -56,8 +67,7 @@ bool hwf_dispute_doubts_reference(const struct hwf_dispute *dispute)
     const struct hwf_witness *first = dispute->witnesses;
     bool several = false;
 
-    EACH_WITNESS(witness, dispute)
-    {
+    HWF_EACH(witness, witnesses_of(dispute)) {
         if (!is_steady(witness) || is_consistent(witness) || witness->runs[0] != first->runs[0] ||
             witness->references[0] != first->references[0])
             return false;
@@ -72,9 +82,9 @@ enum hwf_blame hwf_dispute_blame(const struct hwf_dispute *dispute, const struct
         return HWF_BLAME_NONE;
     if (!is_consistent(witness))
         return is_steady(witness) ? HWF_BLAME_STEADY : HWF_BLAME_UNSTEADY;
-    EACH_WITNESS(other, dispute)
-    if (votes(dispute, other->runs[0]) > 1 && votes(dispute, witness->runs[0]) == 1)
-        return HWF_BLAME_OUTVOTED;
+    HWF_EACH(other, witnesses_of(dispute))
+        if (votes(dispute, other->runs[0]) > 1 && votes(dispute, witness->runs[0]) == 1)
+            return HWF_BLAME_OUTVOTED;
     return HWF_BLAME_NONE;
 }
 
@@ -108,7 +118,7 @@ void hwf_dispute_describe(const struct hwf_dispute *dispute, const struct hwf_wi
     else
         hwf_error_set(ret, "a result of %s was wrong, and the replay does not tell on which core", name);
     hwf_error_set(ret, "%s (round %016" PRIx64, ret->message, dispute->round.seed);
-    EACH_WITNESS(witness, dispute)
-    add_values(witness, ret);
+    HWF_EACH(witness, witnesses_of(dispute))
+        add_values(witness, ret);
     hwf_error_set(ret, "%s)", ret->message);
 }

@@ -21,8 +21,12 @@ struct hwf_witness {
 /* Runs the round again, and by the reference, on the calling thread. */
 void hwf_witness_replay(struct hwf_witness *witness, struct hwf_round round, union hwf_scratch *scratch);
 
+/* Of a result and its author. It travels with them, so that a flip on the way is not held against that CPU. */
+uint64_t hwf_round_seal(struct hwf_round round, const struct hwf_witness *author);
+
 struct hwf_dispute {
     struct hwf_round round;
+    uint64_t seal; /* of the second witness, where it is opened with two */
     struct hwf_witness witnesses[HWF_MAX_WITNESSES];
     unsigned count;
 };

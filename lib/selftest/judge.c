@@ -12,6 +12,8 @@ static bool take_dispute(struct hwf_judge *judge, struct hwf_test_worker *worker
             continue;
         judge->dispute = worker->dispute;
         worker->dispute_state = HWF_MAILBOX_EMPTY;
+        if (judge->dispute.seal != hwf_round_seal(judge->dispute.round, &judge->dispute.witnesses[1]))
+            judge->dispute.count = 1;
         return true;
     }
     return false;

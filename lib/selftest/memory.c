@@ -10,7 +10,7 @@
 #include "base/cleanup.h"
 #include "base/macros.h"
 #include "base/pages.h"
-#include "selftest/bus_error.h"
+#include "selftest/crash.h"
 
 /* So that the bus keeps turning between reads and writes, while most data rests. */
 #define REWRITTEN_ONE_IN 8

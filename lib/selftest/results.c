@@ -1,5 +1,6 @@
 /* What a run has covered and found, as the results of tests. */
 #include <inttypes.h>
+#include <signal.h>
 
 #include "base/cleanup.h"
 #include "base/text.h"
@@ -10,11 +11,15 @@
 /* A slip in the memory test cannot be replayed, so it takes several to name a core. */
 #define SLIPS_TO_BLAME 3
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): WORKER is a declared name */
-#define EACH_WORKER(worker, test) \
-    for (const struct hwf_test_worker *worker = (test)->workers; (worker) < (test)->workers + (test)->worker_count; \
-         (worker)++)
-/* NOLINTEND(bugprone-macro-parentheses) */
+struct workers {
+    const struct hwf_test_worker *items;
+    size_t count;
+};
+
+static struct workers workers_of(const struct hwf_selftest *test)
+{
+    return (struct workers){.items = test->workers, .count = test->worker_count};
+}
 
 struct builder {
     const struct hwf_selftest *test;
@@ -58,8 +63,7 @@ static void add_core_rows(struct builder *builder, enum hwf_test_id id)
     struct hwf_test_result *row = NULL;
     struct hwf_error text;
 
-    EACH_WORKER(worker, builder->test)
-    {
+    HWF_EACH(worker, workers_of(builder->test)) {
         int64_t checks = worker->checks[id];
 
         if (!row || worker->core != worker[-1].core) {
@@ -82,8 +86,7 @@ static void add_memory_row(struct builder *builder, const struct hwf_memory_pool
     int64_t checked = 0, covered = 0;
     struct hwf_error text;
 
-    EACH_WORKER(worker, builder->test)
-    {
+    HWF_EACH(worker, workers_of(builder->test)) {
         HWF_EACH(region, worker->regions) {
             if (region->pool != pool)
                 continue;
@@ -133,15 +136,43 @@ static struct hwf_part_text core_or_node(int64_t core)
     return core == HWF_NO_CORE ? hwf_part_named(HWF_PART_NODE, NULL) : hwf_part_numbered(HWF_PART_CORE, core);
 }
 
+static void doubt(struct builder *builder, enum hwf_test_id id, const char *message)
+{
+    HWF_EACH(row, *builder->results)
+        if (row->verdict != HWF_VERDICT_FAIL && hwf_text_equal(row->name, hwf_test_types[id].name))
+            set_verdict(row, HWF_VERDICT_UNKNOWN, message);
+}
+
 static void add_ruling(struct builder *builder, const struct hwf_ruling *ruling)
 {
-    if (!ruling->in_doubt) {
+    if (ruling->in_doubt)
+        doubt(builder, ruling->test, ruling->first.message);
+    else
         fail(builder, ruling->test, core_or_node(ruling->core), ruling->count, ruling->first.message);
-        return;
+}
+
+/* Where every core crashes, or an instruction that was promised is illegal, the test itself is in doubt. */
+static void add_crashes(struct builder *builder)
+{
+    bool all = !builder->test->one_core;
+    struct hwf_error text;
+
+    HWF_EACH(worker, workers_of(builder->test))
+        all &= !worker->started || worker->crashes > 0;
+    HWF_EACH(worker, workers_of(builder->test)) {
+        int64_t count = worker->crashes;
+
+        if (count == 0)
+            continue;
+        hwf_error_set(&text, "the worker on CPU %d crashed with signal %d%s", worker->cpu, worker->crash_signal,
+                      all ? ", and so did all others" : "");
+        if (all || worker->crash_signal == SIGILL)
+            doubt(builder, worker->crash_test, text.message);
+        else
+            fail(builder, worker->crash_test, core_or_node(HWF_NO_CORE), count, text.message);
+        if (all)
+            return;
     }
-    HWF_EACH(row, *builder->results)
-        if (row->verdict == HWF_VERDICT_PASS && hwf_text_equal(row->name, hwf_test_types[ruling->test].name))
-            set_verdict(row, HWF_VERDICT_UNKNOWN, ruling->first.message);
 }
 
 static struct hwf_error describe(struct hwf_wrong_value value)
@@ -206,7 +237,7 @@ static void add_wrong_memory(struct builder *builder, const struct hwf_test_work
 
     if (!region->located)
         return;
-    bool suspect = is_suspect(builder->test, worker);
+    bool suspect = is_suspect(builder->test, worker) || worker->crashes > 0;
     hwf_error_set(&text, "memory held %s", describe(region->errors.in_memory.first).message);
     if (region->wrong_physical_address)
         hwf_error_set(&text, "%s (physical 0x%" PRIx64 ")", text.message, region->wrong_physical_address);
@@ -243,8 +274,8 @@ int hwf_selftest_results(const struct hwf_selftest *test, struct hwf_test_result
         add_memory_row(&builder, pool);
     HWF_EACH(ruling, test->judge.rulings)
         add_ruling(&builder, ruling);
-    EACH_WORKER(worker, test)
-    {
+    add_crashes(&builder);
+    HWF_EACH(worker, workers_of(test)) {
         add_shared_failures(&builder, worker);
         HWF_EACH(region, worker->regions) {
             add_uncorrectable(&builder, region);
@@ -260,8 +291,8 @@ size_t hwf_selftest_failures(const struct hwf_selftest *test)
 {
     size_t count = test->judge.rulings.count;
 
-    EACH_WORKER(worker, test)
-    {
+    HWF_EACH(worker, workers_of(test)) {
+        count += worker->crashes > 0;
         for (enum hwf_test_id id = 0; id < HWF_TESTS; id++)
             count += worker->shared_wrong[id].count > 0;
         HWF_EACH(region, worker->regions)

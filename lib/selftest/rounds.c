@@ -29,7 +29,10 @@ void hwf_test_worker_replay(struct hwf_test_worker *worker)
 {
     if (worker->replay_state != HWF_MAILBOX_FULL)
         return;
-    replay(worker, &worker->witness, worker->replay);
+    /* In a copy, since a crash may make it start over. */
+    struct hwf_witness witness = worker->witness;
+    replay(worker, &witness, worker->replay);
+    worker->witness = witness;
     atomic_store_explicit(&worker->replay_state, HWF_MAILBOX_TAKEN, memory_order_release);
 }
 
@@ -41,11 +44,6 @@ static void open_dispute(struct hwf_test_worker *worker, struct hwf_dispute disp
     replay(worker, &dispute.witnesses[0], dispute.round);
     worker->dispute = dispute;
     atomic_store_explicit(&worker->dispute_state, HWF_MAILBOX_FULL, memory_order_release);
-}
-
-static uint64_t check_of(struct hwf_round round, uint64_t hash)
-{
-    return ~(hash ^ round.seed ^ (uintptr_t)round.operation ^ round.rows);
 }
 
 /* The seed gives each CPU the same rounds in the same order, whatever the timing. */
@@ -81,7 +79,7 @@ static void run_twice_and_post(struct hwf_test_worker *worker, struct hwf_round 
     } else if (posted->state == HWF_MAILBOX_EMPTY && hwf_test_worker_is_home(worker)) {
         posted->round = round;
         posted->hash = own.runs[0];
-        posted->check = check_of(round, own.runs[0]);
+        posted->seal = hwf_round_seal(round, &own);
         atomic_store_explicit(&posted->state, HWF_MAILBOX_FULL, memory_order_release);
     }
 }
@@ -98,19 +96,19 @@ static bool check_peer(struct hwf_test_worker *worker, enum hwf_test_id test)
         !atomic_compare_exchange_strong(&posted->state, &full, HWF_MAILBOX_TAKEN))
         return false;
     struct hwf_round round = posted->round;
-    uint64_t hash = posted->hash, check = posted->check;
+    struct hwf_witness author = witness_of(peer, posted->hash);
+    struct hwf_wrong_value seal = {
+        .address = &posted->seal, .expected = hwf_round_seal(round, &author), .actual = posted->seal};
     atomic_store_explicit(&posted->state, HWF_MAILBOX_EMPTY, memory_order_release);
 
-    if (check != check_of(round, hash)) {
-        hwf_wrong_values_add(
-            &worker->shared_wrong[test],
-            (struct hwf_wrong_value){.address = &posted->check, .expected = check_of(round, hash), .actual = check});
+    if (seal.actual != seal.expected) {
+        hwf_wrong_values_add(&worker->shared_wrong[test], seal);
         return true;
     }
     struct hwf_witness own = witness_of(worker, hwf_round_run(round, &worker->scratch));
-    if (own.runs[0] != hash)
+    if (own.runs[0] != author.runs[0])
         open_dispute(worker,
-                     (struct hwf_dispute){.round = round, .witnesses = {own, witness_of(peer, hash)}, .count = 2});
+                     (struct hwf_dispute){.round = round, .seal = seal.actual, .witnesses = {own, author}, .count = 2});
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "base/thread.h"
+#include "selftest/crash.h"
 #include "selftest/selftest.h"
 
 /*
@@ -10,6 +11,7 @@
  * their wide vectors on and off together, without waiting for each other.
  */
 #define TURN_BITS 20
+#define MAX_CRASHES 100
 #define NAP_NSEC 4000000
 #define CPU_CLOCK_PERIOD_NSEC 250000
 
@@ -84,6 +86,8 @@ static bool shrink(struct hwf_test_worker *worker, int64_t now_nsec)
     struct hwf_memory_region *last = NULL;
     size_t held = 0;
 
+    if (worker->regions.count > 0)
+        worker->test = HWF_TEST_MEMORY;
     HWF_EACH(region, worker->regions) {
         worker->lost_memory |= hwf_memory_region_recover(region);
         if (region->held > 0 && region->pool->held_bytes > region->pool->allowed_bytes) {
@@ -147,6 +151,7 @@ static bool test_core(struct hwf_test_worker *worker, enum hwf_test_id test)
         go_home(worker);
         return false;
     }
+    worker->test = test;
     if (hwf_test_worker_compute(worker, test))
         hwf_count_up(&worker->checks[test], 1);
     return true;
@@ -155,8 +160,17 @@ static bool test_core(struct hwf_test_worker *worker, enum hwf_test_id test)
 static bool memory_has_turn(const struct hwf_test_worker *worker, uint64_t turn)
 {
     unsigned sixths = !worker->growing ? 2 : worker->all->whole_memory ? 6 : 3;
+    int64_t cores_nsec = 0;
 
-    return (uint32_t)turn % 6 < sixths || worker->all->core_test_count == 0;
+    if (worker->all->core_test_count == 0)
+        return true;
+    if ((uint32_t)turn % 6 >= sixths)
+        return false;
+
+    /* A block whose pages come slowly takes many turns, which the cores get back. */
+    for (size_t i = 0; i < worker->all->core_test_count; i++)
+        cores_nsec += worker->spent_nsec[worker->all->core_tests[i]];
+    return worker->spent_nsec[HWF_TEST_MEMORY] <= cores_nsec * (worker->all->whole_memory ? 3 : 1);
 }
 
 /* Returns the test that got the time, or HWF_TESTS. */
@@ -192,14 +206,13 @@ static enum hwf_test_id work(struct hwf_test_worker *worker, int64_t now_nsec, s
     return HWF_TESTS;
 }
 
-void *hwf_test_worker_run(void *userdata)
+static void work_until_stopped(void *userdata)
 {
     struct hwf_test_worker *worker = userdata;
     struct hwf_selftest *all = worker->all;
     int64_t now_nsec = 0, cpu_read_at_nsec = 0;
     size_t first_rounds = 0;
 
-    prctl(PR_SET_NAME, "hwfacts-worker");
     while (!all->stop) {
         if (all->paused || now_nsec == 0) {
             set_flag(&worker->asleep, true);
@@ -222,5 +235,22 @@ void *hwf_test_worker_run(void *userdata)
             cpu_read_at_nsec = now_nsec;
         }
     }
+}
+
+/* It goes on after a crash, so that the other tests may show whose fault that was. */
+void *hwf_test_worker_run(void *userdata)
+{
+    struct hwf_test_worker *worker = userdata;
+
+    prctl(PR_SET_NAME, "hwfacts-worker");
+    for (int signal; worker->crashes < MAX_CRASHES && (signal = hwf_catch_crash(work_until_stopped, worker)) != 0;) {
+        if (worker->crashes == 0) {
+            worker->crash_signal = signal;
+            worker->crash_test = worker->test;
+        }
+        hwf_count_up(&worker->crashes, 1);
+    }
+    set_flag(&worker->asleep, true);
+    set_flag(&worker->finished, true);
     return NULL;
 }

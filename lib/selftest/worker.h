@@ -23,9 +23,10 @@ struct hwf_posted_round {
     _Alignas(64) _Atomic enum hwf_mailbox_state state;
     struct hwf_round round;
     uint64_t hash;
-    uint64_t check; /* of the others, so that a flip here is not held against a core */
+    uint64_t seal;
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): ordered by who may touch what */
 struct hwf_test_worker {
     _Alignas(256) struct hwf_selftest *all;
     int cpu;
@@ -39,6 +40,9 @@ struct hwf_test_worker {
     _Atomic int64_t spent_nsec[HWF_TESTS];
     _Atomic int64_t cpu_nsec;
     struct hwf_wrong_values shared_wrong[HWF_TESTS];
+    _Atomic int64_t crashes; /* above 0, the first was with this signal in this test */
+    int crash_signal;
+    enum hwf_test_id crash_test;
     atomic_bool asleep;
     atomic_bool growing;
     atomic_bool ever_moved; /* it has tested memory away from its CPU */
@@ -61,6 +65,7 @@ struct hwf_test_worker {
     struct hwf_random shared_random;
     unsigned turns[HWF_TESTS];
     size_t peer;
+    enum hwf_test_id test; /* that it began last */
     bool lost_memory;
     struct hwf_mean_time {
         int64_t nsec;

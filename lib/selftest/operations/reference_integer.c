@@ -7,9 +7,10 @@
 #define TOP (UINT64_C(1) << 63)
 
 /* Masks come of doubling, which takes no shifter, and the compiler must not find the instruction in the loop. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): BIT is a declared name */
-#define EACH_BIT(bit) for (uint64_t bit = 1; bit; bit = HWF_HIDDEN(bit) + bit)
-/* NOLINTEND(bugprone-macro-parentheses) */
+static uint64_t next_bit(uint64_t bit)
+{
+    return HWF_HIDDEN(bit) + bit;
+}
 
 static uint64_t add(uint64_t a, uint64_t b)
 {
@@ -71,8 +72,8 @@ static uint64_t count_ones(uint64_t word)
 {
     uint64_t count = 0;
 
-    EACH_BIT(bit)
-    count += (word & bit) != 0;
+    for (uint64_t bit = 1; bit; bit = next_bit(bit))
+        count += (word & bit) != 0;
     return count;
 }
 
@@ -80,8 +81,8 @@ static uint64_t leading_zeros(uint64_t word)
 {
     uint64_t count = 0;
 
-    EACH_BIT(bit)
-    count += word < bit;
+    for (uint64_t bit = 1; bit; bit = next_bit(bit))
+        count += word < bit;
     return count;
 }
 
@@ -99,8 +100,7 @@ static uint64_t move_bits(uint64_t word, uint64_t mask, bool deposit)
 {
     uint64_t moved = 0, low = 1;
 
-    EACH_BIT(bit)
-    {
+    for (uint64_t bit = 1; bit; bit = next_bit(bit)) {
         if (!(mask & bit))
             continue;
         if (word & (deposit ? low : bit))

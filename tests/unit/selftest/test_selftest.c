@@ -1,5 +1,6 @@
 /* Whole runs on this machine's CPUs, some with an operation that goes wrong on one of them. */
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "base/text.h"
@@ -22,6 +23,7 @@ static struct {
     uint64_t mask; /* these bits of an operand must all be set */
     bool once;
     atomic_int left;
+    volatile char *forbidden; /* it writes there instead of flipping a bit */
 } fault;
 
 static uint64_t faulty_add(uint64_t x, uint64_t y)
@@ -29,6 +31,8 @@ static uint64_t faulty_add(uint64_t x, uint64_t y)
     bool wrong = (x & fault.mask) == fault.mask && (fault.cpu == EVERY_CPU || fault.cpu == sched_getcpu()) &&
                  (!fault.once || fault.left-- == 1);
 
+    if (wrong && fault.forbidden)
+        *fault.forbidden = 1;
     return (x + y) ^ wrong;
 }
 
@@ -125,6 +129,37 @@ static const struct hwf_test_result *the_failure(void)
         if (result->verdict == HWF_VERDICT_FAIL)
             return result;
     abort();
+}
+
+static void a_crash_fails_the_node_and_the_test_goes_on(void **state)
+{
+    fault.once = true;
+    fault.left = 5000;
+    fault.forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    start(INTEGER, 1);
+    TEND_UNTIL(fault.left < -5000);
+    const struct hwf_test_result *failure = the_failure();
+    assert_string_equal(failure->subject, "node");
+    assert_contains(failure->message, "crashed with signal 11");
+}
+
+static void a_round_that_was_garbled_on_its_way_is_not_held_against_its_author(void **state)
+{
+    fault.mask = UINT64_MAX;
+    start(INTEGER, 2);
+    hwf_selftest_stop(&test);
+    struct hwf_test_worker *opener = &test.workers[0];
+    struct hwf_round round = {.operation = next_faulty(NULL), .seed = 4, .rows = 1};
+    struct hwf_witness author = {.cpu = test.workers[1].cpu, .core = 1, .runs = {7}, .run_count = 1};
+
+    opener->dispute = (struct hwf_dispute){.round = round,
+                                           .seal = hwf_round_seal(round, &author),
+                                           .count = 2,
+                                           .witnesses = {{.run_count = 1, .reference_count = 1}, author}};
+    opener->dispute.round.seed ^= 1;
+    opener->dispute_state = HWF_MAILBOX_FULL;
+    assert_true(hwf_judge_work(&test.judge, test.workers, 2, 0, false));
+    assert_int_equal(test.workers[1].witness.run_count, 0);
 }
 
 static void every_test_gets_its_turn_on_many_more_threads_than_cpus(void **state)
@@ -258,7 +293,10 @@ static void memory_goes_back_and_is_taken_anew_without_a_failure(void **state)
 int main(void)
 {
 #define RUN(test) cmocka_unit_test_setup_teardown(test, begin, end)
+    /* The handlers of crashes are installed once, and cmocka replaces them after the first test. */
     const struct CMUnitTest tests[] = {
+        RUN(a_crash_fails_the_node_and_the_test_goes_on),
+        RUN(a_round_that_was_garbled_on_its_way_is_not_held_against_its_author),
         RUN(every_test_gets_its_turn_on_many_more_threads_than_cpus),
         RUN(a_core_that_is_wrong_for_some_data_is_named),
         RUN(a_core_that_is_wrong_once_is_named),
