@@ -51,9 +51,12 @@ static void write_header(struct hwf_buffer *out, const struct hwf_fleet *fleet, 
         passed += node->test_verdict == HWF_VERDICT_PASS;
     }
     hwf_html(out, "<header><h1>Report on %zu node%s ", fleet->nodes.count, fleet->nodes.count == 1 ? "" : "s");
-    hwf_html_badge(out, hwf_status_names[hwf_fleet_status(fleet)]);
-    hwf_html(out, "</h1>\n<ul class='inline'><li>%zu without a problem</li><li>%zu with one or more</li>", well,
-             fleet->nodes.count - well);
+    if (well == fleet->nodes.count)
+        write_badge(out, "ok", "no problem");
+    else
+        write_badge(out, hwf_fleet_status(fleet) == HWF_STATUS_WARNING ? "warning" : "critical",
+                    hwf_format_short("%zu with a problem", fleet->nodes.count - well).text);
+    hwf_html(out, "</h1>\n<ul class='inline'><li>%zu without a problem</li>", well);
     hwf_html(out, "<li>%zu did not answer</li><li>%zu never measured</li><li>%zu tested, of which %zu passed</li><li>",
              fleet->unreachable.count, fleet->unmeasured.count, tested, passed);
     hwf_html_time(out, now);
@@ -265,7 +268,8 @@ static void write_node(struct hwf_buffer *out, const struct hwf_fleet_member *no
     write_badge(out, hwf_status_names[standing->severity], standing->words);
     hwf_html(out, "</td><td><ul>");
     HWF_EACH(problem, node->problems)
-        hwf_html(out, "<li><b>%s</b> %s</li>", problem->subject, problem->message);
+        hwf_html(out, "<li><b>%s</b> %s</li>", hwf_text_equal(problem->subject, "node") ? "" : problem->subject,
+                 problem->message);
     hwf_html(out, "</ul><small>%s%s%s</small></td><td>", node->description,
              node->serial_number ? ", serial number " : "", node->serial_number);
     write_tests(out, node);
