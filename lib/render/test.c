@@ -20,6 +20,14 @@ struct hwf_short_text hwf_seconds_text(struct hwf_number seconds)
                          : hwf_format_duration(llround(value) * HWF_SECOND);
 }
 
+struct hwf_short_text hwf_coverage_text(struct hwf_number ratio)
+{
+    if (!ratio.known)
+        return (struct hwf_short_text){""};
+    return ratio.value > 0 && ratio.value < 0.01 ? hwf_format_short("under 1%%")
+                                                 : hwf_format_short("%.0f%%", floor(100 * ratio.value));
+}
+
 void hwf_describe_coverage(const struct hwf_test *test, struct hwf_buffer *out)
 {
     HWF_AUTO_BUFFER struct hwf_buffer list = {0};

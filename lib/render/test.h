@@ -10,6 +10,9 @@ const char *hwf_test_kind(const struct hwf_test *test);
 /* Like "9.8s"; empty where SECONDS is unknown. */
 struct hwf_short_text hwf_seconds_text(struct hwf_number seconds);
 
+/* Like "93%" or "under 1%"; empty where RATIO is unknown. */
+struct hwf_short_text hwf_coverage_text(struct hwf_number ratio);
+
 /* Appends what passed or failed, like "64 cores, 235 GiB of memory, 4 GPUs". */
 void hwf_describe_coverage(const struct hwf_test *test, struct hwf_buffer *out);
 

@@ -48,8 +48,8 @@ static int check_seed(const char *text, struct hwf_error *error)
 #define REQUEST(member) offsetof(struct hwf_test_request, member)
 
 const struct hwf_setting hwf_test_request_table[] = {
-    {"duration", HWF_SETTING_DURATION, REQUEST(duration_usec), "10s",
-     "How long to test: 10s by default. From 1min on it is a burn-in.", .minimum = "200ms", .maximum = "7d"},
+    {"duration", HWF_SETTING_DURATION, REQUEST(duration_usec), "10s", "How long to test; from 1min on it is a burn-in.",
+     .minimum = "200ms", .maximum = "7d"},
     {"only", HWF_SETTING_WORDS, REQUEST(only), NULL, "Run these tests alone, such as vector,memory.",
      .check = check_test},
     {"device", HWF_SETTING_WORDS, REQUEST(devices), NULL,

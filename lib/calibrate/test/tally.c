@@ -28,6 +28,9 @@ static bool merge(struct hwf_test_result *sum, const struct hwf_test_result *mor
         sum->verdict = more->verdict;
         sum->seed = more->verdict == HWF_VERDICT_FAIL ? more->seed : sum->seed;
         hwf_text_set(&sum->message, more->message);
+    } else if (more->verdict == HWF_VERDICT_PASS && sum->verdict == HWF_VERDICT_PASS) {
+        /* It has the figures of one step, and is written anew from the sums. */
+        hwf_text_set(&sum->message, NULL);
     }
     if (more->seconds.known)
         sum->seconds = hwf_number(sum->seconds.value + more->seconds.value);
@@ -157,9 +160,11 @@ static char *describe_pass(const struct hwf_test_result *result)
     int cpus = result->cpus ? hwloc_bitmap_weight(result->cpus) : 0;
 
     if (result->covered_bytes.known)
-        return hwf_text_format("%s held every pattern, with %s checked in all",
+        return hwf_text_format("%s kept what was written, with %s checked in all",
                                hwf_format_bytes(result->covered_bytes.value).text,
                                hwf_format_bytes(result->checked_bytes.value).text);
+    if (!hwf_test_named(result->name))
+        return hwf_text_format("none in %" PRId64 " looks", result->checks.value);
     if (cpus > 0)
         return hwf_text_format("%" PRId64 " answers of %d CPU%s were right", result->checks.value, cpus,
                                cpus > 1 ? "s" : "");

@@ -152,7 +152,7 @@ static void write_parts(struct hwf_buffer *out, const struct hwf_facts *facts)
         hwf_html(out, "<tr><td>%s</td><td>", part->subject);
         hwf_html_badge(out, hwf_verdict_names[part->verdict]);
         hwf_html(out, "</td><td>%s</td><td>%s</td><td>", hwf_seconds_text(part->seconds).text,
-                 part->coverage_ratio.known ? hwf_format_short("%.0f%%", 100 * part->coverage_ratio.value).text : NULL);
+                 hwf_coverage_text(part->coverage_ratio).text);
         write_place(out, facts, part->subject);
         hwf_html(out, "</td></tr>\n");
     }

@@ -74,8 +74,7 @@ static void show_parts(struct hwf_screen *screen, const struct hwf_test *test)
     HWF_EACH(part, test->parts)
         if (hwf_part_of(part->subject).type != HWF_PART_CORE)
             HWF_CELLS(&table, part->subject, hwf_verdict_names[part->verdict], NULL,
-                      part->coverage_ratio.known ? hwf_format_short("%.0f%%", 100 * part->coverage_ratio.value).text
-                                                 : NULL);
+                      hwf_coverage_text(part->coverage_ratio).text);
     hwf_screen_table(screen, "Parts", &table);
 }
 
