@@ -10,6 +10,7 @@
 
 /* Long enough that reading the clocks costs a few thousandths, and short enough that a cell holds several. */
 #define SLICE_NSEC 250000
+#define WORKER_NAME "hwfacts-worker"
 #define FIRST_ROUNDS 256
 #define USUAL_LINE_BYTES 64
 /* The half-life of the kernel's estimate of a core's load. After a longer pause, a governor starts afresh. */
@@ -113,9 +114,13 @@ static struct hwf_slice run_slice(struct hwf_worker *worker, struct stopwatch *w
 /* In this order: whoever stops the workers sets the flag first, and then wakes those that sleep. */
 static void sleep_through_pause(struct hwf_worker *worker, struct stopwatch *watch)
 {
+    /* The name tells a thread that works from one that wakes only to end. */
+    prctl(PR_SET_NAME, "hwfacts-paused");
     atomic_store(&worker->asleep, 1);
     if (!atomic_load(&worker->all->stop))
         hwf_thread_sleep_while(&worker->asleep);
+    if (!atomic_load(&worker->all->stop))
+        prctl(PR_SET_NAME, WORKER_NAME);
     lap(watch);
 }
 
@@ -125,7 +130,7 @@ static void *work(void *userdata)
     struct stopwatch watch = {.wall_nsec = atomic_load(&worker->progress_nsec)};
     unsigned rounds = FIRST_ROUNDS;
 
-    prctl(PR_SET_NAME, "hwfacts-worker");
+    prctl(PR_SET_NAME, WORKER_NAME);
     /* Before Linux 6.4, page faults would hold up the mapping of the others' stacks, while nobody watches for jobs. */
     while (!atomic_load(&worker->all->complete) && !atomic_load(&worker->all->stop))
         sched_yield();
