@@ -85,7 +85,8 @@ def test_a_failure_drains_the_node_across_a_restart_until_the_part_passes(daemon
     node.start().wait_for_probes()
     assert findings(node.json("/health")) == [f"test_failed:{GPU}"]
     reason = node.json("/resume")["reason"]
-    machine.change(stuck_bit=None)
+    del machine.machine["stuck_bit"]
+    machine.change()
     run_in(node, *ON_THE_GPU, "--job", "17")
     run_hwfacts(node.folder, "check", "--drained-for", reason, status=2)
     run_in(node, *ON_THE_GPU)

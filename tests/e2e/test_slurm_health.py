@@ -188,7 +188,7 @@ def test_an_error_that_was_forgotten_outlives_a_later_fault_until_it_is_cleared(
     assert f"; also {finding}" in health_check()[1]
     node.mend()
     assert "DRAIN" in health_check()[0]
-    assert f"waits for 'hwfacts clear {finding}'" in health_check.output
+    assert f"by 'hwfacts test', or 'hwfacts clear {finding}'" in health_check.output
 
     run_hwfacts(node.daemon.folder, "clear", finding)
     assert health_check()[1] is None, health_check.output
