@@ -216,7 +216,11 @@ static void work_until_stopped(void *userdata)
     while (!all->stop) {
         if (all->paused || now_nsec == 0) {
             set_flag(&worker->asleep, true);
+            /* The name tells a thread that works from one that wakes only to end. */
+            prctl(PR_SET_NAME, "hwfacts-paused");
             hwf_thread_sleep_while(&all->paused);
+            if (!all->stop)
+                prctl(PR_SET_NAME, "hwfacts-worker");
             now_nsec = hwf_selftest_clock_nsec();
             continue;
         }
