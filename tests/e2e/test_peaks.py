@@ -48,7 +48,11 @@ def node(tmp_path_factory):
     machine.set_slots({f"P1-DIMM{letter}1": 16 * GIB * (letter in "ABCGHI") for letter in "ABCDEFGHIJKL"})
     machine.write_all(f"{CPU}/cpu0/cpufreq", scaling_driver="acpi-cpufreq", cpuinfo_min_freq=1_520_000)
     machine.write(f"{CPU}/cpu1/cpufreq/scaling_governor", "powersave")
-    figures = [figure("clock_simd", 3e9), figure("fp64_simd", 1.5e12), figure("memory_triad", 20e9)]
+    figures = [
+        figure("clock_simd", 3e9),
+        figure("fp64_simd", 1.5e12, method="avx512-fma/1"),
+        figure("memory_triad", 20e9),
+    ]
     write_calibration(folder / "state", figures, machine)
     return "--sysroot", machine, "--state-dir", folder / "state"
 
@@ -66,7 +70,8 @@ def test_stored_figures_stand_beside_their_peaks(node, daemon, hwfacts):
     assert float(metrics["hwfacts_memory_peak_bytes_per_second"]) == 230.4e9
     assert 'hwfacts_health_advice{code="memory_channels_empty",subject="memory"}' in metrics
     assert "6 of 12 channels filled, peak 230 GB/s" in shown and "1.50 Tflop/s FP64 (98% of peak)" in shown
-    assert "1.54 Tflop/s 98%" in " ".join(hwfacts("show", "calibration", *node).stdout.split())
+    table = " ".join(hwfacts("show", "calibration", *node).stdout.split())
+    assert "1.54 Tflop/s 98%" in table and "avx512-fma/1 for fp64_simd" in table
 
 
 def test_advice_names_cause_and_gain_and_leaves_the_status(node, hwfacts):

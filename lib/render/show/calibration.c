@@ -9,8 +9,9 @@
 #include "render/show/show.h"
 
 #define MAX_MATRIX_COLUMNS 16
-/* A narrower terminal has room for the peaks or for the methods. */
+/* A narrower table has room for the peaks or for the methods. */
 #define MIN_COLUMNS_FOR_ALL 110
+#define NARROW_COLUMNS 80
 
 /* NULL for a good result. */
 static const char *flaw_of(const struct hwf_result *result)
@@ -352,6 +353,33 @@ static void add_row(const struct hwf_screen *screen, struct hwf_table *table, co
               with_method ? result->method : NULL, age_of(screen, result->measured_at).text, flaw_of(result));
 }
 
+/* For a table without room for them. Figures of one method stand together. */
+static void show_methods(struct hwf_screen *screen, const struct hwf_calibration *calibration, const char *device)
+{
+    HWF_AUTO_STRINGS struct hwf_strings methods = {0};
+    HWF_AUTO_BUFFER struct hwf_buffer line = {0};
+
+    HWF_EACH(result, calibration->results)
+        if (result->method && hwf_text_equal(result->device, device))
+            screen->text.failed |= hwf_strings_add_unique(&methods, result->method) < 0;
+    HWF_EACH(method, methods) {
+        HWF_AUTO_STRINGS struct hwf_strings names = {0};
+
+        HWF_EACH(result, calibration->results)
+            if (hwf_text_equal(result->method, *method) && hwf_text_equal(result->device, device) && result->name)
+                screen->text.failed |= hwf_strings_add_unique(&names, result->name) < 0;
+        hwf_buffer_joinf(&line, "; ", "%s for", *method);
+        HWF_EACH(name, names)
+            hwf_buffer_printf(&line, "%s %s", name == names.items ? "" : ",", *name);
+    }
+
+    /* It is a part of the table, and so is no wider than that in a pipe either. */
+    unsigned columns = screen->columns;
+    screen->columns = columns > 0 ? columns : NARROW_COLUMNS;
+    hwf_screen_flush(screen, HWF_TONE_FAINT, "Methods", &line);
+    screen->columns = columns;
+}
+
 static void show_device(struct hwf_screen *screen, const struct hwf_calibration *calibration,
                         const struct hwf_measured_device *device)
 {
@@ -361,13 +389,17 @@ static void show_device(struct hwf_screen *screen, const struct hwf_calibration 
 
     HWF_EACH(result, calibration->results)
         has_peaks |= result->peak.known && hwf_text_equal(result->device, device->device);
+
+    bool has_room = !has_peaks || screen->columns >= MIN_COLUMNS_FOR_ALL;
     HWF_EACH(result, calibration->results)
         if (hwf_text_equal(result->device, device->device))
-            add_row(screen, &table, result, !has_peaks || screen->columns >= MIN_COLUMNS_FOR_ALL);
+            add_row(screen, &table, result, has_room);
     if (table.cells.count > 0)
         hwf_screen_heading(screen, "%s%s%s", hwf_text_equal(device->device, "node") ? "Node" : device->device,
                            device->model ? ": " : "", device->model ? device->model : "");
     hwf_screen_table(screen, NULL, &table);
+    if (!has_room)
+        show_methods(screen, calibration, device->device);
 }
 
 void hwf_show_results(struct hwf_screen *screen, const struct hwf_facts *facts)
