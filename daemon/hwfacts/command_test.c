@@ -169,6 +169,15 @@ static bool needs_probes(const struct hwf_test_request *request)
     return request->devices.count == 0;
 }
 
+/* Should memory run out, the kernel is to take the test, as it would the daemon, and not somebody's work. */
+static void offer_to_oom_killer(void)
+{
+    HWF_AUTO_FILE FILE *score = fopen("/proc/self/oom_score_adj", "we");
+
+    if (score)
+        fputs("1000", score);
+}
+
 /* Leaves the whole document in ANSWER. A run that never began is not kept, and has only its progress. */
 static int run_tests(struct cli *cli, const struct hwf_test_request *request, struct answer *answer)
 {
@@ -176,7 +185,10 @@ static int run_tests(struct cli *cli, const struct hwf_test_request *request, st
     HWF_CLEANUP(answer_clear) struct answer whole = {0};
     HWF_AUTO_FACTS struct hwf_facts facts = {0};
 
-    int status = !cli_uses_daemon(cli) && needs_probes(request) ? cli_facts(cli, true, &facts) : EXIT_OK;
+    bool is_local = !cli_uses_daemon(cli);
+    if (is_local)
+        offer_to_oom_killer();
+    int status = is_local && needs_probes(request) ? cli_facts(cli, true, &facts) : EXIT_OK;
     if (status == EXIT_OK)
         status = ask(cli, "POST", "/test", parameters, answer);
     if (status != EXIT_OK || request->cancel)

@@ -32,6 +32,11 @@ static char *action_for(const struct hwf_test_failure *failure, int64_t seconds)
         return hwf_text_format("Check the cooling, the power and the part's seating, and see 'hwfacts events'. Then "
                                "run 'hwfacts test --burn-in --duration %s'.",
                                duration.text);
+    if (failure->needs_coverage_ratio.value >= 0.01)
+        return hwf_text_format("Distrust recent results from this node. Repair the part, and run 'hwfacts test "
+                               "--duration %s', or longer until it covers %.0f%% of the part's memory; after a "
+                               "reboot the daemon tests it by itself.",
+                               duration.text, ceil(100 * failure->needs_coverage_ratio.value));
     return hwf_text_format("Distrust recent results from this node. Repair the part, and run 'hwfacts test "
                            "--duration %s'; after a reboot the daemon tests it by itself.",
                            duration.text);

@@ -209,13 +209,13 @@ static hwloc_bitmap_t passed_cpus(const struct hwf_test *run)
     return cpus;
 }
 
-/* Cores are numbered anew when one goes offline, and CPUs are not. */
+/* Cores are numbered anew when one goes offline, and CPUs are not. A failure in the test of memory lists none. */
 static bool has_passed(const struct hwf_test_history *history, const struct hwf_test *run, hwloc_const_bitmap_t cpus,
                        const struct hwf_test_failure *failure)
 {
     enum hwf_part_type type = hwf_part_of(failure->subject).type;
 
-    if (type == HWF_PART_CORE && failure->cpus)
+    if (type == HWF_PART_CORE && failure->cpus && !hwloc_bitmap_iszero(failure->cpus))
         return cpus && hwloc_bitmap_isincluded(failure->cpus, cpus);
     HWF_EACH(part, run->parts)
         if (hwf_is_same_part(failure->subject, failure->part_id, part->subject,
@@ -227,29 +227,30 @@ static bool has_passed(const struct hwf_test_history *history, const struct hwf_
            run->verdict == HWF_VERDICT_PASS && (run->devices.count == 0 || hwf_strings_contain(&run->devices, "node"));
 }
 
-/* A figure that could not be judged this time is no evidence. */
-static bool was_run(const struct hwf_test *run, unsigned tests, const char *name, const char *subject)
+/* A test that was asked for and could not run is no evidence, nor is a figure that could not be judged this time. */
+static bool was_run(const struct hwf_test *run, const char *name, const char *subject)
 {
-    if (hwf_test_named(name))
-        return tests & hwf_test_named(name);
-    if (!hwf_text_after(name, HWF_TEST_SAG) && !hwf_text_after(name, HWF_TEST_PEAK))
+    bool is_figure = hwf_text_after(name, HWF_TEST_SAG) || hwf_text_after(name, HWF_TEST_PEAK);
+
+    if (!is_figure && !hwf_test_named(name))
         return run->only.count == 0;
     HWF_EACH(result, run->tests)
-        if (hwf_text_equal(result->name, name) && hwf_part_of(result->subject).type == hwf_part_of(subject).type)
+        if (hwf_text_equal(result->name, name) && result->verdict == HWF_VERDICT_PASS &&
+            (!is_figure || hwf_part_of(result->subject).type == hwf_part_of(subject).type))
             return true;
     return false;
 }
 
-static bool is_enough(const struct hwf_test_history *history, const struct hwf_test *run, unsigned tests,
+static bool is_enough(const struct hwf_test_history *history, const struct hwf_test *run,
                       const struct hwf_test_failure *failure)
 {
     /* A chip that errs now and then would pass in the end, so unasked it gets one try after a reboot. */
     if (run->automatic && (failure->needs_burn_in || hwf_text_equal(failure->boot_id, history->boot_id)))
         return false;
     HWF_EACH(name, failure->needs_tests)
-        if (!was_run(run, tests, *name, failure->subject))
+        if (!was_run(run, *name, failure->subject))
             return false;
-    return was_run(run, tests, failure->name, failure->subject) && (run->burn_in || !failure->needs_burn_in) &&
+    return was_run(run, failure->name, failure->subject) && (run->burn_in || !failure->needs_burn_in) &&
            run->duration_seconds.value >= failure->needs_seconds.value;
 }
 
@@ -281,8 +282,7 @@ void hwf_test_history_pass(struct hwf_test_history *history, const struct hwf_te
     HWF_AUTO_BITMAP hwloc_bitmap_t cpus = passed_cpus(run);
 
     HWF_EACH(failure, history->value.failures)
-        if (!failure->passed_at.known && is_enough(history, run, tests, failure) &&
-            has_passed(history, run, cpus, failure))
+        if (!failure->passed_at.known && is_enough(history, run, failure) && has_passed(history, run, cpus, failure))
             failure->passed_at = run->finished_at;
 
     if (cpus && includes(tests, HWF_TESTS_CORES))

@@ -118,8 +118,9 @@ static int plan_accelerators(struct hwf_test_queue *queue, struct hwf_error *err
 static int64_t deadline_usec(const struct hwf_test_queue *queue)
 {
     int64_t grace = queue->run.automatic ? AUTOMATIC_GRACE_USEC : queue->run.burn_in ? BURN_IN_GRACE_USEC : GRACE_USEC;
+    int64_t turns = queue->run.automatic ? (int64_t)queue->devices.count : 1;
 
-    return HWF_MAX(queue->load_started_usec, queue->asked_usec) + queue->request.duration_usec + grace;
+    return HWF_MAX(queue->load_started_usec, queue->asked_usec) + turns * queue->request.duration_usec + grace;
 }
 
 static bool has_work(struct hwf_queue *base, struct hwf_now now)
@@ -363,12 +364,31 @@ bool hwf_test_queue_awaits_conclusion(const struct hwf_test_queue *queue)
     return hwf_test_queue_is_running(queue) && queue->ending != HWF_RUN_NONE;
 }
 
+/* Else a pass would seem to vouch for them. */
+static void note_unjudged_figures(struct hwf_test_queue *queue, const struct hwf_tested_device *device)
+{
+    const char *subject = test_step_of(device)->device.text;
+    struct hwf_error problem;
+
+    HWF_EACH(result, queue->tally.results)
+        if (hwf_text_after(result->name, HWF_TEST_SAG) && hwf_text_equal(result->subject, subject))
+            return;
+    hwf_error_set(&problem,
+                  "not judged: the speed of %s, which is virtual, was tested in part, or gave too few undisturbed "
+                  "samples",
+                  subject);
+    add_problem(queue, problem.message);
+}
+
 void hwf_test_queue_conclude(struct hwf_test_queue *queue, const struct hwf_test_results *judged, struct hwf_now now)
 {
     bool has_run = queue->load_started_usec > 0;
 
     for (size_t i = 0; judged && has_run && i < judged->count; i++)
         add_result(queue, &judged->items[i], now);
+    HWF_EACH(device, queue->devices)
+        if (queue->run.burn_in && queue->ending == HWF_RUN_COMPLETE)
+            note_unjudged_figures(queue, device);
     queue->run.elapsed_seconds = elapsed_seconds(queue, now);
     queue->run.outcome = queue->ending;
     queue->run.finished_at = now.time;

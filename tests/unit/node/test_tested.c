@@ -107,6 +107,7 @@ static void a_pass_counts_only_where_it_would_have_found_the_fault(void **state)
     node->coverage = 0.1;
     node_test(node, "");
     assert_findings(node, "test_failed:numa:0 inspect");
+    assert_contains(node->facts.health.findings.items[0].action, "until it covers 70% of the part's memory");
     node->coverage = 0.85;
     node_test(node, "only=memory");
     assert_findings(node, "");
@@ -121,6 +122,32 @@ static void a_part_must_pass_all_that_it_has_failed(void **state)
     node_test(node, "only=aes");
     assert_findings(node, BAD_CORE "inspect");
     node_test(node, "only=aes,crc");
+    assert_findings(node, "");
+}
+
+static void a_core_that_fails_in_the_test_of_memory_must_pass_that(void **state)
+{
+    struct tested_node *node = *state;
+
+    node->slipping = "core:2";
+    assert_string_equal(node_test(node, ""), "fail");
+    assert_findings(node, BAD_CORE "inspect");
+    node->slipping = NULL;
+    assert_string_equal(node_test(node, "device=core:2"), "pass");
+    assert_findings(node, BAD_CORE "inspect");
+    node_test(node, "");
+    assert_findings(node, "");
+}
+
+static void the_automatic_test_has_time_for_each_part_in_turn(void **state)
+{
+    struct tested_node *node = *state;
+
+    node_configure(node, "[test]\nafter-boot = 70min");
+    fail_once(node, GPU_0, "device=" GPU_0);
+    fail_once(node, GPU_1, "device=" GPU_1);
+    node_reboot(node);
+    node_pass(node, 150 * HWF_MINUTE);
     assert_findings(node, "");
 }
 
@@ -292,6 +319,8 @@ int main(void)
         NODE_TEST(a_part_that_fails_again_after_a_pass_does_not_flap),
         NODE_TEST(a_pass_counts_only_where_it_would_have_found_the_fault),
         NODE_TEST(a_part_must_pass_all_that_it_has_failed),
+        NODE_TEST(a_core_that_fails_in_the_test_of_memory_must_pass_that),
+        NODE_TEST(the_automatic_test_has_time_for_each_part_in_turn),
         NODE_TEST(a_failure_without_a_culprit_takes_a_pass_of_the_whole_host),
         NODE_TEST(a_failure_follows_its_gpu_and_ends_with_its_replacement),
         NODE_TEST(the_finding_outlasts_the_loss_of_the_history),

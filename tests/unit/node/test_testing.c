@@ -123,6 +123,7 @@ static void one_low_sample_or_a_guests_noise_is_no_sag(void **state)
     node->speed = 1;
     node_pass(node, 30 * HWF_MINUTE);
     assert_int_equal(node->facts.test.verdict, HWF_VERDICT_PASS);
+    assert_int_equal(node->facts.test.problems.count, 0);
 
     hwf_text_set(&node->facts.topology.hypervisor, "kvm");
     assert_int_equal(node_ask(node, "duration=1h&device=node", NULL), 0);
@@ -130,6 +131,8 @@ static void one_low_sample_or_a_guests_noise_is_no_sag(void **state)
     node->speed = 0.5;
     node_pass(node, 40 * HWF_MINUTE);
     assert_int_equal(node->facts.test.verdict, HWF_VERDICT_PASS);
+    assert_int_equal(node->facts.test.problems.count, 1);
+    assert_contains(node->facts.test.problems.items[0], "not judged: the speed of node");
 }
 
 static void a_burn_in_fails_a_gpu_far_below_its_peak_where_that_is_known(void **state)

@@ -49,6 +49,16 @@ static void add_tests(struct tested_node *node, const struct hwf_step *step, int
     }
 }
 
+/* As the test of memory blames a core: without its CPUs. */
+static void add_slip(struct tested_node *node, struct hwf_step_report *report)
+{
+    HWF_AUTO_BITMAP hwloc_bitmap_t none = hwloc_bitmap_alloc();
+
+    hwf_step_report_add_test(
+        report, &(struct hwf_test_result){
+                    .name = "memory", .subject = (char *)node->slipping, .verdict = HWF_VERDICT_FAIL, .cpus = none});
+}
+
 static void send_report(struct tested_node *node, size_t slot, enum hwf_step_status status)
 {
     struct hwf_running_step *running = node->slots[slot].running;
@@ -60,6 +70,8 @@ static void send_report(struct tested_node *node, size_t slot, enum hwf_step_sta
         add_tests(node, step, usec, &report);
     if (step->tests && step->executor == HWF_ON_CPUS && hwf_text_equal(node->bad, "node"))
         add_result(node, &report, (struct hwf_test_result){.name = "coherence", .subject = "node"}, usec);
+    if ((step->tests & 1U << HWF_TEST_MEMORY) && node->slipping)
+        add_slip(node, &report);
     if (!step->tests && status == HWF_STEP_DONE)
         hwf_step_report_add(&report,
                             &(struct hwf_result){.name = step->benchmark ? (char *)step->benchmark->name

@@ -39,6 +39,7 @@ struct tested_node {
     /* What the parts do. */
     const char *bad;        /* fails its first test */
     int64_t bad_after_usec; /* of a step */
+    const char *slipping;   /* a core that fails the test of memory alone */
     const char *busy;       /* its steps end as busy */
     double coverage;        /* of memory */
     double speed;           /* of benchmarks */
