@@ -164,7 +164,10 @@ def test_the_state_of_format_1_opens_whole(hwfacts, tmp_path):
 
     entries = stored["calibration"]["machines"][0]["entries"]
     served = {(series["name"], series["device"]): series["samples"] for series in facts["calibration"]["history"]}
-    assert served == {(each["result"]["name"], each["result"]["device"]): each["history"] for each in entries}
+    assert served == {
+        (each["result"]["name"], each["result"]["device"]): [{"uncertainty": None} | old for old in each["history"]]
+        for each in entries
+    }
     assert None not in facts["calibration"]["summary"].values()
     assert not list(node.state.glob("*.unreadable-*"))
 
