@@ -12,10 +12,10 @@
 /* Beyond so many bytes of unfinished answers, reading pauses, and answers are finished one by one. */
 #define BUFFER_BUDGET_BYTES (32 << 20)
 #define MAX_DESCRIPTORS 4096
-#define SPARE_DESCRIPTORS 12
+#define SPARE_DESCRIPTORS 4
 /* libcurl's thread takes a pair of sockets to look up a name, and the C library a file and a socket. */
 #define LOOKUP_DESCRIPTORS 4
-#define STARTS_PER_TURN 16
+#define STARTS_PER_TURN 64
 #define EVENTS_PER_TURN 64
 #define GZIP_WINDOW_BITS (15 + 16) /* the 16 asks zlib for a gzip header */
 

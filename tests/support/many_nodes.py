@@ -36,7 +36,7 @@ def answers_packed(body):
 
 
 async def hangs(request, writer):
-    await asyncio.Event().wait()
+    await asyncio.sleep(3600)
 
 
 async def trickles(request, writer):
