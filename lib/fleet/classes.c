@@ -2,6 +2,7 @@
  * Which nodes are compared with each other. A node that came with a part missing has a class of its own, so a small
  * class joins a large one of which it could be a broken copy. One that differs as builds do stays apart.
  */
+#include <inttypes.h>
 #include <limits.h>
 
 #include "base/hostlist.h"
@@ -13,6 +14,10 @@
 #define SAME_MEMORY_SHARE 0.98
 /* More is lost by one module of four, and a smaller build of the same machine has 3/4 or less. */
 #define SLIGHT_LOSS_SHARE 0.8
+/* Where more are missing, and each socket lacks as many, they were never ordered. */
+#define MAX_LOST_MODULES 2
+/* Machines are sold with three GPUs in four slots, but not with seven in eight. */
+#define MAX_GPUS_OF_PARTIAL_BUILD 4
 
 /* How one measure of a class lies to that of a larger class. */
 enum gap {
@@ -41,7 +46,9 @@ static enum gap memory_gap(const struct hwf_shape *is, const struct hwf_shape *s
         return GAP_SLIGHT;
     if (share > 1 || (has_modules && is->module_bytes != should->module_bytes))
         return GAP_OTHER;
-    /* Half the memory is a common build, unless the modules show that sockets are empty. */
+    if (has_modules && should->modules - is->modules > MAX_LOST_MODULES && !is->is_unbalanced)
+        return GAP_OTHER;
+    /* Half the memory is a common build, unless the modules show that slots are empty. */
     return share > (has_modules ? 0.45 : 0.55) ? GAP_WIDE : GAP_OTHER;
 }
 
@@ -70,10 +77,22 @@ static unsigned distance(const struct hwf_class *class, const struct hwf_class *
     gaps[gpu_gap(is, should)]++;
 
     bool is_same_build = is->product == should->product && is->cards == should->cards;
-    if (gaps[GAP_OTHER] > 0 || gaps[GAP_WIDE] > (is_tiny && is_same_build && gaps[GAP_SLIGHT] == 0))
+    /* Two nodes seldom lose the same half, but login nodes come in pairs. */
+    if (gaps[GAP_OTHER] > 0 || gaps[GAP_WIDE] > (class->own_count == 1 && is_same_build && gaps[GAP_SLIGHT] == 0))
         return 0;
-    /* Without any gap, the class was set apart on purpose, or for its NUMA nodes. */
     return 8 * gaps[GAP_WIDE] + 2 * gaps[GAP_SLIGHT] + (is->numa_nodes != should->numa_nodes);
+}
+
+/* Whether MEMBER, of a CLASS that has a host, could as well have been ordered or set up as it is. */
+static bool may_be_intended(const struct hwf_class *class, const struct hwf_member *member)
+{
+    const struct hwf_shape *is = &member->shape, *should = &class->host->usual->shape;
+    enum gap cores = loss(is->cores, should->cores), memory = memory_gap(is, should), gpus = gpu_gap(is, should);
+
+    if (cores == GAP_WIDE || memory == GAP_WIDE || gpus == GAP_WIDE)
+        return true;
+    return class->own_count >= HWF_MIN_CLASS_NODES && cores == GAP_NONE && memory == GAP_NONE &&
+           (gpus == GAP_NONE || should->gpus <= MAX_GPUS_OF_PARTIAL_BUILD);
 }
 
 /* Of two layouts that are as common, the one with more parts. */
@@ -126,6 +145,12 @@ static void sort_into_classes(struct hwf_comparison *comparison, const struct hw
     HWF_LIST_SORT(*classes, compare_classes);
 }
 
+/* A name that comes from the hardware has the number of cores in it. Any other was given to set the nodes apart. */
+static bool is_named_by_operator(const struct hwf_class *class)
+{
+    return !strstr(class->name, hwf_format_short("%" PRId64 "c", class->usual->shape.cores).text);
+}
+
 static void find_host(struct hwf_comparison *comparison, struct hwf_classes *classes, struct hwf_class *class)
 {
     unsigned nearest = UINT_MAX;
@@ -141,6 +166,7 @@ static void find_host(struct hwf_comparison *comparison, struct hwf_classes *cla
     }
     for (size_t i = 0; class->host && i < class->own_count; i++) {
         class->members.items[i]->is_guest = true;
+        class->members.items[i]->may_be_intended = may_be_intended(class, class->members.items[i]);
         comparison->failed |= HWF_LIST_APPEND(class->host->members, class->members.items[i]) < 0;
     }
 }
@@ -174,7 +200,8 @@ void hwf_form_classes(struct hwf_comparison *comparison, const struct hwf_member
     if (comparison->failed)
         return;
     HWF_EACH(class, *ret)
-        find_host(comparison, ret, class);
+        if (!is_named_by_operator(class))
+            find_host(comparison, ret, class);
     HWF_EACH(class, *ret)
         list_class(comparison, class);
 }

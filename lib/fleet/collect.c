@@ -176,7 +176,8 @@ static void add_memory_errors(const struct collector *collector, const struct hw
     add(collector, trait);
 }
 
-/* The slowest link on the way to the CPU. */
+/* The slowest link on the way to the CPU. Some models shed lanes at rest, so idle links are compared among themselves.
+ */
 static void add_link(const struct collector *collector, const struct hwf_pcie_link *link, enum hwf_load load)
 {
     bool has_path = link->path_generation.known && link->path_width.known;
@@ -184,7 +185,14 @@ static void add_link(const struct collector *collector, const struct hwf_pcie_li
     int64_t width = (has_path ? link->path_width : link->width).value;
     bool may_idle = load == HWF_LOAD_MAYBE_IDLE && generation <= FASTEST_IDLE_GENERATION;
 
-    if (generation > 0 && generation < 64 && width > 0 && !may_idle)
+    if (generation <= 0 || generation >= 64 || width <= 0)
+        return;
+    if (may_idle)
+        add(collector, (struct hwf_trait){.id = HWF_TRAIT_LINK,
+                                          .detail = FORMAT("%s/idle", collector->model_id),
+                                          .text = FORMAT("x%" PRId64 " at rest", width),
+                                          .number = width});
+    else
         add(collector, (struct hwf_trait){.id = HWF_TRAIT_LINK,
                                           .text = FORMAT("Gen%" PRId64 " x%" PRId64 "%s", generation, width,
                                                          hwf_pcie_is_limited_above(link) ? " above its switch" : ""),
@@ -379,9 +387,12 @@ static void set_shape(const struct collector *collector, const struct hwf_facts 
         .threads = topology->counts.threads.value,
         .numa_nodes = topology->counts.numa_nodes.value,
         .memory_bytes = hwf_topology_host_memory(topology).value,
+        .modules = facts->devices.dimms.count,
         .module_bytes = facts->devices.dimms.count > 0 ? facts->devices.dimms.items->size_bytes.value : 0,
         .gpus = facts->gpus.gpus.count,
     };
+    HWF_EACH(advice, facts->health.advice)
+        shape->is_unbalanced |= hwf_text_equal(advice->code, "memory_unbalanced");
     /* Interned texts stand for themselves by their addresses. */
     member->layout =
         FORMAT("%p %p %p %" PRId64, (const void *)shape->cards, (const void *)models_of(collector, HWF_TRAIT_GPU),

@@ -287,9 +287,10 @@ const struct hwf_fleet *hwf_comparison_fleet(const struct hwf_comparison *compar
     return &comparison->fleet;
 }
 
-const char *hwf_comparison_shortfall(const struct hwf_comparison *comparison, size_t index)
+const char *hwf_comparison_shortfall(const struct hwf_comparison *comparison, size_t index, bool *ret_may_be_intended)
 {
     const struct hwf_member *member = index < comparison->members.count ? comparison->members.items[index] : NULL;
 
+    *ret_may_be_intended = member && member->may_be_intended;
     return member ? member->shortfall.data : NULL;
 }

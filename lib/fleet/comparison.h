@@ -28,5 +28,8 @@ int hwf_comparison_finish(struct hwf_comparison *comparison);
 
 /* What these two return belongs to the finished COMPARISON. */
 const struct hwf_fleet *hwf_comparison_fleet(const struct hwf_comparison *comparison);
-/* Like "it has 64 threads where its class has 128"; NULL where the node lacks no CPUs, memory or GPUs. */
-const char *hwf_comparison_shortfall(const struct hwf_comparison *comparison, size_t index);
+/*
+ * Like "it has 64 threads where its class has 128"; NULL where the node lacks no CPUs, memory or GPUs.
+ * RET_MAY_BE_INTENDED says whether it could as well be a smaller kind of node.
+ */
+const char *hwf_comparison_shortfall(const struct hwf_comparison *comparison, size_t index, bool *ret_may_be_intended);

@@ -23,13 +23,15 @@ struct hwf_shape {
     const char *product;
     const char *gpu;
     const char *cards;
-    int64_t cores, threads, numa_nodes, memory_bytes, module_bytes, gpus;
+    int64_t cores, threads, numa_nodes, memory_bytes, modules, module_bytes, gpus;
+    bool is_unbalanced; /* its sockets differ in their memory */
 };
 
 struct hwf_member {
     struct hwf_fleet_member shown;
-    const char *class; /* NULL where it did not answer */
-    bool is_guest;     /* it is compared with a class that it nearly is, and has no say in that class's medians */
+    const char *class;    /* NULL where it did not answer */
+    bool is_guest;        /* it is compared with a class that it nearly is, and has no say in that class's medians */
+    bool may_be_intended; /* what it lacks beside that class may be no fault */
     struct hwf_shape shape;
     const char *layout;          /* the same for nodes with the same parts */
     bool lists[HWF_TRAIT_COUNT]; /* whether its parts with that id are known */

@@ -138,13 +138,23 @@ static void add_further_parts(struct hwf_comparison *comparison, const struct hw
                               struct hwf_member *member, const struct side *own)
 {
     HWF_AUTO_BUFFER struct hwf_buffer text = {0};
-    size_t count = 0;
+    const struct hwf_member_part *last = NULL;
+    size_t count = 0, named = 0;
 
-    for (const struct candidate *candidate = own->all; candidate < own->all + own->count; candidate++)
-        if (!candidate->partner && usual->lists[candidate->part->id] && ++count <= MAX_NAMED_PARTS)
-            hwf_buffer_joinf(&text, ", ", "%s (%s)", candidate->part->title, candidate->part->model);
-    if (count > MAX_NAMED_PARTS)
-        hwf_buffer_printf(&text, " and %zu more", count - MAX_NAMED_PARTS);
+    for (const struct candidate *candidate = own->all; candidate < own->all + own->count; candidate++) {
+        const struct hwf_member_part *part = candidate->part;
+
+        if (candidate->partner || !usual->lists[part->id])
+            continue;
+        count++;
+        if (named < MAX_NAMED_PARTS && !(last && last->title == part->title && last->model == part->model)) {
+            hwf_buffer_joinf(&text, ", ", "%s (%s)", part->title, part->model);
+            named++;
+        }
+        last = part;
+    }
+    if (count > named)
+        hwf_buffer_printf(&text, " and %zu more", count - named);
     hwf_add_trait(comparison, member,
                   (struct hwf_trait){.id = HWF_TRAIT_ADDED_PARTS,
                                      .text = hwf_intern(comparison, count > 0 ? hwf_buffer_text(&text) : "none")});

@@ -85,6 +85,26 @@ def test_a_node_with_a_class_of_its_own_is_held_to_the_class_that_it_nearly_is(c
     assert fleet["classes"][-1]["compared_with"] == fleet["classes"][1]["class"] and fleet["uncompared"] == []
 
 
+def with_modules(name, count, **sections):
+    modules = [{"locator": f"A{number}", "size_bytes": 32 << 30} for number in range(count)]
+    return document(name, gib=32 * count, devices={"dimms": modules}, **sections)
+
+
+def test_a_smaller_build_of_the_same_machine_is_no_problem(compare):
+    nodes = [with_modules(f"n{number}", 24) for number in range(9)] + [with_modules("small", 16)]
+    nodes += alike(9, "gpu", gpus=4, gib=1024) + alike(2, "pair", gpus=2, gib=1024)
+    assert problems(compare(nodes, 0)) == {}
+
+
+def test_the_memory_of_one_socket_is_no_smaller_build(compare):
+    odd = with_modules("odd", 12, health={"advice": [{"code": "memory_unbalanced", "message": "uneven"}]})
+    assert list(problems(compare([odd, *(with_modules(f"n{number}", 24) for number in range(9))], 1))) == ["odd"]
+
+
+def test_a_class_that_the_operator_names_stays_apart(compare):
+    assert problems(compare([*alike(9), document("odd", threads=64, health={"class": "no-smt"})], 0)) == {}
+
+
 @pytest.mark.parametrize(
     "odd, status",
     [
@@ -141,6 +161,13 @@ def test_an_idle_gpu_has_no_slower_link(compare):
     for node, (generation, busy) in zip(nodes, [(5, True), (5, True), (5, None), (1, False), (2, True)]):
         node["gpus"]["gpus"][0] |= {"busy": busy, "pcie": {"generation": generation, "width": 16}}
     assert problems(compare(nodes, 1)) == {"n05": ["PCIe link is Gen2 x16; on 3 others it is Gen5 x16"]}
+
+
+def test_an_idle_gpu_is_held_to_the_lanes_of_other_idle_ones(compare):
+    nodes = alike(4, gpus=1)
+    for node, width in zip(nodes, [16, 16, 8, 16]):
+        node["gpus"]["gpus"][0]["pcie"] = {"generation": 1, "width": width}
+    assert problems(compare(nodes, 1)) == {"n03": ["PCIe link is x8 at rest; on 3 others it is x16 at rest"]}
 
 
 @pytest.fixture

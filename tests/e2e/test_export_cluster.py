@@ -28,6 +28,7 @@ def kinds(tmp_path_factory):
         "cpu": Machine(folder / "cpu", cores=8, memory_bytes=256 * MIB, model="AMD EPYC 9554 64-Core Processor"),
         "gpu": gpu_machine(folder / "gpu"),
         "three-gpus": gpu_machine(folder / "three", gpus=3),
+        "two-gpus": gpu_machine(folder / "two", gpus=2),
     }
     return {
         name: json.loads(run_hwfacts(folder, "show", "--json", "--sysroot", m).stdout) for name, m in machines.items()
@@ -84,6 +85,18 @@ def test_degraded_nodes_are_left_out_and_named(format, hwfacts, nodes):
     assert result.stdout == whole
     assert re.findall(r"left out (\w+)", result.stderr) == ["gpu09", "gpu10", "gpu11", "x"]
     assert "gpu09: core:1 is wrong" in result.stderr
+
+
+@pytest.mark.parametrize("kind, count", [("two-gpus", 1), ("three-gpus", 3)])
+def test_what_may_be_a_smaller_kind_of_node_stays_in_with_a_note(kind, count, hwfacts, nodes):
+    for number in range(9, 13):
+        nodes.add(f"gpu{number:02}", "gpu")
+    for number in range(count):
+        nodes.add(f"small{number}", kind)
+    result = hwfacts("export", "slurm", "--from", nodes.path)
+
+    assert "NodeName=small" in result.stdout
+    assert re.search(r"small\S+: taken for a smaller kind of node: it has . GPUs", result.stderr)
 
 
 def test_a_name_that_two_nodes_have_is_left_out(hwfacts, nodes):

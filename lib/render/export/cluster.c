@@ -166,21 +166,31 @@ static int compare_groups(const void *a, const void *b)
     return compare_names(((const struct group *)a)->members, ((const struct group *)b)->members);
 }
 
+static int note_smaller(json_t *nodes_by_note, const struct member *member, const char *shortfall)
+{
+    HWF_AUTO_FREE char *note = hwf_text_format("taken for a smaller kind of node: %s", shortfall);
+
+    return note ? hwf_export_add_node(nodes_by_note, note, member->name) : -ENOMEM;
+}
+
 /* A node that was delivered without a part has no finding, and only the others tell. Slurm refuses a name twice. */
-static int leave_out_by_others(struct hwf_cluster *cluster)
+static int leave_out_by_others(struct hwf_cluster *cluster, json_t *nodes_by_note)
 {
     int r = hwf_comparison_finish(cluster->comparison);
 
     HWF_LIST_SORT(cluster->members, compare_names);
     for (size_t i = 0; r >= 0 && i < cluster->members.count; i++) {
         struct member *member = &cluster->members.items[i];
-        const char *shortfall = hwf_comparison_shortfall(cluster->comparison, member->index);
+        bool may_be_intended;
+        const char *shortfall = hwf_comparison_shortfall(cluster->comparison, member->index, &may_be_intended);
 
         if ((i > 0 && compare_names(member, member - 1) == 0) ||
             (i + 1 < cluster->members.count && compare_names(member, member + 1) == 0))
             r = leave_out(member, "several nodes have this name");
-        else if (shortfall)
+        else if (shortfall && !may_be_intended)
             r = leave_out(member, shortfall);
+        else if (shortfall && !member->left_out)
+            r = note_smaller(nodes_by_note, member, shortfall);
     }
     return r;
 }
@@ -286,7 +296,9 @@ int hwf_cluster_write(struct hwf_cluster *cluster, struct hwf_buffer *out, struc
     HWF_AUTO_JSON json_t *nodes_by_reason = json_object();
     struct groups groups = {0};
 
-    int r = leave_out_by_others(cluster) < 0 || make_groups(cluster, &groups) < 0 ? HWF_NO_MEMORY(error) : 0;
+    int r = leave_out_by_others(cluster, writing.nodes_by_note) < 0 || make_groups(cluster, &groups) < 0
+                ? HWF_NO_MEMORY(error)
+                : 0;
     for (size_t i = 0; r == 0 && i < groups.count; i++)
         r = write_group(cluster, &groups.items[i], &writing, error);
     free(groups.items);
