@@ -165,6 +165,22 @@ static void add_tests(struct hwf_comparison *comparison, struct hwf_member *memb
         add_problem(comparison, member, problem);
 }
 
+/* A node that crashes under load comes back without a finding. */
+static void add_unfinished_burn_in(struct hwf_comparison *comparison, struct hwf_member *member,
+                                   const struct hwf_test *test)
+{
+    if (!test->burn_in || test->verdict != HWF_VERDICT_UNKNOWN || test->outcome == HWF_RUN_RUNNING)
+        return;
+    bool has_reason = test->outcome != HWF_RUN_COMPLETE && test->problems.count > 0;
+    const char *why = has_reason ? test->problems.items[test->problems.count - 1] : NULL;
+    HWF_AUTO_FREE char *message =
+        hwf_text_format("its last burn-in ended without a verdict%s%s", why ? ": " : "", why ? why : "");
+
+    add_problem(
+        comparison, member,
+        (struct hwf_fleet_problem){.code = "test_unfinished", .severity = HWF_STATUS_WARNING, .message = message});
+}
+
 void hwf_describe_member(struct hwf_comparison *comparison, struct hwf_member *member, const struct hwf_facts *facts)
 {
     struct hwf_fleet_member *shown = &member->shown;
@@ -182,4 +198,5 @@ void hwf_describe_member(struct hwf_comparison *comparison, struct hwf_member *m
     for (size_t i = 0; i < HWF_COUNT(gpu_figures); i++)
         add_gpu_figure(comparison, member, &facts->calibration, gpu_figures[i]);
     add_tests(comparison, member, facts);
+    add_unfinished_burn_in(comparison, member, &facts->test);
 }

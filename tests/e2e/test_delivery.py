@@ -111,6 +111,7 @@ def test_a_class_that_the_operator_names_stays_apart(compare):
         ({"health": {"status": "warning"}}, 1),
         ({"calibration": {"summary": {}, "state": "blocked", "reason": "a job runs"}}, 1),
         ({"test": {"verdict": "fail"}}, 1),
+        ({"test": {"verdict": "unknown", "burn_in": True, "outcome": "stopped"}}, 1),
         ({"health": {"status": "unknown"}}, 3),
         ({"health": {"status": "critical"}}, 2),
     ],

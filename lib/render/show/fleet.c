@@ -75,7 +75,10 @@ void hwf_show_fleet(struct hwf_screen *screen, const struct hwf_fleet *fleet)
     hwf_screen_heading(screen, "Problems");
     HWF_EACH(problem, fleet->problems)
         show_group(screen, problem->hosts, problem);
-    if (fleet->problems.count == 0)
+    if (fleet->problems.count == 0 && fleet->uncompared.count > 0)
+        hwf_screen_line(screen, HWF_TONE_GOOD,
+                        "None found. Where a class is too small, 'hwfacts diff' shows what differs.");
+    else if (fleet->problems.count == 0)
         hwf_screen_line(screen, HWF_TONE_GOOD, "None: every node answered, is measured, and is like its class.");
 
     if (fleet->advice.count > 0)
