@@ -133,5 +133,6 @@ int hwf_hostlist_walk_addresses(const char *list, hwf_host_visitor *visit, void 
 
 bool hwf_hostlist_is_name(const char *text)
 {
-    return !text[strspn(text, NAME_LETTERS)] && hwf_hostlist_walk(text, NULL, NULL, NULL) == 0;
+    /* A command would take a list that starts with a dash for an option. */
+    return *text != '-' && !text[strspn(text, NAME_LETTERS)] && hwf_hostlist_walk(text, NULL, NULL, NULL) == 0;
 }

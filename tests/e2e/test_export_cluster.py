@@ -154,6 +154,18 @@ def test_what_was_exported_agrees(format, hwfacts, nodes, tmp_path):
     )
 
 
+@pytest.mark.parametrize("gres, status", [("gpu:h100:4(S:0-1)", 0), ("gpu:4(S:0,1),shard:8", 0), ("gpu:3(S:0)", 1)])
+def test_the_sockets_that_scontrol_shows_in_gres_are_passed_over(gres, status, hwfacts, nodes, tmp_path):
+    conf = tmp_path / "slurm.conf"
+    conf.write_text(hwfacts("export", "slurm", "--from", nodes.path).stdout.replace("gpu:h100:4", gres))
+    hwfacts("export", "slurm", "--diff", conf, "--from", nodes.path, status=status)
+
+
+def test_a_name_that_reads_as_an_option_stays_out_of_a_host_list(hwfacts, nodes):
+    nodes.add("-x", "cpu")
+    assert hwfacts("match", "gpus=0", "--from", nodes.path).stdout == "n[1-3]\n"
+
+
 def test_a_difference_stands_once_with_its_nodes(hwfacts, nodes, tmp_path):
     conf = tmp_path / "slurm.conf"
     conf.write_text(

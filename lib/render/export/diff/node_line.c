@@ -117,6 +117,8 @@ static int64_t declared_gpus(struct hwf_slurm_comparison *comparison, char *entr
     const char *type = "";
     int64_t count = 1, fitting = 0;
 
+    /* Slurm passes over the sockets in "gpu:4(S:0-1)", which people copy from scontrol. */
+    entry[strcspn(entry, "(")] = '\0';
     if (strcasecmp(strsep(&entry, ":"), "gpu") != 0)
         return 0;
     for (const char *field; (field = strsep(&entry, ":"));)
