@@ -324,6 +324,9 @@ static const char *noun_of(const struct hwf_device *card)
 static void add_card(const struct collector *collector, const struct hwf_device *card)
 {
     const char *noun = noun_of(card), *name = card->names.count > 0 ? card->names.items[0] : NULL;
+    /* Administrators know an InfiniBand card as mlx5_0, and not as ib0. */
+    if (hwf_text_equal(card->kind, "infiniband") && card->infiniband_ports.count > 0)
+        name = either(card->infiniband_ports.items[0].device, name);
     /* Drives of several sizes, each with firmware of its own, share a PCI id. */
     const char *model_id =
         hwf_text_equal(card->kind, "nvme") ? either(card->model, card->pci_id) : either(card->pci_id, card->model);

@@ -240,12 +240,21 @@ static bool looks_like_roce(const struct hwf_facts *facts, const struct hwf_devi
     return is_connectx;
 }
 
+/* The documents of an earlier daemon do not name it. */
+static const char *own_fabric_of(const struct hwf_device *card)
+{
+    HWF_EACH(port, card->infiniband_ports)
+        if (!card->fabric && hwf_text_equal(port->link_layer, "InfiniBand"))
+            return hwf_text_after(card->driver, "hfi") ? "omnipath" : "infiniband";
+    return card->fabric;
+}
+
 static const char *fabric_of(const struct hwf_facts *facts, const struct hwf_device *card)
 {
     bool has_rdma = false;
 
-    if (card->fabric)
-        return card->fabric;
+    if (own_fabric_of(card))
+        return own_fabric_of(card);
     HWF_EACH(port, card->infiniband_ports)
         has_rdma |= hwf_text_equal(port->link_layer, "Ethernet");
     if (card->configured_as_fabric.value)
@@ -259,8 +268,8 @@ READER(read_fabric)
     const char *fabric = NULL;
 
     HWF_EACH(card, facts->devices.devices) {
-        if (card->fabric)
-            return json_string(card->fabric);
+        if (own_fabric_of(card))
+            return json_string(own_fabric_of(card));
         if (!fabric || (strcmp(fabric, "ethernet") == 0 && card->configured_as_fabric.value))
             fabric = fabric_of(facts, card);
     }

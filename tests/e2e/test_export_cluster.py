@@ -237,6 +237,12 @@ def test_the_line_of_a_degraded_node_comes_with_a_warning(hwfacts, tmp_path):
     assert "this node is degraded" in hwfacts(*export).stderr
 
 
+def test_the_fabric_is_known_from_the_document_of_an_earlier_daemon(hwfacts, nodes):
+    card = {"kind": "infiniband", "infiniband_ports": [{"device": "mlx5_0", "port": 1, "link_layer": "InfiniBand"}]}
+    nodes.add("old", "cpu", lambda facts: facts["devices"].update(devices=[card]))
+    assert hwfacts("match", "fabric=infiniband", "--from", nodes.path).stdout == "old\n"
+
+
 def test_match_prints_a_host_list(hwfacts, nodes):
     assert hwfacts("match", "gpus>=4", "--from", nodes.path).stdout == "gpu[01-08]\n"
     assert hwfacts("match", "gpus>=5", "--from", nodes.path, status=1).stdout == ""
