@@ -12,8 +12,6 @@
 
 /* Stands for the benchmark where a GPU failed whatever it was asked to run. */
 #define ANY_BENCHMARK "any"
-/* Two good chips of one model differ by this much. */
-#define SILICON_VARIATION 0.05
 
 struct question {
     const struct hwf_resume_input *input;
@@ -31,11 +29,6 @@ struct question {
 typedef struct hwf_integer amount_of(const struct hwf_facts *facts, struct hwf_part part);
 
 static const struct hwf_integer unknown;
-
-static bool is_false(struct hwf_flag flag)
-{
-    return flag.known && !flag.value;
-}
 
 static const struct hwf_gpu *gpu_at(const struct hwf_facts *facts, struct hwf_part part)
 {
@@ -220,7 +213,7 @@ static bool gpu_was_reset(const struct question *question)
     const struct hwf_gpu *gpu = gpu_at(question->facts, question->part);
 
     return gpu_works(question, gpu) && is_absent(question) &&
-           (gpu->listed.value || is_false(gpu->ecc.remap_pending) || hwf_text_equal(gpu->recovery_action, "none"));
+           (gpu->listed.value || hwf_is_false(gpu->ecc.remap_pending) || hwf_text_equal(gpu->recovery_action, "none"));
 }
 
 /* A GPU keeps these two in its own flash, so one that denies them is another GPU. */
@@ -228,14 +221,14 @@ static bool rows_are_sound(const struct question *question)
 {
     const struct hwf_gpu *gpu = gpu_at(question->facts, question->part);
 
-    return gpu_works(question, gpu) && is_false(gpu->ecc.remap_failed);
+    return gpu_works(question, gpu) && hwf_is_false(gpu->ecc.remap_failed);
 }
 
 static bool gpu_is_not_worn(const struct question *question)
 {
     const struct hwf_gpu *gpu = gpu_at(question->facts, question->part);
 
-    return gpu_works(question, gpu) && is_false(gpu->ecc.worn_out);
+    return gpu_works(question, gpu) && hwf_is_false(gpu->ecc.worn_out);
 }
 
 static bool ecc_is_on(const struct question *question)
@@ -268,7 +261,7 @@ static bool card_works(const struct hwf_device *card)
 {
     bool has_link = card && card->infiniband_ports.count == 0;
 
-    if (!card || is_false(card->bound) || is_false(card->pcie.responds))
+    if (!card || hwf_is_false(card->bound) || hwf_is_false(card->pcie.responds))
         return false;
     HWF_EACH(port, card->infiniband_ports)
         has_link |= hwf_infiniband_port_has_link(port);
@@ -313,7 +306,7 @@ static struct hwf_integer lanes(const struct hwf_facts *facts, struct hwf_part p
     struct hwf_integer width = unknown;
 
     if (own)
-        return is_false(own->responds) ? unknown : own->width;
+        return hwf_is_false(own->responds) ? unknown : own->width;
     HWF_EACH(gpu, facts->gpus.gpus)
         width = width.known ? width : lanes_of_hop(&gpu->pcie, part.name);
     HWF_EACH(card, facts->devices.devices)
@@ -396,7 +389,7 @@ static bool is_fast_again(const struct question *question)
             continue;
         bool has_figure = figure && figure->value.known && hwf_cpu_count(figure->cpus) == hwf_cpu_count(result->cpus);
         double expected = has_figure ? figure->value.value : best_of_like_parts(question, &measures, measure);
-        double limit = question->input->settings->slow_warning + SILICON_VARIATION + fmax(result->spread.value, 0);
+        double limit = question->input->settings->slow_warning + HWF_SILICON_VARIATION + fmax(result->spread.value, 0);
         if (hwf_shortfall(result->unit, measure->recent[0], expected) > limit)
             return false;
         compared |= expected > 0;

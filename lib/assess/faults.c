@@ -22,21 +22,16 @@ struct place {
     struct hwf_part_label label;
 };
 
-static bool is_false(struct hwf_flag flag)
-{
-    return flag.known && !flag.value;
-}
-
 static enum state state_of_gpu(const struct hwf_gpu *gpu)
 {
-    if (gpu->fault || is_false(gpu->pcie.responds))
+    if (gpu->fault || hwf_is_false(gpu->pcie.responds))
         return BROKEN;
     return gpu->listed.value || hwf_is_passthrough_driver(gpu->driver) ? LISTED : gpu->bound.value ? BOUND : PRESENT;
 }
 
 static enum state state_of_card(const struct hwf_device *card)
 {
-    return is_false(card->pcie.responds) ? BROKEN : card->bound.value ? BOUND : PRESENT;
+    return hwf_is_false(card->pcie.responds) ? BROKEN : card->bound.value ? BOUND : PRESENT;
 }
 
 static const char *part_of(const struct hwf_event *event)

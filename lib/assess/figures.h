@@ -6,6 +6,8 @@
 
 /* So many slow samples in a row make a finding. */
 #define HWF_CONFIRMING_SAMPLES 3
+/* Two good chips of one model differ by this much in the clock that they reach. */
+#define HWF_SILICON_VARIATION 0.05
 
 struct hwf_figure {
     char *name;

@@ -42,6 +42,11 @@ static inline struct hwf_flag hwf_flag(bool value)
     return (struct hwf_flag){true, value};
 }
 
+static inline bool hwf_is_false(struct hwf_flag flag)
+{
+    return flag.known && !flag.value;
+}
+
 /* VALUE times FACTOR, for a change of unit. Unknown unless VALUE is positive and the product fits. */
 static inline struct hwf_integer hwf_integer_scale(struct hwf_integer value, int64_t factor)
 {

@@ -42,8 +42,6 @@ void hwf_check_age(struct hwf_assessment *assessment)
 /* Windows that agree have seen through the spells of seconds, and leave the host's drift over minutes. */
 #define SURE_GUEST_NOISE 0.08
 #define SURE_GUEST_MEMORY_NOISE 0.3
-/* Two good chips of one model differ by this much in the clock that they reach. */
-#define SILICON_VARIATION 0.05
 
 /* Settings are read every few minutes, so a part can be measured slow before its new setting is seen. */
 #define SETTING_SEEN_WITHIN_USEC (10 * HWF_MINUTE)
@@ -242,7 +240,7 @@ void hwf_compare_speed(struct hwf_assessment *assessment)
         if (!is_comparable(measure) || (is_reference && hwf_part_of(measure->result->device).type == HWF_PART_CORE))
             continue;
         struct expected_speed expected = {.value = measure->figure->value.value,
-                                          .variation = is_reference ? SILICON_VARIATION : 0,
+                                          .variation = is_reference ? HWF_SILICON_VARIATION : 0,
                                           .uncertainty = measure->figure->uncertainty,
                                           .source = assessment->origin};
         judge_speed(assessment, measure, expected);
@@ -286,7 +284,7 @@ static void judge_group(struct hwf_assessment *assessment, const struct member *
 
     /* The median; of two, the faster. */
     struct expected_speed expected = {.value = members[count / 2].speed,
-                                      .variation = SILICON_VARIATION,
+                                      .variation = HWF_SILICON_VARIATION,
                                       .uncertainty = members[count / 2].measure->last.uncertainty,
                                       .source = source};
     bool accepted = assessment->baseline && assessment->baseline->accepted;
