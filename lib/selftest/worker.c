@@ -219,7 +219,7 @@ static void work_until_stopped(void *userdata)
             /* The name tells a thread that works from one that wakes only to end. */
             prctl(PR_SET_NAME, "hwfacts-paused");
             hwf_thread_sleep_while(&all->paused);
-            if (!all->stop)
+            if (!all->ending)
                 prctl(PR_SET_NAME, "hwfacts-worker");
             now_nsec = hwf_selftest_clock_nsec();
             continue;

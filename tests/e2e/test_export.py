@@ -62,7 +62,7 @@ def test_mistakes_are_named(daemon, hwfacts):
     assert "did you mean 'slurm'" in hwfacts("export", "slrum", status=64).stderr
     refused = hwfacts("export", "clustercockpit", "--nodes", "n_1", "--local", status=64)
     assert "ClusterCockpit cannot read" in refused.stderr
-    assert "export slurm" in hwfacts("export", "gres", "--diff", "gres.conf", status=64).stderr
+    assert "slurm or gres" in hwfacts("export", "nfd", "--diff", "gres.conf", status=64).stderr
 
 
 @pytest.mark.parametrize("name", MACHINES)

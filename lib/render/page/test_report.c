@@ -36,7 +36,7 @@ static void close_table(struct hwf_buffer *out)
 static void write_row(struct hwf_buffer *out, const char *label, const char *text, const char *more)
 {
     if ((text && *text) || (more && *more))
-        hwf_html(out, "<tr><th scope=\"row\">%s</th><td>%s %s</td></tr>\n", label, text, more);
+        hwf_html(out, "<tr><th scope=\"row\">%s</th><td>%s %s</td></tr>\n", label, text ? text : "", more ? more : "");
 }
 
 static void write_time_row(struct hwf_buffer *out, const char *label, struct hwf_time time)
