@@ -277,7 +277,7 @@ static void stick_bit(void)
 {
     const json_t *stuck = machine_get("stuck_bit");
 
-    for (size_t i = 0; stuck && i < MAX_BLOCKS; i++)
+    for (size_t i = 0; json_is_object(stuck) && i < MAX_BLOCKS; i++)
         if ((long long)blocks[i].bytes == machine_number(stuck, "block_bytes"))
             blocks[i].data[machine_number(stuck, "offset")] |= 1;
 }
