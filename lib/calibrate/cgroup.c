@@ -119,3 +119,22 @@ struct hwf_cgroup_memory hwf_cgroup_memory(const struct hwf_root *root)
     }
     return memory;
 }
+
+/* A group is protected only within what its ancestors are, so those at the top tell all. */
+int64_t hwf_cgroup_protected_cache_bytes(const struct hwf_root *root)
+{
+    HWF_AUTO_STRINGS struct hwf_strings names = hwf_root_list(root, CGROUPS);
+    int64_t sum = 0;
+
+    HWF_EACH(name, names) {
+        HWF_AUTO_FREE char *minimum = hwf_root_text(root, CGROUPS "/%s/memory.min", *name);
+        int64_t bytes = INT64_MAX;
+
+        if (!minimum || (hwf_text_to_integer(minimum, 10, &bytes) == 0 && bytes <= 0))
+            continue;
+        HWF_AUTO_FREE char *statistics = hwf_root_text(root, CGROUPS "/%s/memory.stat", *name);
+        sum += HWF_MIN(bytes, hwf_keyed_integer(statistics, "inactive_file").value +
+                                  hwf_keyed_integer(statistics, "active_file").value);
+    }
+    return sum;
+}

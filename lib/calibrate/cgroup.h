@@ -14,5 +14,8 @@ struct hwf_cgroup_memory {
 
 struct hwf_cgroup_memory hwf_cgroup_memory(const struct hwf_root *root);
 
+/* The page cache that memory.min keeps from being dropped, which MemAvailable counts as free all the same. */
+int64_t hwf_cgroup_protected_cache_bytes(const struct hwf_root *root);
+
 /* The number after KEY at the start of a line of TEXT, as in memory.stat and meminfo. TEXT may be NULL. */
 struct hwf_integer hwf_keyed_integer(const char *text, const char *key);

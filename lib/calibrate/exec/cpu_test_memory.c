@@ -17,7 +17,8 @@
 /* One look at the whole machine. */
 struct machine {
     const struct hwf_root *root;
-    double cache_share; /* of the clean page cache, which may be pushed out */
+    double cache_share;      /* of the clean page cache, which may be pushed out */
+    int64_t protected_bytes; /* of the page cache, on whichever nodes */
     bool has_swap;
     double watermark_share; /* of all memory; with less free than that, the kernel reclaims */
     int64_t room_bytes;     /* negative where the reserve has been broken into */
@@ -54,6 +55,7 @@ static struct hwf_integer room_in(const struct machine *machine, const char *mem
 
     /* What the last job read twice is active. Before the kernel drops that, it would swap. */
     cache += machine->has_swap ? 0 : HWF_MAX(unmapped, 0);
+    cache -= machine->protected_bytes;
     int64_t bytes =
         free_bytes.value + (int64_t)(machine->cache_share * HWF_MAX(cache, 0) - machine->watermark_share * total);
 
@@ -82,6 +84,7 @@ static struct machine look(const struct hwf_root *root, struct hwf_swap_watch *s
     double lowest = (double)hwf_root_integer(root, "proc/sys/vm/min_free_kbytes").value * HWF_KIB;
     double total = (double)meminfo_bytes(meminfo, "", "MemTotal").value;
 
+    machine.protected_bytes = hwf_cgroup_protected_cache_bytes(root);
     machine.cache_share = machine.has_swap ? cache_share_beside_swap(meminfo, swap) : 1;
     machine.watermark_share = lowest > 0 && total > lowest ? 1.5 * lowest / total : 0;
     machine.room_bytes = room_in(&machine, meminfo, "").value;

@@ -165,6 +165,8 @@ static char *describe_pass(const struct hwf_test_result *result)
                                hwf_format_bytes(result->checked_bytes.value).text);
     if (!hwf_test_named(result->name))
         return hwf_text_format("none in %" PRId64 " looks", result->checks.value);
+    if (result->checks.value == 1)
+        return strdup("1 answer was right");
     if (cpus > 0)
         return hwf_text_format("%" PRId64 " answers of %d CPU%s were right", result->checks.value, cpus,
                                cpus > 1 ? "s" : "");

@@ -236,6 +236,13 @@ static void the_tightest_limit_says_how_much_memory_is_taken(void **state)
     set_memory(bench, 1088 + 6000, 4000, "Active(file): 716800 kB\nSwapTotal: 999999 kB\nSwapFree: 999999 kB\n");
     assert_int_equal(planned_mib(bench, plain, nodes), 6000 + 2000);
 
+    set_memory(bench, 1088 + 6000, 4000, "");
+    scratch_write(bench->folder, "inactive_file 2097152000\nactive_file 0\n", "sys/fs/cgroup/pods/memory.stat");
+    scratch_write(bench->folder, "1048576000\n", "sys/fs/cgroup/pods/memory.min");
+    assert_int_equal(planned_mib(bench, plain, nodes), 6000 + 3000);
+    scratch_write(bench->folder, "max\n", "sys/fs/cgroup/pods/memory.min");
+    assert_int_equal(planned_mib(bench, plain, nodes), 6000 + 2000);
+
     set_node_memory(bench, 0, 576 + 3000);
     set_node_memory(bench, 1, 100);
     assert_int_equal(planned_mib(bench, plain, nodes), 3000);
