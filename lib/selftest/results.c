@@ -124,8 +124,12 @@ static void fail(struct builder *builder, enum hwf_test_id id, struct hwf_part_t
     HWF_EACH(row, *builder->results)
         if (hwf_text_equal(row->subject, subject.text) && hwf_text_equal(row->name, hwf_test_types[id].name))
             found = row;
-    if (!found)
+    if (!found) {
         found = add_row(builder, id, subject);
+        HWF_EACH(worker, workers_of(builder->test))
+            if (hwf_text_equal(hwf_part_numbered(HWF_PART_CORE, worker->core).text, subject.text))
+                add_worker(found, worker, id);
+    }
     if (found->verdict != HWF_VERDICT_FAIL)
         set_verdict(found, HWF_VERDICT_FAIL, message);
     found->errors.value += errors;

@@ -58,14 +58,21 @@ def run(pairs, folder):
         f"{fault} ({outcome.flips} flips, exit {outcome.status})" for fault, outcome in trials if not outcome.found
     ]
     of_cores = [(fault, outcome) for fault, outcome in trials if fault.kind not in MEMORY_FAULTS and outcome.found]
-    named = sum(fault.cpu in outcome.cpus for fault, outcome in of_cores)
-    wrong = sum(outcome.blames_wrong_core(fault) for fault, outcome in trials)
+    unnamed = [f"{fault}: {outcome.blamed}" for fault, outcome in of_cores if fault.cpu not in outcome.cpus]
+    wrong = [f"{fault} on {fault.cpu}: {outcome}" for fault, outcome in trials if outcome.blames_wrong_core(fault)]
 
     yield Row(
         "faults found in 10 s", share(found, len(trials)), "", ", ".join(missed), "95%", found >= 0.95 * len(trials)
     )
-    yield Row("the right core is named", share(named, len(of_cores)), target="all", met=named == len(of_cores))
-    yield Row("a wrong core is named", str(wrong), target="never", met=wrong == 0)
+    yield Row(
+        "the right core is named",
+        share(len(of_cores) - len(unnamed), len(of_cores)),
+        "",
+        ", ".join(unnamed),
+        "all",
+        not unnamed,
+    )
+    yield Row("a wrong core is named", str(len(wrong)), "", ", ".join(wrong), "never", not wrong)
     for name, (arguments, _) in PEERS.items():
         # A peer that fails by itself would seem to find everything.
         subprocess.run([find_program(name), *map(str, arguments)], cwd=folder, capture_output=True, check=True)

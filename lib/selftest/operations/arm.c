@@ -106,7 +106,7 @@ unsigned hwf_operation_features(void)
     X(2, select_bits, "bsl", VECTOR_INTEGER, NEON, BITS, ASSEMBLY("bsl %0.16b, %1.16b, %2.16b", "w", x, y, z)) \
     X(2, shift_left, "ushl", VECTOR_INTEGER, NEON, BITS, ASSEMBLY("ushl %0.2d, %1.2d, %2.2d", "w", x, x, y & 63)) \
     X(2, shuffle_8, "tbl", VECTOR_INTEGER, NEON, BITS, \
-      ASSEMBLY("tbl %0.16b, {%1.16b}, %2.16b", "w", x, x, (y) & (INDEX_BITS))) \
+      ASSEMBLY("tbl %0.16b, {%1.16b}, %2.16b", "w", x, x, HWF_SELECTORS &(INDEX_BITS))) \
     X(2, hold_32, "mov.16b", REGISTERS, NEON, BITS, HOLD) \
     X(1, crc32, "crc32x", CRC, HWCAP_CRC32, BITS, CRC("crc32x")) \
     X(1, crc32c, "crc32cx", CRC, HWCAP_CRC32, BITS, CRC("crc32cx")) \

@@ -82,9 +82,9 @@ static inline uint64_t multiply_high(uint64_t a, uint64_t b)
     X(minimum, "comparison", INTEGER, BITS, x < y ? x : y) \
     X(multiply, "64-bit multiplication", INTEGER, BITS, (x) * (y)) \
     X(multiply_halves, "32-bit multiplication", INTEGER, BITS, (x & UINT32_MAX) * (y & UINT32_MAX)) \
-    X(divide, "64-bit division", INTEGER, BITS, DIVIDE(uint64_t, x, hwf_divisor(y, z))) \
+    X(divide, "64-bit division", INTEGER, BITS, DIVIDE(uint64_t, x, hwf_short_divisor(y, z, 64))) \
     X(divide_signed, "signed division", INTEGER, BITS, DIVIDE(int64_t, x, hwf_divisor(y >> 1, z))) \
-    X(divide_halves, "32-bit division", INTEGER, BITS, DIVIDE(uint32_t, x, hwf_divisor(y, z))) \
+    X(divide_halves, "32-bit division", INTEGER, BITS, DIVIDE(uint32_t, x, hwf_short_divisor(y, z, 32))) \
     X(shift_left, "left shift", INTEGER, BITS, x << (y & 63)) \
     X(shift_right, "right shift", INTEGER, BITS, x >> (y & 63)) \
     X(shift_signed, "signed shift", INTEGER, BITS, (int64_t)x >> (y & 63)) \

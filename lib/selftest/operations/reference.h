@@ -60,5 +60,14 @@ static inline uint64_t hwf_divisor(uint64_t y, uint64_t z)
     return y >> (z & 63) | 1;
 }
 
+/* Short ones more often, since the divider works on each bit of the quotient. BITS is 32 or 64. */
+static inline uint64_t hwf_short_divisor(uint64_t y, uint64_t z, unsigned bits)
+{
+    return hwf_divisor(y >> (64 - bits), (z | z >> 8) & (bits - 1));
+}
+
+/* Of a shuffle of bytes. One with its top bit set gives 0 and moves nothing, so only one in eight has it. */
+#define HWF_SELECTORS ((y) & (((x) & (z)) | UINT64_C(0x7f7f7f7f7f7f7f7f)))
+
 #define HWF_MAGNITUDE_FP64 UINT64_C(0x7fffffffffffffff)
 #define HWF_MAGNITUDE_FP32 UINT64_C(0x7fffffff7fffffff)

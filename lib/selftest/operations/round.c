@@ -159,7 +159,7 @@ unsigned hwf_operation_weight(const struct hwf_test_operation *operation)
         hwf_reference_fused_fp64,    hwf_reference_fused_fp32,      hwf_reference_multiply,
         hwf_reference_multiply_high, hwf_reference_multiply_halves, hwf_reference_divide,
         hwf_reference_divide_signed, hwf_reference_divide_halves,   hwf_reference_shuffle_8,
-        hwf_reference_permute_32,
+        hwf_reference_permute_32,    hwf_reference_interleave_8,
     };
 
     for (size_t i = 0; i < HWF_COUNT(heavy); i++)

@@ -154,7 +154,7 @@ unsigned hwf_operation_features(void)
     BINARY(X, form, add_saturated_8, "paddusb", VECTOR_INTEGER, narrow, BITS) \
     BINARY(X, form, minimum_8, "pminub", VECTOR_INTEGER, narrow, BITS) \
     BINARY(X, form, interleave_8, "punpcklbw", VECTOR_INTEGER, narrow, BITS) \
-    BINARY(X, form, shuffle_8, "pshufb", VECTOR_INTEGER, SSE4 | (narrow), BITS) \
+    X(form, shuffle_8, "pshufb", VECTOR_INTEGER, SSE4 | (narrow), BITS, TWO_##form("pshufb", "", x, HWF_SELECTORS)) \
     X(form, select_bits, "pand", VECTOR_INTEGER, 0, BITS, ((x) & (y)) | (~x & z))
 
 #define WIDE_INTEGERS(X, form) \
