@@ -239,9 +239,7 @@ static enum hwf_other_work look_at_load(struct hwf_interference *interference, s
                                         int64_t now_usec)
 {
     struct hwf_cpu_load *load = &interference->load;
-    /* A task that is ignored without a polling CPU to explain it may be a job that had only just begun. */
-    bool is_urgent =
-        count_is_useless(interference) || interference->count.too_high > 0 || load->worst_usec >= STAT_PAUSE_USEC;
+    bool is_urgent = count_is_useless(interference) || load->worst_usec >= STAT_PAUSE_USEC;
 
     load->workers_ran |= workers.count > 0;
     if (!is_urgent && interference->count.ignored == 0) {

@@ -177,8 +177,9 @@ static void run_job(struct world *world, int64_t usec)
 
     if (kind < 2)
         hwloc_bitmap_set_range(node->job_cpus, 0, NODE_CPUS / 2 - 1);
-    else
-        hwloc_bitmap_set(node->job_cpus, noisy_node_random(node, 0, NODE_CPUS - 1));
+    /* What runs on housekeeping CPUs alone is by definition no job. */
+    while (hwloc_bitmap_isincluded(node->job_cpus, node->polling_cpus))
+        hwloc_bitmap_only(node->job_cpus, noisy_node_random(node, 0, NODE_CPUS - 1));
     scratch_write(node->folder, kind % 2 ? "populated 1\n" : "populated 0\n", SLURM_JOB);
     while (node->now_usec < start_usec + usec) {
         bool worked = node->workers, held = world->executor.holds_memory;
