@@ -86,7 +86,9 @@ def test_an_idle_node_is_measured_across_a_restart_and_then_left_alone(daemon):
     third = daemon(*EAGER, folder=first.folder)
     wait_while_idle(third, lambda now: now["state"] == "done", "the whole suite")
     document = third.json("/calibration")
-    assert all(result in document["results"] for result in early)
+    # A peak is known only once the clock is measured.
+    kept = [{**result, "peak": None} for result in document["results"]]
+    assert [result for result in early if {**result, "peak": None} not in kept] == []
     assert all(value > 0 for value in document["summary"].values())
     assert {result["quality"] for result in document["results"]} == {"good"}
 

@@ -175,9 +175,13 @@ static void a_job_that_starts_later_ends_it_too_and_fails_nothing(void **state)
     bench->running.step.duration_usec = 30 * HWF_SECOND;
     bench->running.step.yield = true;
     scratch_write(bench->folder, "0.00 0.00 0.00 1/80 11206\n", "proc/loadavg");
+    /* Changed in place: truncating may wait for the disk, and the file would be empty for that long. */
+    HWF_AUTO_FREE char *path = hwf_text_format("%s/proc/loadavg", bench->folder);
+    HWF_AUTO_FILE FILE *loadavg = fopen(path, "r+e");
+    assert_non_null(loadavg);
     start(bench);
     usleep(100000);
-    scratch_write(bench->folder, "0.00 0.00 0.00 9/80 11206\n", "proc/loadavg");
+    assert_true(fputs("0.00 0.00 0.00 9", loadavg) >= 0 && fflush(loadavg) == 0);
     await_end(bench);
     assert_int_equal(bench->report.status, HWF_STEP_YIELDED);
     HWF_EACH(result, bench->report.tests)
