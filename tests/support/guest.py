@@ -7,6 +7,7 @@ import random
 import shlex
 import socket
 import subprocess
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -154,8 +155,17 @@ class Guest:
             return None
 
     def _wait_for_boot(self, after):
+        def has_booted():
+            return self._boot_id() not in (None, after)
+
         what = f"the guest to boot; see {self.folder / 'console.log'}"
-        wait_for(lambda: self._boot_id() not in (None, after), what, timeout=600, interval=1)
+        try:
+            wait_for(has_booted, what, timeout=180, interval=1)
+        except TimeoutError:
+            # Now and then the emulated kernel spins on all CPUs before it has mounted the disk.
+            warnings.warn("the guest did not boot within 3 minutes, and is reset once")
+            self.monitor("system_reset")
+            wait_for(has_booted, what, timeout=600, interval=1)
         self.attempt("systemctl is-system-running --wait")
         # The boot does not wait for udev to load the drivers of cards and drives.
         self.run("udevadm settle --timeout 500")
