@@ -29,7 +29,11 @@ static void write_number(struct hwf_buffer *out, const char *conversion, va_list
     va_list copy;
 
     va_copy(copy, *arguments);
+    /* The compiler has checked the format that this is a piece of. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
     hwf_buffer_vprintf(out, conversion, copy);
+#pragma GCC diagnostic pop
     va_end(copy);
     /* NOLINTBEGIN(bugprone-branch-clone): the types differ */
     if (strpbrk(conversion, "feg"))
