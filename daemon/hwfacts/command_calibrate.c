@@ -215,9 +215,8 @@ static int report(struct cli *cli, const struct hwf_calibration_request *request
 /* Vendor libraries take seconds to answer, which neither the summary nor a short prolog has. */
 static bool needs_probes(const struct hwf_calibration_request *request)
 {
-    HWF_EACH(device, request->devices)
-        if (!hwf_part_of(*device).class->on_host)
-            return true;
+    if (hwf_parts_name_accelerator(&request->devices))
+        return true;
     if (request->devices.count > 0 || request->quick || request->sustained_usec > 0 || request->cancel ||
         (request->within_usec > 0 && request->within_usec < MIN_TIME_FOR_PROBES_USEC))
         return false;

@@ -163,9 +163,8 @@ static bool needs_probes(const struct hwf_test_request *request)
 {
     if (request->cancel || !(hwf_test_request_tests(request) & hwf_tests_of(HWF_TESTS_GPUS)))
         return false;
-    HWF_EACH(device, request->devices)
-        if (!hwf_part_of(*device).class->on_host)
-            return true;
+    if (hwf_parts_name_accelerator(&request->devices))
+        return true;
     return request->devices.count == 0;
 }
 

@@ -44,8 +44,8 @@ static int64_t load_left_usec(const struct hwf_request_queue *queue, struct hwf_
 
 static void add_problem(struct hwf_request_queue *queue, const char *problem)
 {
-    if (problem && queue->run.problems.count < MAX_PROBLEMS && !hwf_strings_contain(&queue->run.problems, problem))
-        hwf_strings_add(&queue->run.problems, problem);
+    if (problem && queue->run.problems.count < MAX_PROBLEMS)
+        hwf_strings_add_unique(&queue->run.problems, problem);
 }
 
 static void finish(struct hwf_request_queue *queue, enum hwf_run_outcome outcome, const char *why, struct hwf_now now)

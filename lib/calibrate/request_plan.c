@@ -102,19 +102,11 @@ int hwf_request_plan_cpus(const struct hwf_calibration_request *request, const s
     return r < 0 ? HWF_NO_MEMORY(error) : r;
 }
 
-static bool names_accelerator(const struct hwf_calibration_request *request)
-{
-    HWF_EACH(device, request->devices)
-        if (!hwf_part_of(*device).class->on_host)
-            return true;
-    return false;
-}
-
 bool hwf_request_wants_accelerators(const struct hwf_calibration_request *request,
                                     const struct hwf_background_queue *background)
 {
     if (request->devices.count > 0)
-        return names_accelerator(request);
+        return hwf_parts_name_accelerator(&request->devices);
     return !request->quick && request->sustained_usec == 0 && background->results->settings->accelerators &&
            background->has_probes;
 }
@@ -147,7 +139,7 @@ int hwf_request_plan_accelerators(const struct hwf_calibration_request *request,
 int hwf_request_refuse(const struct hwf_calibration_request *request, const struct hwf_background_queue *background,
                        struct hwf_error *error)
 {
-    if (!names_accelerator(request) && !hwf_background_queue_has_cpus(background, error))
+    if (!hwf_parts_name_accelerator(&request->devices) && !hwf_background_queue_has_cpus(background, error))
         return -EBUSY;
     return HWF_FAIL(error, -EINVAL, "%s cannot be measured on %s; 'hwfacts calibrate --list' says what runs where",
                     request->only.count > 0 ? request->only.items[0] : "what was asked for",

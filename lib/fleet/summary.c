@@ -1,5 +1,6 @@
 #include "fleet/summary.h"
 
+#include "assess/checks/check.h"
 #include "base/cleanup.h"
 #include "base/hostlist.h"
 #include "base/json.h"
@@ -44,27 +45,14 @@ const struct hwf_standing *hwf_standing_of(const struct hwf_fleet_member *node)
     return &standings[is_unmeasured(node) ? NEVER_MEASURED : node->problems.count > 0 ? SUSPECT : OK];
 }
 
-static int rank_of(enum hwf_status status)
-{
-    static const int ranks[] = {
-        [HWF_STATUS_OK] = 0, [HWF_STATUS_WARNING] = 1, [HWF_STATUS_UNKNOWN] = 2, [HWF_STATUS_CRITICAL] = 3};
-
-    return ranks[status];
-}
-
-static enum hwf_status worse(enum hwf_status a, enum hwf_status b)
-{
-    return rank_of(a) > rank_of(b) ? a : b;
-}
-
 enum hwf_status hwf_fleet_status(const struct hwf_fleet *fleet)
 {
     enum hwf_status status = fleet->warnings.count > 0 ? HWF_STATUS_UNKNOWN : HWF_STATUS_OK;
 
     HWF_EACH(node, fleet->nodes) {
-        status = worse(status, hwf_standing_of(node)->severity);
+        status = hwf_status_worse(status, hwf_standing_of(node)->severity);
         HWF_EACH(problem, node->problems)
-            status = worse(status, problem->severity);
+            status = hwf_status_worse(status, problem->severity);
     }
     return status;
 }

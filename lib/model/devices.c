@@ -103,6 +103,14 @@ HWF_DEFINE_RECORD(hwf_devices, "Devices") = {
     {0},
 };
 
+bool hwf_devices_have_dram(const struct hwf_devices *devices)
+{
+    HWF_EACH(module, devices->dimms)
+        if (!module->persistent.value)
+            return true;
+    return false;
+}
+
 bool hwf_dimm_gives_clock(const struct hwf_dimm *dimm, const char *cpu_model)
 {
     double configured = (double)dimm->transfers_per_second.value,

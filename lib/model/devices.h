@@ -104,3 +104,6 @@ struct hwf_devices {
     HWF_LIST(struct hwf_memory_errors) ecc;
 };
 HWF_DECLARE_RECORD(hwf_devices);
+
+/* Some firmware calls ordinary modules non-volatile, so where no module is DRAM, the persistent ones count as such. */
+bool hwf_devices_have_dram(const struct hwf_devices *devices);

@@ -183,6 +183,14 @@ int hwf_part_check_measured(const char *text, struct hwf_error *error)
     return HWF_FAIL(error, -EINVAL, "'%.80s' is no device; write %s", text, hwf_buffer_text(&forms));
 }
 
+bool hwf_parts_name_accelerator(const struct hwf_strings *devices)
+{
+    HWF_EACH(device, *devices)
+        if (!hwf_part_of(*device).class->on_host)
+            return true;
+    return false;
+}
+
 int hwf_part_check_on_host(const char *device, const struct hwf_topology *topology, struct hwf_error *error)
 {
     HWF_AUTO_BUFFER struct hwf_buffer nodes = {0};

@@ -81,6 +81,9 @@ bool hwf_numa_node_has_host_memory(const struct hwf_numa_node *node);
 /* NULL unless the part is a core of TOPOLOGY. */
 const struct hwf_core *hwf_part_core(struct hwf_part part, const struct hwf_topology *topology);
 
+/* Whether one of DEVICES is not on the host. */
+bool hwf_parts_name_accelerator(const struct hwf_strings *devices);
+
 /* Refuses a text that names no class which is measured, and says how to write one. */
 int hwf_part_check_measured(const char *text, struct hwf_error *error);
 

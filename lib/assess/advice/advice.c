@@ -74,22 +74,17 @@ int hwf_advise(const struct hwf_facts *facts, const struct hwf_strings *silence,
     return advisor.failed ? -ENOMEM : 0;
 }
 
-static struct hwf_short_text code_in(const char *pattern)
-{
-    return hwf_format_short("%.*s", (int)strcspn(pattern, ":"), pattern);
-}
-
 static bool names_advice(const char *pattern)
 {
     for (size_t i = 0; i < HWF_COUNT(codes); i++)
-        if (hwf_setting_names_match(codes[i], code_in(pattern).text))
+        if (hwf_setting_names_match(codes[i], hwf_pattern_code(pattern).text))
             return true;
     return false;
 }
 
 int hwf_silence_check(const char *pattern, struct hwf_error *error)
 {
-    struct hwf_short_text code = code_in(pattern);
+    struct hwf_short_text code = hwf_pattern_code(pattern);
     struct hwf_suggestion suggestion = {.word = code.text};
     const char *colon = strchr(pattern, ':');
 
@@ -111,6 +106,6 @@ int hwf_finding_pattern_check(const char *pattern, struct hwf_error *error)
     if (names_advice(pattern))
         return HWF_FAIL(error, -EINVAL,
                         "'%s' is advice, which never changes the status; to hide it, name it in 'silence' of [health]",
-                        code_in(pattern).text);
+                        hwf_pattern_code(pattern).text);
     return hwf_pattern_check(pattern, error);
 }

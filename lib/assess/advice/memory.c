@@ -12,15 +12,6 @@
 #define USABLE_TOLERANCE 0.1
 #define USABLE_TOLERANCE_BYTES (5.0 * HWF_GIB)
 
-/* Some firmware calls ordinary modules non-volatile. */
-static bool has_dram(const struct hwf_devices *devices)
-{
-    HWF_EACH(module, devices->dimms)
-        if (!module->persistent.value)
-            return true;
-    return false;
-}
-
 static bool is_main_memory(const struct hwf_dimm *module, bool any_dram)
 {
     return (!module->persistent.value || !any_dram) && !hwf_text_after(module->type, "HBM");
@@ -181,7 +172,7 @@ static bool cannot_be_equal(const struct hwf_facts *facts, bool any_dram)
 static void advise_on_balance(struct hwf_advisor *advisor)
 {
     const struct hwf_facts *facts = advisor->facts;
-    bool any_dram = has_dram(&facts->devices);
+    bool any_dram = hwf_devices_have_dram(&facts->devices);
 
     if (advise_on_sockets(advisor))
         return;
@@ -205,7 +196,7 @@ static void advise_on_speed(struct hwf_advisor *advisor)
     const struct hwf_facts *facts = advisor->facts;
     const struct hwf_memory *memory = &facts->topology.memory;
     struct sizes rated = {0}, configured = {0};
-    bool any_dram = has_dram(&facts->devices);
+    bool any_dram = hwf_devices_have_dram(&facts->devices);
 
     HWF_EACH(module, facts->devices.dimms)
         if (is_main_memory(module, any_dram) && module->rated_transfers_per_second.known &&

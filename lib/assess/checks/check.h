@@ -157,6 +157,7 @@ enum hwf_status hwf_status_worse(enum hwf_status a, enum hwf_status b);
 /* A pattern is CODE or CODE:SUBJECT, where the subject may hold * and ?. */
 int hwf_pattern_check(const char *pattern, struct hwf_error *error);
 bool hwf_pattern_matches(const char *pattern, const struct hwf_finding *finding);
+struct hwf_short_text hwf_pattern_code(const char *pattern);
 bool hwf_is_silenced(const struct hwf_strings *silence, const struct hwf_finding *finding);
 /* The severity that the settings give it. */
 enum hwf_status hwf_configured_severity(const struct hwf_health_settings *settings, const struct hwf_finding *finding);

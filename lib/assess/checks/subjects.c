@@ -34,10 +34,9 @@ struct hwf_part_label hwf_describe_card(const struct hwf_device *card)
     return describe(noun, card->pci_address, card->model, card->slot);
 }
 
-/* TEXT is CODE or CODE:SUBJECT. */
-static struct hwf_short_text pattern_code(const char *text)
+struct hwf_short_text hwf_pattern_code(const char *pattern)
 {
-    return hwf_format_short("%.*s", (int)strcspn(text, ":"), text);
+    return hwf_format_short("%.*s", (int)strcspn(pattern, ":"), pattern);
 }
 
 static const char *pattern_subject(const char *text)
@@ -48,7 +47,7 @@ static const char *pattern_subject(const char *text)
 int hwf_pattern_check(const char *pattern, struct hwf_error *error)
 {
     HWF_AUTO_BUFFER struct hwf_buffer codes = {0};
-    struct hwf_short_text code = pattern_code(pattern);
+    struct hwf_short_text code = hwf_pattern_code(pattern);
     struct hwf_suggestion suggestion = {.word = code.text};
 
     if (!*pattern_subject(pattern))
@@ -68,7 +67,7 @@ int hwf_pattern_check(const char *pattern, struct hwf_error *error)
 bool hwf_pattern_matches(const char *pattern, const struct hwf_finding *finding)
 {
     return fnmatch(pattern_subject(pattern), finding->subject, FNM_CASEFOLD) == 0 &&
-           hwf_setting_names_match(pattern_code(pattern).text, finding->code);
+           hwf_setting_names_match(hwf_pattern_code(pattern).text, finding->code);
 }
 
 /* The length of the longest pattern that matches; 0 for none. A setting has a limit on its words. */

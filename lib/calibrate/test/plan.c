@@ -20,9 +20,8 @@ bool hwf_test_request_wants_accelerators(const struct hwf_test_request *request,
 {
     if (!(hwf_test_request_tests(request) & hwf_tests_of(HWF_TESTS_GPUS)))
         return false;
-    HWF_EACH(device, request->devices)
-        if (!hwf_part_of(*device).class->on_host)
-            return true;
+    if (hwf_parts_name_accelerator(&request->devices))
+        return true;
     return request->devices.count == 0 && background->has_probes &&
            (background->results->settings->accelerators || request->only.count > 0);
 }

@@ -75,20 +75,11 @@ static bool has_sockets(const struct hwf_slots *slots)
     return false;
 }
 
-/* Some firmware calls ordinary modules non-volatile. No machine runs on persistent ones alone. */
-static bool are_all_persistent(const struct hwf_devices *devices)
-{
-    HWF_EACH(module, devices->dimms)
-        if (!module->persistent.value)
-            return false;
-    return true;
-}
-
 static int count_by_package(struct hwf_scan *scan, int channels)
 {
     struct hwf_topology *topology = &scan->facts->topology;
     struct hwf_memory *memory = &topology->memory;
-    bool counts_persistent = are_all_persistent(&scan->facts->devices);
+    bool counts_persistent = !hwf_devices_have_dram(&scan->facts->devices);
     struct hwf_integer total = hwf_integer(0);
 
     HWF_EACH(package, topology->packages) {
@@ -151,7 +142,7 @@ static int note_places(struct hwf_scan *scan, bool by_package)
 /* All channels run at one speed, but firmware may give a persistent module's own. */
 static struct hwf_integer transfers_per_second(const struct hwf_scan *scan)
 {
-    bool counts_persistent = are_all_persistent(&scan->facts->devices);
+    bool counts_persistent = !hwf_devices_have_dram(&scan->facts->devices);
     struct hwf_integer slowest = {0};
 
     HWF_EACH(slot, scan->slots) {

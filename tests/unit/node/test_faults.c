@@ -1,7 +1,7 @@
 /* From errors to findings, through the log and the checks, with the clocks passed in. */
 #include "assess/faults.h"
 #include "base/text.h"
-#include "events/parts.h"
+#include "log_error.h"
 #include "node/changes.h"
 #include "support/testing.h"
 
@@ -67,17 +67,7 @@ static void pass(struct node *node, double seconds)
 static void happen(struct node *node, const char *source, const char *code, const char *subject,
                    enum hwf_event_severity severity, enum hwf_remedy remedy)
 {
-    HWF_CLEANUP(hwf_event_clear)
-    struct hwf_event event = {.source = strdup(source),
-                              .code = strdup(code),
-                              .subject = strdup(subject),
-                              .severity = severity,
-                              .remedy = remedy,
-                              .count = 1,
-                              .message = strdup(code)};
-
-    hwf_event_place(&event, &(struct hwf_known_parts){&node->facts.gpus, &node->facts.devices}, 1);
-    assert_true(hwf_event_log_add(&node->log, &event, 0, 0) >= 0);
+    log_error(&node->log, &node->facts, source, code, subject, severity, remedy);
 }
 
 static void xid(struct node *node, const char *code, const char *subject, enum hwf_remedy remedy)
